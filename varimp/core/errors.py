@@ -1,0 +1,28 @@
+"""The errors that users see as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's input cannot be used. The message gives the place, the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """Valid work could not be finished. Running again continues it."""
+
+
+class SettingError(InputError):
+    """A bad setting, raised where its key is known but not its file and line."""
+
+    def __init__(self, problem: str, *key: str | int) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def suggest(word: object, choices: Iterable[object]) -> str:
+    """The remedy for a word that is not among the choices."""
+    names = [str(choice) for choice in choices]
+    if close := get_close_matches(str(word).lower(), names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "Remove it."

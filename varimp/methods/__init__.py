@@ -1,0 +1,1 @@
+"""Importance from a batch of samples."""

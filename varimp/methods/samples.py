@@ -1,0 +1,45 @@
+"""What every method takes and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from varimp.core.arrays import Floats, Integers
+
+Players = tuple[tuple[int, ...], ...]
+"""The sets of columns that scores go to: a group or a category is one player."""
+
+
+def single_players(columns: int) -> Players:
+    return tuple((column,) for column in range(columns))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The cases of one sample. Columns that belong to no player are controls."""
+
+    predictors: Floats  # (row, column)
+    outcome: Floats
+    weights: Floats | None = None
+    clusters: Integers | None = None  # numbered from 0; a cluster's rows enter or miss a bag together
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A batch of samples or populations, with any controls already partialled out of the correlations."""
+
+    correlations: Floats  # (sample, column, column)
+    validities: Floats  # (sample, column): correlations with the outcome
+    players: Players
+    rows: Callable[[int], Rows] | None = None  # made on demand, since few methods need them
+
+    def __len__(self) -> int:
+        return len(self.validities)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One method's result for a batch, in units of the outcome's variance."""
+
+    importance: Floats  # (sample, player)
+    standard_error: Floats | None = None
+    failures: dict[int, str] = field(default_factory=dict)  # the reason, by place in the batch
