@@ -1,0 +1,34 @@
+"""The base of every block of settings in a study, and the keys that identify results."""
+
+import hashlib
+import json
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+"""A whole number, which may be written as 1e6."""
+
+Number = Annotated[float, AfterValidator(lambda value: value + 0.0)]
+"""A finite number. Adding zero turns -0.0 into 0.0, so that both give one key."""
+
+
+class Settings(BaseModel):
+    """Checked, unchangeable settings. A field's description is its entry in the reference."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    def canonical(self) -> dict[str, Any]:
+        """Plain values without the defaults, so that a later release's new options change no key."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def digest(*values: object) -> str:
+    """Sixteen hexadecimal digits that identify plain values."""
+    text = json.dumps(values, sort_keys=True, separators=(",", ":"))
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
