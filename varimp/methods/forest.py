@@ -1,0 +1,81 @@
+"""Out-of-bag permutation importance for a batch of samples: Breiman's, and Strobl's conditional one."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from varimp.core.arrays import Flags, Keys
+from varimp.core.errors import InputError
+from varimp.methods.forest_fit import ForestFit, fit_forest, membership
+from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
+from varimp.methods.forest_table import rank_rows, standardised, weighted_rows
+from varimp.methods.samples import Players, Rows, Samples, Scores
+
+__all__ = [
+    "ConditionalForestOptions",
+    "ForestOptions",
+    "forest_conditional_scores",
+    "forest_conditional_seconds",
+    "forest_permutation_scores",
+    "forest_seconds",
+]
+
+
+def forest_permutation_scores(samples: Samples, options: ForestOptions, streams: Keys) -> Scores:
+    """The rise in a tree's out-of-bag squared error when a player is shuffled, averaged over trees."""
+
+    def fit(rows: Rows, stream: Keys) -> ForestFit:
+        return fit_forest(rank_rows(rows), options, stream, samples.players)
+
+    return _score_each(samples, streams, fit)
+
+
+def forest_conditional_scores(samples: Samples, options: ConditionalForestOptions, streams: Keys) -> Scores:
+    """The same rise, for a shuffle within the grid of the tree's cuts on the correlated predictors."""
+
+    def fit(rows: Rows, stream: Keys) -> ForestFit:
+        ranked = rank_rows(rows)
+        held = _correlated_columns(rows, samples.players, options.threshold)
+        return fit_forest(ranked, options, stream, samples.players, held=held)
+
+    return _score_each(samples, streams, fit)
+
+
+def forest_seconds(options: ForestOptions, rows: int, predictors: int) -> float:
+    """About how long one forest with permutation takes on one core."""
+    depth = min(math.log2(max(rows / options.min_leaf, 2)), options.max_depth or math.inf)
+    per_row_and_level = 2 + 0.5 * predictors + options.features_tried(predictors)
+    return 1e-4 + 1e-9 * options.trees * rows * (depth + 1) * per_row_and_level
+
+
+def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, predictors: int) -> float:
+    """The same for conditional permutation, if half of all pairs of predictors are correlated."""
+    return forest_seconds(options, rows, predictors) + 1e-9 * options.trees * rows * predictors * (
+        predictors + 2
+    )
+
+
+def _score_each(samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], ForestFit]) -> Scores:
+    importance, standard_error = np.full((2, len(samples), len(samples.players)), np.nan)
+    failures = {}
+    for sample in range(len(samples)):
+        try:
+            if samples.rows is None:
+                raise InputError("A forest needs rows, not only correlations. Give it a sample.")
+            forest = fit(samples.rows(sample), streams[sample])
+            importance[sample], standard_error[sample] = forest.importance, forest.standard_error
+        except InputError as error:
+            failures[sample] = str(error)
+    return Scores(importance, standard_error, failures)
+
+
+def _correlated_columns(rows: Rows, players: Players, threshold: float) -> Flags:
+    """As (player, column): the other columns, controls included, that correlate with one of a player's."""
+    rows = weighted_rows(rows)
+    weights = np.ones(len(rows.outcome)) if rows.weights is None else rows.weights
+    columns = np.array([standardised(column, weights) for column in rows.predictors.T])
+    correlations = np.einsum("ir,jr->ij", columns * (weights / weights.sum()), columns)
+    members = membership(players, len(columns))
+    held: Flags = (members @ (np.abs(correlations).clip(max=1) > threshold)) & ~members
+    return held
