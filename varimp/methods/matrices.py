@@ -1,0 +1,113 @@
+"""Checks a caller's correlations and validities, and makes a batch of samples of them."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varimp.core.arrays import Flags, Floats, Integers
+from varimp.core.errors import InputError
+from varimp.core.lanes import kernel_ready, lane_rows
+from varimp.core.lanes_kernel import LANES
+from varimp.methods.samples import Samples, single_players
+from varimp.methods.triangle_kernel import ENTRY_TOLERANCE, entries, screen
+
+_EIGENVALUE_TOLERANCE = 1e-11
+_SCREEN_MAX_PREDICTORS = 40  # beyond this, filling every lane wastes too much on a short stack
+
+
+def checked_samples(correlations: ArrayLike, validities: ArrayLike) -> tuple[Samples, tuple[int, ...]]:
+    """A flat batch from arrays (..., p, p) and (..., p), and the shape of their scores."""
+    matrices, vectors = _numbers(correlations, "correlations"), _numbers(validities, "validities")
+    stack, predictors = _stack_shape(matrices.shape, vectors.shape), vectors.shape[-1]
+    samples = Samples(_flatten(matrices, stack, 2), _flatten(vectors, stack, 1), single_players(predictors))
+    doubtful = np.flatnonzero(~_plainly_valid(samples))
+    if len(doubtful):
+        _check_closely(samples, doubtful, stack)
+    return samples, (*stack, predictors)
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("it is complex")
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be an array of real numbers with rows of one length: {error}"
+        ) from None
+
+
+def _stack_shape(matrices: tuple[int, ...], vectors: tuple[int, ...]) -> tuple[int, ...]:
+    if len(matrices) < 2 or matrices[-1] != matrices[-2] or matrices[-1] == 0:
+        raise InputError(
+            f"correlations has shape {matrices}. Give a square matrix of at least one predictor, "
+            "or a stack of them with shape (..., p, p)."
+        )
+    if vectors[-1:] != matrices[-1:]:
+        raise InputError(
+            f"validities has shape {vectors}, but correlations has {matrices[-1]} predictors. Give one "
+            "correlation with the outcome for each, and leave the outcome out of the matrix."
+        )
+    try:
+        return np.broadcast_shapes(matrices[:-2], vectors[:-1])
+    except ValueError:
+        raise InputError(
+            f"A stack of {matrices[:-2]} matrices does not match a stack of {vectors[:-1]} validities. "
+            "Give stacks of one shape, or shapes that broadcast."
+        ) from None
+
+
+def _flatten(values: Floats, stack: tuple[int, ...], item_axes: int) -> Floats:
+    item = values.shape[-item_axes:]
+    if values.shape[:-item_axes] != stack:
+        values = np.broadcast_to(values, stack + item)
+    return kernel_ready(values.reshape(math.prod(stack), *item))
+
+
+def _plainly_valid(samples: Samples) -> Flags:
+    """A quick test that passes nearly all valid samples, and no invalid one."""
+    predictors, passed = len(samples.players), np.zeros(len(samples), np.bool_)
+    if predictors <= _SCREEN_MAX_PREDICTORS:
+        lanes, work = np.empty(LANES, np.int64), lane_rows(3, entries(predictors))
+        screen(samples.correlations, samples.validities, np.arange(predictors), lanes, work, passed)
+    return passed
+
+
+def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...]) -> None:
+    matrices, vectors = samples.correlations[doubtful], samples.validities[doubtful]
+
+    def refuse(faults: Flags, values: Floats, problem: str) -> None:
+        if faults.any():
+            sample, *cell = np.argwhere(faults)[0].tolist()
+            place = [int(index) for index in np.unravel_index(doubtful[sample], stack)]
+            message = problem.format(cell=cell, mirror=cell[::-1], value=values[sample, *cell])
+            raise InputError(f"At {place} in the stack: {message}" if stack else message)
+
+    for name, values in (("correlations", matrices), ("validities", vectors)):
+        refuse(~np.isfinite(values), values, name + "{cell} is {value}. Every entry must be a finite number.")
+    refuse(
+        np.eye(vectors.shape[1], dtype=bool) & (abs(matrices - 1) > ENTRY_TOLERANCE),
+        matrices,
+        "correlations{cell} is {value:.8g}, but the diagonal must be 1. Scale covariances to correlations.",
+    )
+    refuse(
+        abs(matrices - matrices.mT) > ENTRY_TOLERANCE,
+        matrices,
+        "correlations{cell} is {value:.8g} and differs from correlations{mirror}. Make the matrix symmetric.",
+    )
+    smallest = np.linalg.eigvalsh(matrices)[:, 0]
+    refuse(
+        smallest < -_EIGENVALUE_TOLERANCE,
+        smallest,
+        "correlations is not positive semi-definite (it has the eigenvalue {value:.3g}), so no data have "
+        "these correlations. Compute them all from the same rows, and do not round them.",
+    )
+    joint = np.block([[matrices, vectors[:, :, None]], [vectors[:, None, :], np.ones((len(vectors), 1, 1))]])
+    smallest = np.linalg.eigvalsh(joint)[:, 0]
+    refuse(
+        smallest < -_EIGENVALUE_TOLERANCE,
+        smallest,
+        "validities and correlations together imply R² > 1 (their joint matrix has the eigenvalue "
+        "{value:.3g}). Compute both from the same rows, and do not round them.",
+    )

@@ -1,0 +1,118 @@
+"""Exact Shapley values of the linear R² game, also called LMG or general dominance."""
+
+import math
+from functools import cache, lru_cache
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from varimp.core.arrays import Floats
+from varimp.core.errors import InputError
+from varimp.core.lanes import kernel_ready, lane_rows
+from varimp.core.lanes_kernel import LANES
+from varimp.methods.matrices import checked_samples
+from varimp.methods.samples import Players, Samples, Scores
+from varimp.methods.shapley_kernel import DEPTHS, MAX_LEVELS, TAIL, Tree, Work, add_shapley_values
+from varimp.core.threads import map_in_order, thread_count
+from varimp.methods.triangle_kernel import NO_COLUMN, entries
+
+SHAPLEY_MAX_PREDICTORS = MAX_LEVELS - TAIL
+
+_LANE_LEVELS = LANES.bit_length() - 1
+_SHARED_LEVELS = 12  # up to here lanes hold different samples, and beyond it the branches of one
+_BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in hundredths of a second
+
+
+def shapley(correlations: ArrayLike, validities: ArrayLike, *, workers: int | None = None) -> Floats:
+    """Each predictor's gain in R², averaged over all orders of entry.
+
+    Takes the predictors' correlations (..., p, p) and their correlations with the outcome (..., p), and
+    returns values (..., p) that add up to R². A predictor that depends on those before it gains nothing,
+    so copies share equally. Time doubles with each predictor, and p may be at most 40. Long work is spread
+    over `workers` threads (by default the cores this process may use), whose number changes no result.
+    """
+    samples, shape = checked_samples(correlations, validities)
+    return shapley_scores(samples, thread_count(workers)).importance.reshape(shape)
+
+
+def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
+    if len(samples.players) > SHAPLEY_MAX_PREDICTORS:
+        raise InputError(
+            f"Exact Shapley values for {len(samples.players)} predictors would never finish: the time doubles "
+            f"with each one, and the limit is {SHAPLEY_MAX_PREDICTORS}. Use fewer, or use Relative Weights."
+        )
+    correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
+    by_level = _by_level(samples.players)
+    levels = len(by_level)
+    batch = 1 << max(_BLOCK_LEVELS - levels, 0)
+
+    def solve(task: tuple[int, int]) -> tuple[slice, Floats]:
+        first, block = task
+        rows, tree = slice(first, first + batch), _tree(by_level, block)
+        part = np.zeros((len(validities[rows]), levels))
+        add_shapley_values(correlations[rows], validities[rows], tree, _work(tree), part)
+        return rows, part
+
+    firsts, blocks = range(0, len(samples), batch), range(1 << max(levels - _BLOCK_LEVELS, 0))
+    places = [by_level.index(player) for player in samples.players]
+    values = np.zeros((len(samples), len(places)))
+    for rows, part in map_in_order(solve, product(firsts, blocks), min(workers, len(firsts) * len(blocks))):
+        values[rows] += part[:, places]
+    # A useless predictor's credit and debit cancel only up to rounding.
+    return Scores(np.maximum(values, 0, out=values))
+
+
+def shapley_seconds(predictors: int) -> float:
+    """The time for one sample of a batch, on one core."""
+    return 5e-9 * predictors**2 + 0.6e-9 * 2.0 ** min(predictors, 1000)
+
+
+def _by_level(players: Players) -> Players:
+    """Wide players are decided first, and so least often. Null players fill up the tail."""
+    singles = sum(len(player) == 1 for player in players)
+    return (*sorted([*players, *[(NO_COLUMN,)] * (TAIL - singles)], key=len),)
+
+
+@cache
+def _shapley_weights() -> Floats:
+    """W[d, t] = t! (d-t)! / (d+1)!, and zero for t > d."""
+    weights = np.zeros((MAX_LEVELS, DEPTHS))
+    for earlier in range(MAX_LEVELS):
+        weights[earlier, : earlier + 1] = [
+            1 / ((earlier + 1) * math.comb(earlier, members)) for members in range(earlier + 1)
+        ]
+    return weights
+
+
+@lru_cache(maxsize=8)
+def _tree(by_level: Players, block: int) -> Tree:
+    """The block's and the lane's numbers spell out which of the fixed players are in."""
+    levels = len(by_level)
+    fixed = 0 if levels <= _SHARED_LEVELS else _LANE_LEVELS + max(levels - _BLOCK_LEVELS, 0)
+    branches = block * LANES + np.arange(LANES)
+    bits = np.arange(fixed)[:, None]
+    present, counted = np.ones((2, levels, LANES), np.int64)
+    present[levels - fixed :] = branches >> bits & 1
+    # Of the branches that share a gain, the one that includes no later fixed player books it.
+    counted[levels - fixed :] = branches & -branches == 1 << bits
+    absent_so_far = np.cumsum(1 - present[::-1], axis=0)[::-1]
+    members = np.maximum(np.arange(DEPTHS)[:, None] - absent_so_far[:, None, :], 0)
+    earlier = np.arange(levels)[::-1, None, None]
+    weights = lane_rows(levels * DEPTHS)
+    _shapley_weights().take((earlier * DEPTHS + members).ravel(), out=weights, mode="clip")
+    order, bounds = np.concatenate(by_level), np.cumsum([0, *map(len, by_level)])
+    return Tree(order, bounds, fixed, present.ravel().astype(float), counted.ravel().astype(float), weights)
+
+
+def _work(tree: Tree) -> Work:
+    levels = len(tree.bounds) - 1
+    depths = levels - TAIL + 1
+    return Work(
+        samples=np.empty(LANES, np.int64),
+        triangles=lane_rows(depths + 1, entries(len(tree.order))),
+        reciprocals=lane_rows(1),
+        gains=lane_rows(depths),
+        subtotals=lane_rows(depths),
+        accounts=lane_rows(2 * levels),
+    )
