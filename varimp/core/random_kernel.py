@@ -66,29 +66,36 @@ def below(stream: Keys, count: int) -> int:
     return int(uniform(stream) * count)
 
 
-@step
-def _normal_tail(stream: Keys) -> float:
-    while True:
-        excess = -math.log(uniform(stream)) / _TAIL_START
-        if -2 * math.log(uniform(stream)) > excess * excess:
-            return _TAIL_START + excess
+@inline_step
+def _point_in_layer(bits: np.uint64) -> tuple[np.uint64, float]:
+    layer = bits & np.uint64(_LAYERS - 1)
+    return layer, (2 * _fraction(bits) - 1) * _EDGES[layer]
 
 
 @step
-def normal(stream: Keys) -> float:
-    """A standard normal number, by Marsaglia and Tsang's ziggurat."""
-    while True:
-        bits = next_bits(stream)
-        layer = bits & np.uint64(_LAYERS - 1)
-        value: float = (2 * _fraction(bits) - 1) * _EDGES[layer]
+def _normal_near_edge(stream: Keys, layer: np.uint64, value: float) -> float:
+    """The rare case of a point beyond the layer above, which may lie outside the curve."""
+    while layer:
         above = layer + np.uint64(1)
-        if abs(value) < _EDGES[above]:
-            return value
-        if layer == 0:
-            return math.copysign(_normal_tail(stream), value)
         height = _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[above] - _HEIGHTS[layer])
         if height < math.exp(-value * value / 2):
             return value
+        layer, value = _point_in_layer(next_bits(stream))
+        if abs(value) < _EDGES[layer + np.uint64(1)]:
+            return value
+    while True:
+        excess = -math.log(uniform(stream)) / _TAIL_START
+        if -2 * math.log(uniform(stream)) > excess * excess:
+            return math.copysign(_TAIL_START + excess, value)
+
+
+@inline_step
+def normal(stream: Keys) -> float:
+    """A standard normal number, by Marsaglia and Tsang's ziggurat."""
+    layer, value = _point_in_layer(next_bits(stream))
+    if abs(value) < _EDGES[layer + np.uint64(1)]:
+        return value
+    return _normal_near_edge(stream, layer, value)
 
 
 @step
@@ -118,15 +125,21 @@ def open_streams(keys: Keys, numbers: Integers, streams: Keys) -> None:
         streams[row, 1] = 0
 
 
+@step
+def draw_normals(stream: Keys, values: Floats) -> None:
+    for place in range(len(values)):
+        values[place] = normal(stream)
+
+
 @kernel
 def fill_uniform(streams: Keys, values: Floats) -> None:
     for row in range(len(streams)):
+        stream = streams[row]
         for column in range(values.shape[1]):
-            values[row, column] = uniform(streams[row])
+            values[row, column] = uniform(stream)
 
 
 @kernel
 def fill_normal(streams: Keys, values: Floats) -> None:
     for row in range(len(streams)):
-        for column in range(values.shape[1]):
-            values[row, column] = normal(streams[row])
+        draw_normals(streams[row], values[row])

@@ -1,0 +1,43 @@
+"""Stacks of correlation matrices."""
+
+import numpy as np
+
+from varimp.core.arrays import Flags, Floats
+from varimp.populations import matrix_kernel
+
+
+def factorise(matrices: Floats) -> tuple[Floats, Flags]:
+    """Cholesky factors, and which matrices are positive definite. The others get the identity."""
+    factors, definite = np.zeros(matrices.shape), np.empty(len(matrices), bool)
+    matrix_kernel.factorise(np.require(matrices, requirements="CW"), factors, definite)
+    factors[~definite] = np.eye(matrices.shape[1])
+    return factors, definite
+
+
+def regress(factors: Floats, validities: Floats) -> Floats:
+    """Standardised coefficients, from the Cholesky factors of the predictors' correlations."""
+    coefficients = np.empty(validities.shape)
+    matrix_kernel.regress(factors, np.require(validities, requirements="CW"), coefficients)
+    return coefficients
+
+
+def apply(matrices: Floats, vectors: Floats) -> Floats:
+    """Each matrix times its vector."""
+    return (matrices @ vectors[:, :, None])[:, :, 0]
+
+
+def inner(left: Floats, right: Floats) -> Floats:
+    """Each pair of vectors' inner product."""
+    products: Floats = (left * right).sum(axis=-1)
+    return products
+
+
+def with_unit_diagonal(matrices: Floats) -> Floats:
+    """Set the diagonal of a matrix or a stack to 1, in place."""
+    places = np.arange(matrices.shape[-1])
+    matrices[..., places, places] = 1
+    return matrices
+
+
+def repeat(values: Floats, count: int) -> Floats:
+    return np.repeat(values[None], count, axis=0)
