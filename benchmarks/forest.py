@@ -51,5 +51,5 @@ def comparisons() -> Iterator[Comparison]:
             peer="oneDAL",
             ours=partial(forest_permutation, predictors, outcome, TREES, min_leaf=MIN_LEAF, workers=1),
             theirs=partial(onedal_forest, predictors, outcome),
-            target=3,
+            target=6,
         )

@@ -45,8 +45,11 @@ def forest_conditional_scores(samples: Samples, options: ConditionalForestOption
 def forest_seconds(options: ForestOptions, rows: int, predictors: int) -> float:
     """About how long one forest with permutation takes on one core."""
     depth = min(math.log2(max(rows / options.min_leaf, 2)), options.max_depth or math.inf)
-    per_row_and_level = 2 + 0.5 * predictors + options.features_tried(predictors)
-    return 1e-4 + 1e-9 * options.trees * rows * (depth + 1) * per_row_and_level
+    tried = options.features_tried(predictors)
+    out_of_cache = 1 + min(rows / 300_000, 2)
+    passes = rows * depth * (2 + 0.45 * predictors + 0.7 * tried) * out_of_cache
+    nodes = 2**depth * (30 + 10 * tried)
+    return 6e-5 + 1e-9 * options.trees * (passes + nodes)
 
 
 def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, predictors: int) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.errors import InputError
 from varimp.core.streams import open_streams
-from varimp.methods.forest_grow_kernel import Counts, Growth, Limits, Tree
+from varimp.methods.forest_grow_kernel import Counts, Growth, Indices, Limits, Tree
 from varimp.methods.forest_options import ForestOptions
 from varimp.methods.forest_score_kernel import Scoring, Shuffles, Totals, draw_bags, grow_and_score
 from varimp.methods.forest_table import RankedRows
@@ -63,7 +63,7 @@ def fit_forest(
         )
         totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), len(players))))
         streams = _tree_streams(stream, trees, use=1)
-        room = _room(sample.rows, sample.columns, options.min_leaf)
+        room = working_memory(sample.rows, sample.columns, options.min_leaf)
         grow_and_score(sample.table, own, streams, limits, shuffles, held is not None, *room, totals)
         return totals
 
@@ -98,8 +98,10 @@ def _tree_streams(stream: Keys, trees: range, use: int) -> Keys:
     return open_streams(stream[:1].repeat(len(trees)), numbers)
 
 
-def _room(rows: int, columns: int, min_leaf: int) -> tuple[Growth, Tree, Scoring]:
-    def indices(*shape: int) -> np.ndarray[tuple[int, ...], np.dtype[np.uint32]]:
+def working_memory(rows: int, columns: int, min_leaf: int) -> tuple[Growth, Tree, Scoring]:
+    """Room for the kernel, which allocates nothing."""
+
+    def indices(*shape: int) -> Indices:
         return np.empty(shape, np.uint32)
 
     nodes = 2 * (rows // min_leaf) + 1
