@@ -107,7 +107,7 @@ def test_result_prints_a_line_for_each_named_predictor():
         ({"features_per_split": 1.5}, "a fraction"),
         ({"features_per_split": "log2"}, "'sqrt' or 'all'"),
         ({"seed": -1}, "seed=-1"),
-        ({"workers": 0}, "workers=0"),
+        ({"workers": 0}, "workers is 0"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(arguments, message):

@@ -1,7 +1,6 @@
 """Grow a forest in blocks of trees, and put their scores together."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.errors import InputError
 from varimp.core.streams import open_streams
+from varimp.core.threads import map_in_order
 from varimp.methods.forest_grow_kernel import Counts, Growth, Indices, Limits, Tree
 from varimp.methods.forest_options import ForestOptions
 from varimp.methods.forest_score_kernel import Scoring, Shuffles, Totals, draw_bags, grow_and_score
@@ -69,10 +69,7 @@ def fit_forest(
 
     size = max(_FEWEST_TREES_PER_BLOCK, _ROWS_PER_BLOCK // sample.rows)
     blocks = [range(options.trees)[first : first + size] for first in range(0, options.trees, size)]
-    if workers == 1 or len(blocks) == 1:
-        return _combine(sample, map(score_block, blocks))
-    with ThreadPoolExecutor(workers) as threads:
-        return _combine(sample, threads.map(score_block, blocks))
+    return _combine(sample, map_in_order(score_block, blocks, min(workers, len(blocks))))
 
 
 def bootstrap_bags(sample: RankedRows, stream: Keys, trees: range) -> Counts:

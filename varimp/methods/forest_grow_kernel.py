@@ -125,6 +125,13 @@ def _outcome_varies(entries: Entries, start: int, end: int, cases: Floats) -> bo
 
 
 @inline_step
+def _cut(gain: float, place: int, possible: bool) -> float:
+    """A cut's bits, or 0. They are read as a float, whose maximum the processor takes without a branch."""
+    bits = np.float64(gain + 1e-300).view(np.int64)  # a gain of 0 would make a slow, subnormal float
+    return np.int64(((bits | _PLACE) - np.int64(place)) & -np.int64(possible)).view(np.float64)
+
+
+@inline_step
 def _best_cut(
     entries: Entries, start: int, end: int, min_leaf: int, cases: Floats, weight: float, mean: float
 ) -> int:
@@ -135,16 +142,18 @@ def _best_cut(
         row = uint32(entries[place])
         left += cases[row, 0]
         excess += cases[row, 0] * (cases[row, 1] - mean)
+    # Ties are jumped over where their runs are long enough to predict, and masked out elsewhere.
+    long_runs = 16 * (_rank(entries[uint64(end - 1)]) - _rank(entries[uint64(start)])) < end - start
     best = 0.0
     entry = entries[uint64(start + min_leaf - 1)]
     for place in range(uint64(start + min_leaf), uint64(end - min_leaf + 1)):
         row, following = uint32(entry), entries[place]
         left += cases[row, 0]
         excess += cases[row, 0] * (cases[row, 1] - mean)
-        gain = np.float64(excess * excess / (left * (weight - left)) + 1e-300)
-        between_values = -np.int64(_rank(following) != _rank(entry))
-        cut = np.int64(((gain.view(np.int64) | _PLACE) - np.int64(place)) & between_values).view(np.float64)
-        best = cut if cut > best else best
+        differs = _rank(following) != _rank(entry)
+        if not long_runs or differs:
+            cut = _cut(excess * excess / (left * (weight - left)), place, differs)
+            best = cut if cut > best else best
         entry = following
     return int(np.float64(best).view(np.int64))
 

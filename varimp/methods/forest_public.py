@@ -1,16 +1,16 @@
 """Forest permutation importance for a user's own arrays."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from varimp.core.arrays import Floats
+from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import InputError, SettingError
 from varimp.core.settings import digest
 from varimp.core.streams import stage_streams
+from varimp.core.threads import thread_count
 from varimp.methods.forest_fit import fit_forest
 from varimp.methods.forest_options import ForestOptions
 from varimp.methods.forest_table import rank_rows
@@ -65,16 +65,11 @@ def forest_permutation(
     options = _options(
         predictors, trees=trees, features_per_split=features_per_split, min_leaf=min_leaf, max_depth=max_depth
     )
-    stream = stage_streams(digest(_whole(seed, "seed", least=0), "forest"), range(1))[0]
-    threads = _usable_cores() if workers is None else _whole(workers, "workers", least=1)
+    stream, threads = _stream(seed), thread_count(workers)
     fit = fit_forest(
         rank_rows(Rows(predictors, outcome)), options, stream, single_players(columns), workers=threads
     )
     return ForestImportance(names, fit.importance, fit.standard_error, fit.oob_r2)
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:
@@ -111,10 +106,10 @@ def _check_finite(values: Floats, places: list[str]) -> None:
         )
 
 
-def _whole(value: object, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name}={value!r}: should be a whole number, at least {least}.")
-    return int(value)
+def _stream(seed: int) -> Keys:
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed={seed!r}: should be a whole number, at least 0.")
+    return stage_streams(digest(int(seed), "forest"), range(1)).ravel()
 
 
 def _options(predictors: Floats, **given: object) -> ForestOptions:
