@@ -5,8 +5,10 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
+from varimp.core.arrays import Keys
 from varimp.core.errors import SettingError
 from varimp.core.settings import Number
+from varimp.core.streams import stage_streams
 
 MOST_PREDICTORS = 500
 
@@ -29,6 +31,11 @@ def check_common_correlation(value: float, count: int, things: str, *key: str | 
         raise SettingError(
             f"{value:g} is not possible for {count} {things} (it must exceed {-1 / (count - 1):.6g}).", *key
         )
+
+
+def trial_streams(count: int) -> Keys:
+    """Streams that are the same for every study, so that no check or estimate depends on a seed."""
+    return stage_streams("0", range(count))
 
 
 def kinds_of(union: object) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from varimp.populations.checks import (
     kinds_of,
 )
 from varimp.populations.matrices import repeat, with_unit_diagonal
-from varimp.populations.mean_sd import draw_mean_sd, largest_sd, mean_sd_seconds
+from varimp.populations.mean_sd import draw_mean_sd, mean_sd_seconds
+from varimp.populations.widest import largest_sd
 from varimp.populations.wishart import correlate, draw_triangles, wishart_seconds
 
 _KEY = "correlations"
@@ -60,7 +61,7 @@ class Lkj(Correlations):
 
     kind: Literal["lkj"]
     eta: Number = Field(
-        1.0,
+        default=1.0,
         ge=0.01,
         le=1e9,
         description="1 is uniform over all valid matrices; more gives weaker correlations.",
@@ -122,7 +123,7 @@ class Eigenvalues(Correlations):
 
     kind: Literal["eigenvalues"]
     values: list[Annotated[Number, Field(ge=1e-9, le=MOST_PREDICTORS)]] | None = Field(
-        None,
+        default=None,
         description="One for each predictor, adding up to their number. "
         "Left out, each draw has its own, uniform among all that do.",
     )
@@ -147,7 +148,7 @@ class Eigenvalues(Correlations):
         spectra *= predictors / spectra.sum(axis=1, keepdims=True)
         # The signs that QR gives its columns cancel in QΛQ'.
         roots = np.linalg.qr(normals(streams, predictors, predictors)).Q * np.sqrt(spectra)[:, None, :]
-        matrices = roots @ roots.mT
+        matrices: Floats = roots @ roots.mT
         eigenvalues_kernel.equalise_diagonals(streams, matrices)
         return matrices
 
@@ -160,14 +161,22 @@ class FactorModel(Correlations):
 
     kind: Literal["factor_model"]
     factors: Whole = Field(
-        1, ge=1, le=MOST_PREDICTORS, description="The predictors are dealt at random to so many factors."
+        default=1,
+        ge=1,
+        le=MOST_PREDICTORS,
+        description="The predictors are dealt at random to so many factors.",
     )
-    min_loading: Correlation = Field(0.4, description="A predictor's loading is uniform from this value.")
-    max_loading: Correlation = Field(0.8, description="A predictor's loading is uniform up to this value.")
+    min_loading: Correlation = Field(
+        default=0.4, description="A predictor's loading is uniform from this value."
+    )
+    max_loading: Correlation = Field(
+        default=0.8, description="A predictor's loading is uniform up to this value."
+    )
     loadings: list[Annotated[list[Correlation], Field(min_length=1)]] | None = Field(
-        None, description="Instead of random loadings: a row for each predictor, a column for each factor."
+        default=None,
+        description="Instead of random loadings: a row for each predictor, a column for each factor.",
     )
-    between: Correlation = Field(0.0, description="The correlation between any two factors.")
+    between: Correlation = Field(default=0.0, description="The correlation between any two factors.")
 
     @property
     def is_random(self) -> bool:
@@ -184,7 +193,7 @@ class FactorModel(Correlations):
             )
         if self.min_loading > self.max_loading:
             raise SettingError(
-                f"{self.min_loading:g} exceeds max_loading, which is {self.max_loading:g}. Lower it, or raise that.",
+                f"{self.min_loading:g} must not exceed max_loading, which is {self.max_loading:g}.",
                 _KEY,
                 "min_loading",
             )
@@ -264,7 +273,8 @@ class Ar1(Structure):
 
     def build(self, predictors: int) -> Floats:
         places = np.arange(predictors)
-        return np.power(self.rho, np.abs(places[:, None] - places), dtype=np.float64)
+        powers: Floats = self.rho ** np.abs(places[:, None] - places)
+        return powers
 
 
 class Blocks(Structure):
@@ -277,7 +287,7 @@ class Blocks(Structure):
     within: Correlation | list[Correlation] = Field(
         description="The correlation within a block: one for all blocks, or a list with one for each."
     )
-    between: Correlation = Field(0.0, description="The correlation of all other pairs.")
+    between: Correlation = Field(default=0.0, description="The correlation of all other pairs.")
 
     def _withins(self) -> list[float]:
         return self.within if isinstance(self.within, list) else [self.within] * len(self.sizes)
@@ -315,9 +325,7 @@ class Fixed(Structure):
         for row, entries in enumerate(self.matrix):
             check_length(entries, predictors, _KEY, "matrix", row)
             if abs(entries[row] - 1) > _ROUNDING:
-                problem = (
-                    f"Row {row + 1} has {entries[row]:.10g} on the diagonal. In a correlation matrix it is 1."
-                )
+                problem = f"Row {row + 1} has {entries[row]:.10g} on the diagonal, where it must have 1."
                 raise SettingError(problem, _KEY, "matrix", row, row)
             for column in range(row):
                 if abs(entries[column] - (mirrored := self.matrix[column][row])) > _ROUNDING:
@@ -330,7 +338,7 @@ class Fixed(Structure):
         self._check_definite(predictors, "Look for a wrong sign, or move them towards 0.", "matrix")
 
     def build(self, predictors: int) -> Floats:
-        matrix = np.array(self.matrix, np.float64)
+        matrix: Floats = np.array(self.matrix, np.float64)
         return (matrix + matrix.T) / 2
 
 

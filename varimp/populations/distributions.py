@@ -21,8 +21,8 @@ class Normal(Settings):
     """Independent normal coefficients."""
 
     kind: Literal["normal"]
-    mean: Coefficient = Field(0.0, description="Their mean.")
-    sd: Number = Field(1.0, ge=1e-9, le=1e9, description="Their standard deviation.")
+    mean: Coefficient = Field(default=0.0, description="Their mean.")
+    sd: Number = Field(default=1.0, ge=1e-9, le=1e9, description="Their standard deviation.")
 
     def check(self, predictors: int) -> None:
         """Any mean and SD will do."""
@@ -35,8 +35,8 @@ class Uniform(Settings):
     """Independent uniform coefficients."""
 
     kind: Literal["uniform"]
-    low: Coefficient = Field(0.0, description="The lower end of their range.")
-    high: Coefficient = Field(1.0, description="The upper end of their range.")
+    low: Coefficient = Field(default=0.0, description="The lower end of their range.")
+    high: Coefficient = Field(default=1.0, description="The upper end of their range.")
 
     def check(self, predictors: int) -> None:
         if self.low >= self.high:
@@ -51,10 +51,12 @@ class Sparse(Settings):
 
     kind: Literal["sparse"]
     nonzero: Whole | None = Field(
-        None, ge=1, le=MOST_PREDICTORS, description="How many are not 0. By default half, rounded up."
+        default=None, ge=1, le=MOST_PREDICTORS, description="How many are not 0. By default half, rounded up."
     )
-    mean: Coefficient = Field(0.0, description="The mean of those that are not 0.")
-    sd: Number = Field(1.0, ge=0, le=1e9, description="The standard deviation of those that are not 0.")
+    mean: Coefficient = Field(default=0.0, description="The mean of those that are not 0.")
+    sd: Number = Field(
+        default=1.0, ge=0, le=1e9, description="The standard deviation of those that are not 0."
+    )
 
     def check(self, predictors: int) -> None:
         if self.nonzero and self.nonzero > predictors:

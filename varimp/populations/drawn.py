@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from varimp.core.arrays import Flags, Floats
+from varimp.core.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Populations:
         return Populations(
             self.correlations[rows], self.validities[rows], self.coefficients[rows], self.r2[rows], failures
         )
+
+    def put(self, rows: Integers, others: "Populations") -> None:
+        """Replace draws that have not failed."""
+        self.correlations[rows], self.validities[rows] = others.correlations, others.validities
+        self.coefficients[rows], self.r2[rows] = others.coefficients, others.r2
+        self.failures.update({int(rows[place]): reason for place, reason in others.failures.items()})
 
     def fail(self, failed: Flags, reason: str) -> None:
         """Record a reason for those draws that have none yet, and put placeholders in them."""

@@ -3,13 +3,14 @@
 import numpy as np
 
 from varimp.core.arrays import Flags, Floats
+from varimp.core.lanes import kernel_ready
 from varimp.populations import matrix_kernel
 
 
 def factorise(matrices: Floats) -> tuple[Floats, Flags]:
     """Cholesky factors, and which matrices are positive definite. The others get the identity."""
     factors, definite = np.zeros(matrices.shape), np.empty(len(matrices), bool)
-    matrix_kernel.factorise(np.require(matrices, requirements="CW"), factors, definite)
+    matrix_kernel.factorise(kernel_ready(matrices), factors, definite)
     factors[~definite] = np.eye(matrices.shape[1])
     return factors, definite
 
@@ -17,7 +18,7 @@ def factorise(matrices: Floats) -> tuple[Floats, Flags]:
 def regress(factors: Floats, validities: Floats) -> Floats:
     """Standardised coefficients, from the Cholesky factors of the predictors' correlations."""
     coefficients = np.empty(validities.shape)
-    matrix_kernel.regress(factors, np.require(validities, requirements="CW"), coefficients)
+    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), coefficients)
     return coefficients
 
 

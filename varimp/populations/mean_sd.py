@@ -6,37 +6,14 @@ from functools import lru_cache
 import numpy as np
 
 from varimp.core.arrays import Floats, Integers, Keys
-from varimp.core.streams import stage_streams, uniforms
+from varimp.core.streams import uniforms
 from varimp.populations import mean_sd_kernel
+from varimp.populations.checks import trial_streams
 from varimp.populations.matrices import repeat, with_unit_diagonal
+from varimp.populations.widest import largest_sd, widest_angles
 
 _TRIES = 200
 _SWEEPS_PER_INVERSE = 20
-
-
-def widest_matrix(predictors: int, mean: float) -> Floats:
-    """A singular matrix with this mean and as large an SD as it allows.
-
-    The predictors are unit vectors in a plane, and the mean fixes the length of their sum. Entries are
-    most extreme when the vectors point either way along one line, but for one that makes up the length.
-    """
-    length = math.sqrt(predictors * (1 + (predictors - 1) * mean))
-    if predictors % 2 and length < 1:  # an odd number cannot cancel so far unless two leave the line
-        lead, angle = 1, math.acos(-(1 + length) / 2)
-        off_line = [angle, -angle]
-    else:
-        lead = predictors - 1 - 2 * int((predictors - length) / 2)
-        lead = max(lead, 1 + predictors % 2)
-        off_line = [math.acos(min(1, max(-1, (length**2 - lead**2 - 1) / (2 * lead))))]
-    backward = (predictors - len(off_line) - lead) // 2
-    angles = np.array([0.0] * (backward + lead) + [math.pi] * backward + off_line)
-    return np.cos(angles[:, None] - angles)
-
-
-def largest_sd(predictors: int, mean: float) -> float:
-    deviations = widest_matrix(predictors, mean) - mean
-    np.fill_diagonal(deviations, 0)
-    return math.sqrt((deviations**2).sum() / (predictors * (predictors - 1)))
 
 
 def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floats:
@@ -74,7 +51,8 @@ def walk_sweeps(predictors: int) -> int:
 
 def draw_by_walk(streams: Keys, predictors: int, mean: float, sd: float, sweeps: int) -> Floats:
     """Walk from a valid start, which lies between equal correlations and the widest matrix."""
-    start = mean + sd / largest_sd(predictors, mean) * (widest_matrix(predictors, mean) - mean)
+    angles = widest_angles(predictors, mean)
+    start = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
     matrices = repeat(with_unit_diagonal(start), len(streams))
     for _ in range(0, sweeps, _SWEEPS_PER_INVERSE):
         mean_sd_kernel.walk(
@@ -90,6 +68,6 @@ def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
     one_try = 1e-7 + 5e-9 * predictors**2 + 5e-11 * predictors**3
     if predictors == 3 or 2 * sd * math.sqrt(predictors) < 1 - mean:
         return one_try
-    _, misses = _reject(stage_streams("0", range(8 if predictors < 50 else 1)), predictors, mean, sd)
+    _, misses = _reject(trial_streams(8 if predictors < 50 else 1), predictors, mean, sd)
     one_walk = walk_sweeps(predictors) * (8e-8 * predictors**2 + 6e-10 * predictors**3)
     return float(one_try * (1 + misses.mean()) + one_walk * (misses == _TRIES).mean())

@@ -14,7 +14,7 @@ from varimp.core.streams import normals
 from varimp.populations.checks import Correlation, check_length, kinds_of
 from varimp.populations.distributions import AnyDistribution, Coefficient
 from varimp.populations.matrices import apply, inner, regress, repeat
-from varimp.populations.validities import draw_validities
+from varimp.populations.validities import draw_validities, validities_seconds
 
 _KEY = "outcome"
 
@@ -48,9 +48,9 @@ class Outcome(Settings):
     def draw(self, streams: Keys, correlations: Floats, factors: Floats) -> tuple[Floats, Floats]:
         """Validities and standardised coefficients for each matrix, given with its Cholesky factor."""
 
-    def seconds(self, predictors: int) -> float:
-        """The cost of one draw."""
-        return 1e-7 + 3e-8 * predictors + 5e-10 * predictors**2
+    def seconds(self, predictors: int, factors: Floats | None = None) -> float:
+        """The cost of one draw with matrices like those factorised; without them, the most it may cost."""
+        return 5e-8 + 2e-8 * predictors + 1e-9 * predictors**2 + 5e-11 * predictors**3
 
 
 class Validities(Outcome):
@@ -60,10 +60,12 @@ class Validities(Outcome):
     failure = "No correlation matrix that was drawn admits these validities."
 
     kind: Literal["validities"]
-    mean: Correlation | None = Field(None, description="The mean of the validities in every draw.")
-    sd: Number = Field(0.0, ge=0, lt=1, description="Their standard deviation, with their count as divisor.")
+    mean: Correlation | None = Field(default=None, description="The mean of the validities in every draw.")
+    sd: Number = Field(
+        default=0.0, ge=0, lt=1, description="Their standard deviation, with their count as divisor."
+    )
     values: list[Correlation] | None = Field(
-        None, description="Instead of mean and sd: one for each predictor."
+        default=None, description="Instead of mean and sd: one for each predictor."
     )
 
     @property
@@ -110,6 +112,11 @@ class Validities(Outcome):
             validities = np.full(factors.shape[:2], self.values or self.mean, np.float64)
         return validities, regress(factors, validities)
 
+    def seconds(self, predictors: int, factors: Floats | None = None) -> float:
+        if self.mean is None or not self.is_random:
+            return super().seconds(predictors)
+        return super().seconds(predictors) + validities_seconds(predictors, factors, self.mean, self.sd)
+
 
 def _largest_sd(count: int, mean: float) -> float:
     """Numbers between −1 and 1 with this mean vary most when all but one are at either end."""
@@ -121,15 +128,15 @@ class Coefficients(Outcome):
     """Coefficients of unit-variance predictors. Without r2 or noise_sd they are taken as standardised."""
 
     kind: Literal["coefficients"]
-    values: list[Coefficient] | None = Field(None, description="One for each predictor.")
+    values: list[Coefficient] | None = Field(default=None, description="One for each predictor.")
     distribution: Annotated[AnyDistribution, Field(discriminator="kind")] | None = Field(
-        None, description="Instead of values: each draw has its own, from this distribution."
+        default=None, description="Instead of values: each draw has its own, from this distribution."
     )
     r2: Explained | None = Field(
-        None, description="Scale the coefficients to explain this share of variance."
+        default=None, description="Scale the coefficients to explain this share of variance."
     )
     noise_sd: Number | None = Field(
-        None, ge=1e-9, le=1e9, description="Instead of r2: add noise with this SD, then standardise."
+        default=None, ge=1e-9, le=1e9, description="Instead of r2: add noise with this SD, then standardise."
     )
 
     @property

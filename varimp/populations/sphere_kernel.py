@@ -36,7 +36,7 @@ def draw_on_sphere(stream: Keys, mean: float, sd: float, values: Floats) -> None
 def draw_turn(
     stream: Keys, slack: float, slopes: tuple[float, float], curvature: tuple[float, float, float]
 ) -> tuple[float, float, float]:
-    """cos θ − 1 and sin θ of a turn that raises the quadratic form by less than the slack, and the slack left.
+    """cos θ − 1 and sin θ of a turn that raises the form by less than the slack, and the slack left.
 
     With the form's matrix W and half its gradient g, slopes are (a'g, b'g) and curvature (a'Wa, a'Wb, b'Wb).
     """

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from varimp.core.arrays import Floats, Keys
+from varimp.core.arrays import Flags, Floats, Keys
 from varimp.populations import validities_kernel
+from varimp.populations.checks import trial_streams
 from varimp.populations.matrices import apply
 
 _TRIES = 100
@@ -14,15 +15,20 @@ _SWEEPS = 60
 
 def draw_validities(streams: Keys, factors: Floats, mean: float, sd: float) -> Floats:
     """A draw for each Cholesky factor. Where a matrix admits none, the result implies an R² of 1 or more."""
-    count, predictors, _ = factors.shape
-    validities, found = np.empty((count, predictors)), np.empty(count, bool)
-    validities_kernel.reject(streams, mean, sd, _TRIES, factors, np.empty(predictors), validities, found)
+    validities, found = _reject(streams, factors, mean, sd)
     # Two predictors have two candidates, with one R².
-    if predictors > 2 and not found.all():
+    if factors.shape[1] > 2 and not found.all():
         walkers = streams[~found]
         validities[~found] = draw_by_walk(walkers, factors[~found], mean, sd)
         streams[~found] = walkers
     return validities
+
+
+def _reject(streams: Keys, factors: Floats, mean: float, sd: float) -> tuple[Floats, Flags]:
+    count, predictors, _ = factors.shape
+    validities, found = np.empty((count, predictors)), np.empty(count, bool)
+    validities_kernel.reject(streams, mean, sd, _TRIES, factors, np.empty(predictors), validities, found)
+    return validities, found
 
 
 def draw_by_walk(streams: Keys, factors: Floats, mean: float, sd: float, sweeps: int = _SWEEPS) -> Floats:
@@ -48,8 +54,9 @@ def _basis_from_constant(size: int) -> Floats:
     return basis
 
 
-def validities_seconds(predictors: int, walks: bool) -> float:
-    one_try = 5e-8 + 1e-8 * predictors + 3e-10 * predictors**2
-    if not walks:
-        return 2 * one_try
-    return _TRIES * one_try + _SWEEPS * 8e-8 * predictors + 1.2e-7 * predictors**2 + 2e-10 * predictors**3
+def validities_seconds(predictors: int, factors: Floats | None, mean: float, sd: float) -> float:
+    """The cost of a draw with matrices like those factorised; without them, that of a walk."""
+    walks = 1.0 if factors is None else 1 - _reject(trial_streams(len(factors)), factors, mean, sd)[1].mean()
+    one_try = 3e-8 + 1e-8 * predictors + 3e-10 * predictors**2
+    one_walk = _SWEEPS * 8e-8 * predictors + 1.2e-7 * predictors**2 + 2e-10 * predictors**3
+    return float(3 * one_try + walks * (2 * _TRIES * one_try + one_walk))
