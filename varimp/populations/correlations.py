@@ -18,7 +18,7 @@ from varimp.populations.checks import (
     check_length,
     kinds_of,
 )
-from varimp.populations.matrices import repeat, with_unit_diagonal
+from varimp.populations.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
 from varimp.populations.mean_sd import draw_mean_sd, mean_sd_seconds
 from varimp.populations.widest import largest_sd
 from varimp.populations.wishart import correlate, draw_triangles, wishart_seconds
@@ -37,8 +37,8 @@ class Correlations(Settings):
 
     @property
     def can_be_singular(self) -> bool:
-        """Whether a noticeable share of draws may be singular to working precision."""
-        return False
+        """Whether it takes trial draws to tell that few are singular to working precision."""
+        return not self.is_random
 
     def check(self, predictors: int) -> None:
         """Refuse settings that no valid matrix has."""
@@ -149,8 +149,8 @@ class Eigenvalues(Correlations):
         # The signs that QR gives its columns cancel in QΛQ'.
         roots = np.linalg.qr(normals(streams, predictors, predictors)).Q * np.sqrt(spectra)[:, None, :]
         matrices: Floats = roots @ roots.mT
-        eigenvalues_kernel.equalise_diagonals(streams, matrices)
-        return matrices
+        eigenvalues_kernel.equalise_diagonals(matrices)
+        return shuffle_variables(streams, matrices)
 
     def seconds(self, predictors: int) -> float:
         return 1e-6 + 5e-8 * predictors**2 + 1e-10 * predictors**3
@@ -221,7 +221,7 @@ class FactorModel(Correlations):
             totals = table.sum(axis=1)
             common = (1 - self.between) * (table @ table.T) + self.between * np.outer(totals, totals)
             return repeat(with_unit_diagonal(common), len(streams))
-        factor = uniforms(streams, predictors).argsort(axis=1) % self.factors
+        factor = permutations(streams, predictors) % self.factors
         loadings = self.min_loading + (self.max_loading - self.min_loading) * uniforms(streams, predictors)
         links = np.where(factor[:, :, None] == factor[:, None, :], 1.0, self.between)
         return with_unit_diagonal(loadings[:, :, None] * loadings[:, None, :] * links)
@@ -331,8 +331,8 @@ class Fixed(Structure):
                 if abs(entries[column] - (mirrored := self.matrix[column][row])) > _ROUNDING:
                     problem = (
                         f"The matrix is not symmetric: row {row + 1}, column {column + 1} has "
-                        f"{entries[column]:.10g}, but row {column + 1}, column {row + 1} has {mirrored:.10g}. "
-                        "Make them equal."
+                        f"{entries[column]:.10g}, but row {column + 1}, column {row + 1} has "
+                        f"{mirrored:.10g}. Make them equal."
                     )
                     raise SettingError(problem, _KEY, "matrix", row, column)
         self._check_definite(predictors, "Look for a wrong sign, or move them towards 0.", "matrix")

@@ -11,6 +11,7 @@ from varimp.core.errors import SettingError
 from varimp.core.settings import Number, Settings, Whole
 from varimp.core.streams import normals, uniforms
 from varimp.populations.checks import MOST_PREDICTORS, kinds_of
+from varimp.populations.matrices import permutations
 
 _KEY = ("outcome", "distribution")
 
@@ -66,7 +67,7 @@ class Sparse(Settings):
             raise SettingError("With mean 0 and sd 0 all coefficients are 0. Change either.", *_KEY, "sd")
 
     def draw(self, streams: Keys, predictors: int) -> Floats:
-        chosen = uniforms(streams, predictors).argsort(axis=1) < (self.nonzero or math.ceil(predictors / 2))
+        chosen = permutations(streams, predictors) < (self.nonzero or math.ceil(predictors / 2))
         return np.where(chosen, self.mean + self.sd * normals(streams, predictors), 0.0)
 
 

@@ -2,14 +2,13 @@
 
 Start from Q'ΛQ with Q a uniformly random rotation. Its trace is p, so while a diagonal entry is above 1
 another is below, and a rotation in their plane sets the first to 1 and keeps the spectrum.
-The order of those rotations favours some positions, so the variables are shuffled afterwards.
+The order of those rotations favours some positions, so shuffle the variables afterwards.
 """
 
 import math
 
-from varimp.core.arrays import Floats, Keys
+from varimp.core.arrays import Floats
 from varimp.core.compiled import kernel, step
-from varimp.populations.matrix_kernel import shuffle_variables
 
 
 @step
@@ -30,13 +29,11 @@ def _rotate_to_one(matrix: Floats, first: int, second: int) -> None:
 
 
 @kernel
-def equalise_diagonals(streams: Keys, matrices: Floats) -> None:
-    for draw in range(len(streams)):
-        matrix = matrices[draw]
+def equalise_diagonals(matrices: Floats) -> None:
+    for matrix in matrices:
         for first in range(len(matrix)):
             for second in range(first + 1, len(matrix)):
                 if (matrix[first, first] - 1) * (matrix[second, second] - 1) < 0:
                     _rotate_to_one(matrix, first, second)
                     break
             matrix[first, first] = 1.0
-        shuffle_variables(streams[draw], matrix)

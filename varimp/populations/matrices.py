@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
+from varimp.core.arrays import Flags, Floats, Integers, Keys
 from varimp.core.lanes import kernel_ready
+from varimp.core.streams import uniforms
 from varimp.populations import matrix_kernel
 
 
@@ -38,6 +39,15 @@ def with_unit_diagonal(matrices: Floats) -> Floats:
     places = np.arange(matrices.shape[-1])
     matrices[..., places, places] = 1
     return matrices
+
+
+def permutations(streams: Keys, size: int) -> Integers:
+    return uniforms(streams, size).argsort(axis=1)
+
+
+def shuffle_variables(streams: Keys, matrices: Floats) -> Floats:
+    orders = permutations(streams, matrices.shape[1])
+    return matrices[np.arange(len(orders))[:, None, None], orders[:, :, None], orders[:, None, :]]
 
 
 def repeat(values: Floats, count: int) -> Floats:

@@ -5,9 +5,8 @@ A squared pivot Lᵢᵢ² is the variance of variable i that the earlier ones le
 
 import math
 
-from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.arrays import Flags, Floats
 from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.random_kernel import below
 
 LEAST_VARIANCE = 1e-12
 """An unexplained variance below this is rounding error, and the matrix counts as singular."""
@@ -40,16 +39,6 @@ def whiten(factor: Floats, validities: Floats, whitened: Floats) -> float:
     for row in range(len(validities)):
         whitened[row] = (validities[row] - dot(factor[row], whitened, row)) / factor[row, row]
     return dot(whitened, whitened, len(validities))
-
-
-@step
-def shuffle_variables(stream: Keys, matrix: Floats) -> None:
-    for last in range(len(matrix) - 1, 0, -1):
-        chosen = below(stream, last + 1)
-        for other in range(len(matrix)):
-            matrix[last, other], matrix[chosen, other] = matrix[chosen, other], matrix[last, other]
-        for other in range(len(matrix)):
-            matrix[other, last], matrix[other, chosen] = matrix[other, chosen], matrix[other, last]
 
 
 @kernel

@@ -7,13 +7,13 @@ import numpy as np
 
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.streams import uniforms
-from varimp.populations import mean_sd_kernel
+from varimp.populations import chain_kernel, mean_sd_kernel
 from varimp.populations.checks import trial_streams
-from varimp.populations.matrices import repeat, with_unit_diagonal
+from varimp.populations.matrices import repeat, shuffle_variables, with_unit_diagonal
 from varimp.populations.widest import largest_sd, widest_angles
 
 _TRIES = 200
-_SWEEPS_PER_INVERSE = 20
+_PATHS = 20
 
 
 def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floats:
@@ -21,9 +21,9 @@ def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floa
         return _draw_on_arcs(streams, mean, sd)
     matrices, misses = _reject(streams, predictors, mean, sd)
     if (stuck := misses == _TRIES).any():
-        walkers = streams[stuck]
-        matrices[stuck] = draw_by_walk(walkers, predictors, mean, sd, walk_sweeps(predictors))
-        streams[stuck] = walkers
+        chains = streams[stuck]
+        matrices[stuck] = draw_by_chain(chains, predictors, mean, sd)
+        streams[stuck] = chains
     return matrices
 
 
@@ -45,21 +45,32 @@ def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Flo
     return matrices, misses
 
 
-def walk_sweeps(predictors: int) -> int:
-    return 100
-
-
-def draw_by_walk(streams: Keys, predictors: int, mean: float, sd: float, sweeps: int) -> Floats:
-    """Walk from a valid start, which lies between equal correlations and the widest matrix."""
+def draw_by_chain(streams: Keys, predictors: int, mean: float, sd: float, paths: int = _PATHS) -> Floats:
+    """Run a chain for each stream, from a valid start between equal correlations and the widest matrix."""
     angles = widest_angles(predictors, mean)
     start = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
-    matrices = repeat(with_unit_diagonal(start), len(streams))
-    for _ in range(0, sweeps, _SWEEPS_PER_INVERSE):
-        mean_sd_kernel.walk(
-            streams, _SWEEPS_PER_INVERSE, matrices, np.linalg.inv(matrices), np.empty(predictors)
-        )
-    mean_sd_kernel.shuffle(streams, matrices)
-    return matrices
+    vectors = repeat(np.pad(np.linalg.cholesky(with_unit_diagonal(start)), ((0, 0), (0, 1))), len(streams))
+    state, deviations = np.empty((chain_kernel.STATE_ARRAYS, *vectors.shape[1:])), np.zeros(start.shape)
+    stride, steps = _pace(predictors, mean, sd)
+    chain_kernel.run_chains(streams, (mean, sd), stride, paths, steps, state, deviations, vectors)
+    return shuffle_variables(streams, _standardised(vectors @ vectors.mT, mean, sd))
+
+
+def _pace(predictors: int, mean: float, sd: float) -> tuple[float, int]:
+    """The longest stride that the vectors have room for, and the steps in a path."""
+    own_variance = (1 - mean) * (1 - sd / largest_sd(predictors, mean))
+    room = min(own_variance, 1 + (predictors - 1) * mean)  # the sum of the vectors can be the tighter limit
+    steps = (2 + 3 * math.sqrt(predictors)) * min(10, math.sqrt(own_variance / room))
+    return 0.4 * math.sqrt(room / (predictors + 1)), round(steps)
+
+
+def _standardised(matrices: Floats, mean: float, sd: float) -> Floats:
+    """Remove what the chain's tolerance leaves of an error in the mean and SD."""
+    rows, columns = np.tril_indices(matrices.shape[1], -1)
+    entries = np.ascontiguousarray(matrices[:, rows, columns])
+    entries = mean + sd * (entries - entries.mean(axis=1, keepdims=True)) / entries.std(axis=1, keepdims=True)
+    matrices[:, rows, columns] = matrices[:, columns, rows] = entries
+    return with_unit_diagonal(matrices)
 
 
 @lru_cache(maxsize=1024)
@@ -69,5 +80,6 @@ def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
     if predictors == 3 or 2 * sd * math.sqrt(predictors) < 1 - mean:
         return one_try
     _, misses = _reject(trial_streams(8 if predictors < 50 else 1), predictors, mean, sd)
-    one_walk = walk_sweeps(predictors) * (8e-8 * predictors**2 + 6e-10 * predictors**3)
-    return float(one_try * (1 + misses.mean()) + one_walk * (misses == _TRIES).mean())
+    one_step = 2e-7 + 1.2e-8 * predictors**2 + 7e-10 * predictors**3
+    one_chain = _PATHS * _pace(predictors, mean, sd)[1] * one_step
+    return float(one_try * (1 + misses.mean()) + one_chain * (misses == _TRIES).mean())

@@ -3,15 +3,20 @@
 Rejection draws on the sphere of such vectors until one is valid. The walk works along the principal axes
 of the ellipsoid, where R² = level + Σ curvatureₖ·xₖ² + 2·pullₖ·xₖ on the sphere |x| = radius.
 There a turn in the plane of two axes costs O(1), and a thin axis does not hold back the others.
+A turn takes x to x + (cos θ − 1)·a + sin θ·b. Its angle comes from Neal's shrinking interval, which keeps
+the uniform distribution on the valid arcs and needs no step size.
 """
 
 import math
 
 from varimp.core.arrays import Flags, Floats, Keys
-from varimp.core.compiled import kernel, step
+from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.random_kernel import below, uniform
 from varimp.populations.matrix_kernel import whiten
-from varimp.populations.sphere_kernel import MARGIN, draw_on_sphere, draw_turn
+from varimp.populations.sphere_kernel import draw_on_sphere
+
+_MARGIN = 1e-10  # R² stays so far below 1, so that rounding cannot make a draw invalid
+_SHRINKS = 60
 
 
 @kernel
@@ -28,7 +33,7 @@ def reject(
     for draw in range(len(streams)):
         for _ in range(tries):
             draw_on_sphere(streams[draw], mean, sd, validities[draw])
-            found[draw] = whiten(factors[draw], validities[draw], whitened) < 1 - MARGIN
+            found[draw] = whiten(factors[draw], validities[draw], whitened) < 1 - _MARGIN
             if found[draw]:
                 break
 
@@ -56,13 +61,37 @@ def _move_to_least(curvatures: Floats, pulls: Floats, radius: float, point: Floa
     point[0] = -math.copysign(math.sqrt(abs(left_over)), pulls[0])
 
 
+@inline_step
+def _draw_turn(
+    stream: Keys, slack: float, slopes: tuple[float, float], curvature: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    """cos θ − 1 and sin θ of a turn that raises the form by less than the slack, and the slack left.
+
+    With the form's matrix W and half its gradient g, slopes are (a'g, b'g) and curvature (a'Wa, a'Wb, b'Wb).
+    """
+    angle = highest = 2 * math.pi * uniform(stream)
+    lowest = highest - 2 * math.pi
+    for _ in range(_SHRINKS):
+        along, across = math.cos(angle) - 1, math.sin(angle)
+        rise = along * (2 * slopes[0] + along * curvature[0] + 2 * across * curvature[1])
+        rise += across * (2 * slopes[1] + across * curvature[2])
+        if rise < slack - _MARGIN:
+            return along, across, slack - rise
+        if angle < 0:
+            lowest = angle
+        else:
+            highest = angle
+        angle = lowest + (highest - lowest) * uniform(stream)
+    return 0.0, 0.0, slack
+
+
 @step
 def _sweep(stream: Keys, curvatures: Floats, pulls: Floats, point: Floats, slack: float) -> float:
     for first in range(len(point)):
         second = (first + 1 + below(stream, len(point) - 1)) % len(point)
         x, y, bend_x, bend_y = point[first], point[second], curvatures[first], curvatures[second]
         slope_x, slope_y = bend_x * x + pulls[first], bend_y * y + pulls[second]
-        along, across, slack = draw_turn(
+        along, across, slack = _draw_turn(
             stream,
             slack,
             (x * slope_x + y * slope_y, x * slope_y - y * slope_x),
@@ -71,7 +100,7 @@ def _sweep(stream: Keys, curvatures: Floats, pulls: Floats, point: Floats, slack
         point[first], point[second] = x + along * x - across * y, y + along * y + across * x
         # A reflection crosses between parts of the valid set that no arc joins.
         reflected_slack = slack + 4 * pulls[first] * point[first]
-        if uniform(stream) < 0.5 and reflected_slack > MARGIN:
+        if uniform(stream) < 0.5 and reflected_slack > _MARGIN:
             point[first], slack = -point[first], reflected_slack
     return slack
 
@@ -92,6 +121,6 @@ def walk(
         _move_to_least(curvatures[draw], pulls[draw], radius, point)
         for axis in range(len(point)):
             slack -= point[axis] * (curvatures[draw, axis] * point[axis] + 2 * pulls[draw, axis])
-        if slack > MARGIN:
+        if slack > _MARGIN:
             for _ in range(sweeps):
                 slack = _sweep(streams[draw], curvatures[draw], pulls[draw], point, slack)
