@@ -19,6 +19,10 @@ class SettingError(InputError):
         super().__init__(problem)
         self.key = key
 
+    def within(self, *key: str | int) -> "SettingError":
+        """The same error, seen from the block that holds this one under `key`."""
+        return SettingError(str(self), *key, *self.key)
+
 
 def suggest(word: object, choices: Iterable[object]) -> str:
     """The remedy for a word that is not among the choices."""
@@ -26,3 +30,8 @@ def suggest(word: object, choices: Iterable[object]) -> str:
     if close := get_close_matches(str(word).lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "Remove it."
+
+
+def reason_of(error: BaseException) -> str:
+    """An exception in one short line."""
+    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]

@@ -28,6 +28,16 @@ class Settings(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
+class Options(Settings):
+    """This method has no options."""
+
+    def check(self, predictors: int) -> None:
+        """Raise a SettingError where the options do not suit this many predictors."""
+
+    def check_rows(self, rows: int) -> None:
+        """Raise a SettingError where the options do not suit this many rows."""
+
+
 def digest(*values: object) -> str:
     """Sixteen hexadecimal digits that identify plain values."""
     text = json.dumps(values, sort_keys=True, separators=(",", ":"))

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from varimp.core.errors import SettingError
-from varimp.core.settings import Number, Settings, Whole
+from varimp.core.settings import Number, Options, Whole
 
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
-class ForestOptions(Settings):
+class ForestOptions(Options):
     """A regression forest, grown as scikit-learn's RandomForestRegressor grows it."""
 
     trees: Whole = Field(default=500, ge=1, le=1_000_000, description="Trees in the forest.")

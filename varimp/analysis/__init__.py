@@ -1,0 +1,1 @@
+"""Agreement, accuracy and crossings: results in, tables out."""

@@ -1,0 +1,102 @@
+"""How far pairs of methods agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from varimp.analysis.pooling import By, Pool
+from varimp.analysis.ranks import compare
+from varimp.analysis.ranks_kernel import AGREEMENT, TAU
+from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
+from varimp.core.arrays import Floats
+from varimp.core.errors import InputError
+from varimp.study.design import DONE, FAILED
+
+ALL_PAIRS = "all"
+
+Scale = Literal["share", "score"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Which methods are compared, and how."""
+
+    labels: list[str]
+    pairs: list[tuple[int, int]]  # a method, and the one that it is compared with
+    top_k: int = 3
+    tolerance: float = 0.01
+    scale: Scale = "share"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.top_k, int | np.integer) or self.top_k < 1:
+            raise InputError(f"top_k must be a whole number from 1, not {self.top_k}.")
+        if not self.tolerance >= 0:
+            raise InputError(f"tolerance must be 0 or more, not {self.tolerance}.")
+        if self.scale not in ("share", "score"):
+            raise InputError(f"scale must be 'share' or 'score', not '{self.scale}'.")
+
+    @property
+    def names(self) -> pd.DataFrame:
+        named = [(self.labels[first], self.labels[second]) for first, second in self.pairs]
+        return pd.DataFrame(named, columns=["method", "reference"])
+
+    def measure(self, tile: Tile) -> Floats:
+        """(pair, condition, replication, statistic, total or weight)"""
+        return compare(tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share")
+
+
+def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, int]]:
+    """Each method with the reference; for "all", every pair once, with the study's reference second."""
+    labels = method_labels(results)
+    own = results.attrs.get("reference")
+    if reference is None or (reference == ALL_PAIRS and ALL_PAIRS not in labels):
+        base = labels.index(own) if own in labels else 0
+    else:
+        base, reference = method_place(results, reference), None
+    others = [method for method in range(len(labels)) if method != base]
+    return [(method, base) for method in others] + [(b, a) for a, b in combinations(others, 2) if reference]
+
+
+class AgreementTables:
+    def __init__(self, results: xr.Dataset, comparison: Comparison, groupings: Sequence[By]) -> None:
+        self.comparison = comparison
+        self._pool = Pool(results, groupings, len(comparison.pairs), len(AGREEMENT))
+
+    def add(self, tile: Tile, measured: Floats) -> None:
+        status = tile.status[np.array(self.comparison.pairs, np.int64).reshape(-1, 2).T]
+        self._pool.add(tile, measured, np.where((status == FAILED).any(axis=0), FAILED, status.min(axis=0)))
+
+    def table(self, grouping: int = 0) -> pd.DataFrame:
+        estimates = self._pool.estimates(grouping)
+        undefined = estimates.counts[:, :, DONE] - estimates.weight[:, :, TAU].astype(np.int64)
+        return estimates.table(self.comparison.names, AGREEMENT).assign(undefined_tau=undefined.T.ravel())
+
+
+def agreement(
+    results: xr.Dataset,
+    by: By = None,
+    *,
+    reference: str | None = None,
+    top_k: int = 3,
+    tolerance: float = 0.01,
+    scale: Scale = "share",
+) -> pd.DataFrame:
+    """Each method's agreement with a reference, with Monte Carlo standard errors in the `_se` columns.
+
+    by: factors to group by, or "condition". By default all conditions are pooled.
+    reference: a method's label, or "all" for every pair. By default, the study's reference.
+    top_k: how many leading predictors `top_k_overlap` compares.
+    tolerance: a reversal matters where the reference puts the two predictors further apart than this.
+    scale: sizes are compared as shares of each method's total, since totals differ; "score" compares them raw.
+    """
+    results = checked(results)
+    comparison = Comparison(method_labels(results), method_pairs(results, reference), top_k, tolerance, scale)
+    tables = AgreementTables(results, comparison, [by])
+    for tile in tiles(results):
+        tables.add(tile, comparison.measure(tile))
+    return tables.table()

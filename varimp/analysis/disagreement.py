@@ -1,0 +1,146 @@
+"""Where disagreement comes from: the factors that drive it, and its worst replications."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.sparse import coo_array
+
+from varimp.analysis.agreement import Comparison, method_pairs
+from varimp.analysis.pooling import factor_names, group_conditions
+from varimp.analysis.ranks_kernel import RMS, TAU
+from varimp.analysis.tiles import Tile, checked, method_labels, tiles
+from varimp.core.arrays import Floats, Integers
+
+_FOLDS = 50
+
+
+def _between(groups: Integers, counts: Floats, totals: Floats) -> float:
+    """Σ n · mean² over groups, from each condition's count and total."""
+    sizes, sums = np.bincount(groups, counts), np.bincount(groups, totals)
+    return float((sums[sizes > 0] ** 2 / sizes[sizes > 0]).sum())
+
+
+def _additive(first: Integers, second: Integers, counts: Floats, totals: Floats) -> float:
+    """The same for the best sum of two factors' effects, which stays right where `exclude` unbalances them."""
+    if first.max() < second.max():
+        first, second = second, first
+    cells = coo_array((counts, (first, second))).toarray()
+    weights = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1)
+    left = np.bincount(second, totals) - np.bincount(first, totals) @ weights
+    effects = np.linalg.lstsq(np.diag(cells.sum(axis=0)) - cells.T @ weights, left, rcond=1e-10)[0]
+    return _between(first, counts, totals) + float(left @ effects)
+
+
+class Drivers:
+    """The share of the variance of Kendall's tau, over replications, that each factor and pair explains.
+
+    Errors come from a jackknife over folds of replication numbers, which keeps shared populations together.
+    """
+
+    def __init__(self, results: xr.Dataset, comparison: Comparison) -> None:
+        self._comparison = comparison
+        factors = [name for name in factor_names(results) if len(set(results[name].values)) > 1]
+        terms = [*combinations(factors, 1), *combinations(factors, 2)]
+        self._groups = {term: group_conditions(results, term).of_condition for term in terms}
+        self._folds = min(_FOLDS, results.sizes["replication"])
+        self._sums = np.zeros((len(comparison.pairs), 3, results.sizes["condition"], self._folds))
+
+    def add(self, tile: Tile, measured: Floats) -> None:
+        tau, weight = measured[..., TAU, 0], measured[..., TAU, 1]
+        powers = np.stack([weight, tau, tau * tau], axis=1)
+        for offset in range(min(self._folds, tau.shape[-1])):
+            fold = (tile.replications.start + offset) % self._folds
+            self._sums[:, :, tile.conditions, fold] += powers[..., offset :: self._folds].sum(axis=-1)
+
+    def _shares(self, counts: Floats, totals: Floats, squares: Floats) -> Floats:
+        base = totals.sum() ** 2 / max(counts.sum(), 1)
+        if (spread := squares.sum() - base) <= 1e-12 * squares.sum():
+            return np.full(len(self._groups), np.nan)
+        explained = [
+            _between(groups, counts, totals)
+            - (
+                base
+                if len(term) == 1
+                else _additive(self._groups[term[:1]], self._groups[term[1:]], counts, totals)
+            )
+            for term, groups in self._groups.items()
+        ]
+        return np.asarray(np.maximum(explained, 0) / spread)
+
+    def table(self) -> pd.DataFrame:
+        rows = []
+        for names, sums in zip(self._comparison.names.to_numpy(), self._sums, strict=True):
+            whole = sums.sum(axis=-1)
+            left_out = np.array([self._shares(*(whole - sums[..., fold])) for fold in range(self._folds)])
+            errors = left_out.std(axis=0) * np.sqrt(self._folds - 1)
+            for term, share, error in zip(self._groups, self._shares(*whole), errors, strict=True):
+                rows.append((*names, " × ".join(term), share, error, int(whole[0].sum())))
+        columns = [
+            "method",
+            "reference",
+            "term",
+            "variance_explained",
+            "variance_explained_se",
+            "replications",
+        ]
+        return pd.DataFrame(rows, columns=columns)
+
+
+class WorstCases:
+    """For each pair, the replications with the lowest tau; among equals, those whose sizes differ most."""
+
+    def __init__(self, results: xr.Dataset, comparison: Comparison, count: int = 10) -> None:
+        self._results, self._comparison, self._count = results, comparison, count
+        self._cases = [np.empty((0, 4)) for _ in comparison.pairs]  # tau, -difference, condition, replication
+
+    def add(self, tile: Tile, measured: Floats) -> None:
+        for pair, values in enumerate(measured):
+            cases, tau = self._cases[pair], values[..., TAU, 0]
+            bar = cases[-1, 0] if len(cases) == self._count else np.inf
+            places = np.nonzero((values[..., TAU, 1] > 0) & (tau <= bar) & (tau < 1))
+            found = (
+                tau[places],
+                -values[..., RMS, 0][places],
+                tile.conditions[places[0]],
+                places[1] + tile.replications.start,
+            )
+            cases = np.concatenate([cases, np.column_stack(found)])
+            self._cases[pair] = cases[np.lexsort(cases.T[::-1])[: self._count]]
+
+    def table(self) -> pd.DataFrame:
+        tau, difference, conditions, replications = np.concatenate([np.empty((0, 4)), *self._cases]).T
+        names = self._comparison.names
+        parts = (
+            names.loc[names.index.repeat([len(cases) for cases in self._cases])],
+            group_conditions(self._results, "condition").levels_of(conditions.astype(int)),
+        )
+        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).assign(
+            replication=self._results.indexes["replication"][replications.astype(int)],
+            kendall_tau=tau,
+            rms_difference=-difference,
+        )
+
+
+def _gathered(
+    results: xr.Dataset, reference: str | None, make: Callable[..., Drivers | WorstCases]
+) -> pd.DataFrame:
+    results = checked(results)
+    comparison = Comparison(method_labels(results), method_pairs(results, reference))
+    gatherer = make(results, comparison)
+    for tile in tiles(results):
+        gatherer.add(tile, comparison.measure(tile))
+    return gatherer.table()
+
+
+def drivers(results: xr.Dataset, *, reference: str | None = None) -> pd.DataFrame:
+    """The share of the variance in Kendall's tau that each factor explains, and each pair beyond its two."""
+    return _gathered(results, reference, Drivers)
+
+
+def worst_cases(results: xr.Dataset, *, reference: str | None = None, count: int = 10) -> pd.DataFrame:
+    """The replications where each method and the reference disagree most, numbered for `replay`."""
+    return _gathered(results, reference, partial(WorstCases, count=max(1, count)))

@@ -1,0 +1,137 @@
+"""What each method scored, what was drawn, and what it cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from varimp.analysis.pooling import By, Pool, PredictorPool, weighed
+from varimp.analysis.tiles import Tile, checked, method_labels, tiles
+from varimp.core.arrays import Floats
+from varimp.study.design import DONE, DRAW_VARIABLES, FAILED, PENDING
+
+QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+
+_QUANTILE_VALUES = 6_000_000  # of one group, over all its methods and predictors
+
+
+def quantiles(scores: Floats) -> Floats:
+    """For (..., replication) with NaN where not done: (..., quantile, value or standard error).
+
+    The error is half the distance between the quantiles that lie one binomial standard error to each side.
+    """
+    ordered = np.sort(scores, axis=-1)
+    count = np.count_nonzero(~np.isnan(ordered), axis=-1)[..., None]
+    levels = np.array(list(QUANTILES.values()))
+
+    def at(level: Floats) -> Floats:
+        place = np.clip(level, 0, 1) * np.maximum(count - 1, 0)
+        low, high = (
+            np.take_along_axis(ordered, end(place).astype(int), axis=-1) for end in (np.floor, np.ceil)
+        )
+        return np.asarray(low + (high - low) * (place % 1))
+
+    step = np.sqrt(levels * (1 - levels) / np.maximum(count, 1))
+    return np.stack(
+        [at(levels), np.where(count > 1, (at(levels + step) - at(levels - step)) / 2, np.nan)], axis=-1
+    )
+
+
+class ScoreTables:
+    """Each predictor's mean score, share and rank under each method."""
+
+    def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
+        self._pool = PredictorPool(results, groupings, ("mean", "share", "mean_rank"))
+
+    def add(self, tile: Tile) -> None:
+        ranking = tile.ranking
+        self._pool.add(tile, np.stack([ranking.scores, ranking.shares, ranking.ranks], axis=-1))
+
+    def table(self, grouping: int = 0) -> pd.DataFrame:
+        return self._pool.table(grouping)
+
+
+class _Spreads:
+    """Standard deviations and quantiles within conditions, whose replications are independent."""
+
+    def __init__(self, results: xr.Dataset) -> None:
+        shape = tuple(results.sizes[name] for name in ("method", "condition", "predictor"))
+        self.figures = np.full((*shape, 1 + len(QUANTILES), 2), np.nan)
+        self._kept: list[Floats] = []
+
+    def add(self, tile: Tile) -> None:
+        scores = np.moveaxis(tile.ranking.scores, 2, -1)
+        if not self._kept:
+            # Powers of scores near their mean lose no digits.
+            self._centre = np.nan_to_num(scores[..., :1])
+            self._powers = np.zeros((5, *scores.shape[:-1]))
+        if sum(kept.size for kept in self._kept) < _QUANTILE_VALUES:
+            self._kept.append(scores)
+        power, deviations = 1.0 * ~np.isnan(scores), np.nan_to_num(scores - self._centre)
+        for total in self._powers:
+            total += power.sum(axis=-1)
+            power *= deviations
+        if tile.is_last:
+            figures = [self._deviation()[..., None, :], quantiles(np.concatenate(self._kept, axis=-1))]
+            self.figures[:, tile.conditions, : tile.predictors] = np.concatenate(figures, axis=-2)
+            self._kept = []
+
+    def _deviation(self) -> Floats:
+        count = self._powers[0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean, second, third, fourth = self._powers[1:] / count
+            variance = np.maximum(second - mean**2, 0)
+            central = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+            deviation = np.sqrt(variance * count / (count - 1))
+            error = np.sqrt(np.maximum(central - variance**2 * (count - 3) / (count - 1), 0) / count) / (
+                2 * deviation
+            )
+        return np.stack([deviation, np.where(deviation == 0, 0.0, error)], axis=-1)
+
+
+def summary(results: xr.Dataset) -> pd.DataFrame:
+    """By method, condition and predictor: the mean score, share and rank, and the score's SD and quantiles."""
+    results = checked(results)
+    means, spreads = ScoreTables(results, ["condition"]), _Spreads(results)
+    for tile in tiles(results):
+        means.add(tile)
+        spreads.add(tile)
+    table = means.table()
+    places = tuple(
+        results.indexes[name].get_indexer(table[name]) for name in ("method", "condition", "predictor")
+    )
+    names = [f"{name}{part}" for name in ("sd", *QUANTILES) for part in ("", "_se")]
+    figures = pd.DataFrame(spreads.figures[places].reshape(len(table), -1), columns=names)
+    counts = ["done", "failed", "pending"]
+    table = table.rename(columns={name: f"{name}_level" for name in names})
+    return pd.concat([table.drop(columns=counts), figures, table[counts]], axis=1)
+
+
+class DrawTables:
+    """The realised R², collinearity and validity."""
+
+    def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
+        self._pool = Pool(results, groupings, 1, len(DRAW_VARIABLES))
+
+    def add(self, tile: Tile) -> None:
+        values = np.stack([tile.read(name) for name in DRAW_VARIABLES], axis=-1)[None]
+        undrawn = np.where((tile.status == PENDING).all(axis=0), PENDING, FAILED)
+        self._pool.add(tile, weighed(values), np.where(np.isnan(values[..., 0]), undrawn, DONE))
+
+    def table(self, grouping: int = 0) -> pd.DataFrame:
+        return self._pool.estimates(grouping).table(pd.DataFrame(index=range(1)), list(DRAW_VARIABLES))
+
+
+class CostTables:
+    """Seconds for each replication. Batches are timed as wholes, so there is no standard error."""
+
+    def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
+        self._series = pd.DataFrame({"method": method_labels(results)})
+        self._pool = Pool(results, groupings, len(self._series), 1)
+
+    def add(self, tile: Tile) -> None:
+        self._pool.add(tile, weighed(tile.read("seconds")[..., None]), tile.status)
+
+    def table(self, grouping: int = 0) -> pd.DataFrame:
+        return self._pool.estimates(grouping).table(self._series, ["seconds"]).drop(columns="seconds_se")

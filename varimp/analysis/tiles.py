@@ -1,0 +1,112 @@
+"""Streams results in tiles of bounded size. Conditions that share populations stay in one tile."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from varimp.analysis.ranks import Ranking, rank
+from varimp.core.arrays import Integers
+from varimp.core.errors import InputError, suggest
+
+_TILE_VALUES = 600_000
+_DIMENSIONS = ("method", "condition", "replication", "predictor")
+
+
+def checked(results: xr.Dataset) -> xr.Dataset:
+    """The results with all four dimensions, also after a selection such as `.sel(condition=3)`."""
+    if not isinstance(results, xr.Dataset) or not {"importance", "status"} <= set(results.data_vars):
+        raise InputError("results must be the Dataset that varimp.run or varimp.open_results returns.")
+    if "predictor" not in results.dims:
+        raise InputError("the results hold one predictor, and comparing ranks needs all of them.")
+    if lost := [name for name in _DIMENSIONS if name not in results.dims]:
+        kept = {name: results[name].values[None] for name in results.coords if name not in _DIMENSIONS}
+        results = results.expand_dims(lost)
+        if "condition" in lost:
+            results = results.assign_coords({name: ("condition", values) for name, values in kept.items()})
+    if 0 in results.sizes.values():
+        raise InputError("the selection holds no results.")
+    return results
+
+
+def method_labels(results: xr.Dataset) -> list[str]:
+    return [str(label) for label in results["method"].values]
+
+
+def method_place(results: xr.Dataset, label: str) -> int:
+    labels = method_labels(results)
+    if label not in labels:
+        raise InputError(f"the results have no method '{label}'. {suggest(label, labels)}")
+    return labels.index(label)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Some conditions with one predictor count, and some of their replications."""
+
+    results: xr.Dataset
+    conditions: Integers
+    replications: slice
+    predictors: int
+    is_last: bool  # no later tile holds these conditions
+
+    def read(self, name: str) -> NDArray[Any]:
+        """A variable, with its dimensions in the order method, condition, replication, predictor."""
+        picks = {
+            "condition": self.conditions,
+            "replication": self.replications,
+            "predictor": slice(self.predictors),
+        }
+        part = self.results.variables[name].isel(picks, missing_dims="ignore").load()
+        return np.ascontiguousarray(part.transpose(*_DIMENSIONS, missing_dims="ignore").values)
+
+    @cached_property
+    def status(self) -> NDArray[np.int8]:
+        return self.read("status").astype(np.int8, copy=False)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return rank(self.read("importance"))
+
+
+def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
+    pack: list[int] = []
+    for conditions in populations:
+        if pack and len(pack) + len(conditions) > most:
+            yield pack
+            pack = []
+        pack += conditions
+    yield pack
+
+
+def tiles(results: xr.Dataset) -> Iterator[Tile]:
+    replications, methods = results.sizes["replication"], results.sizes["method"]
+    counts, shared = results["predictor_count"].values, results["population_id"].values
+    for count, alike in groupby(np.lexsort((shared, counts)).tolist(), key=counts.__getitem__):
+        predictors = min(int(count), results.sizes["predictor"])
+        # Agreement takes a dozen values for each pair of methods.
+        rows = max(1, _TILE_VALUES // (methods * (predictors + 3 * methods)))
+        populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
+        for pack in _packs(populations, rows // replications):
+            size = max(1, rows // len(pack))
+            for start in range(0, replications, size):
+                span = slice(start, min(start + size, replications))
+                yield Tile(results, np.array(pack), span, predictors, span.stop == replications)
+
+
+class Gatherer(Protocol):
+    def add(self, tile: Tile) -> None: ...
+
+    def table(self) -> pd.DataFrame: ...
+
+
+def gather(gatherer: Gatherer, results: xr.Dataset) -> pd.DataFrame:
+    for tile in tiles(results):
+        gatherer.add(tile)
+    return gatherer.table()

@@ -1,0 +1,1 @@
+"""What users call. Each function composes the layers below it."""

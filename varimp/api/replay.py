@@ -1,0 +1,127 @@
+"""Draws one replication of a store again."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.errors import InputError, RunError
+from varimp.runtime.catalog import Catalog
+from varimp.runtime.store import Store
+from varimp.runtime.view import open_view
+from varimp.study.builder import ConditionBuilder
+from varimp.study.condition import Condition
+from varimp.study.design import Design, Label, describe, predictor_names
+from varimp.study.extension import check_extends
+from varimp.study.outline import Outline
+from varimp.study.replications import draw, score
+from varimp.study.study import StudyInput, load_study
+from varimp.study.workbook import Workbook
+
+_MOST_SAMPLE_VALUES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Replay:
+    condition: int
+    replication: int
+    levels: dict[str, Label]
+    population: pd.DataFrame  # the joint correlations of the measured predictors and y
+    sample_correlations: pd.DataFrame | None
+    sample: pd.DataFrame | None  # its rows
+    importance: pd.DataFrame  # predictors by methods
+    failures: dict[str, str]  # by method
+    from_store: list[str]  # methods that were not run again, since that would run a user's code
+    matches_store: bool | None  # None where the store has nothing to compare
+
+    @property
+    def title(self) -> str:
+        levels = f" ({describe(self.levels)})" if self.levels else ""
+        return f"Condition {self.condition}{levels}, replication {self.replication}"
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{self.importance}"
+
+
+def _names_code(settings: Any) -> bool:
+    """Whether stored settings name a user's code. They then carry its fingerprint."""
+    return isinstance(settings, dict) and ("source" in settings or any(map(_names_code, settings.values())))
+
+
+def _from_store(design: Design, number: int) -> tuple[Condition, list[str]]:
+    """The condition with its built-in methods, and their labels."""
+    keys = design.conditions[number]
+    if _names_code(design.settings[keys.population]):
+        raise InputError(
+            "this population comes from the study's own code or data, which a store never runs or opens. "
+            "Name the study file with --study."
+        )
+    methods = {label: design.settings[key] for label, key in zip(design.methods, keys.methods, strict=True)}
+    methods = {label: settings for label, settings in methods.items() if not _names_code(settings)}
+    population, sample = design.settings[keys.population], design.settings[keys.sample]
+    outline = Outline.model_construct(seed=design.seed, population=population, sample=sample, methods=methods)
+    return ConditionBuilder(outline, folder=None).condition({}), list(methods)
+
+
+def _joint(correlations: Any, validities: Any) -> pd.DataFrame:
+    names = [*predictor_names(len(validities)), "y"]
+    return pd.DataFrame(np.block([[correlations, validities[:, None]], [validities, 1]]), names, names)
+
+
+def replay(
+    store: str | os.PathLike[str], condition: int, replication: int, *, study: StudyInput | None = None
+) -> Replay:
+    """One replication's population, sample and importances, computed afresh from the store's settings.
+
+    study: the study file, for one that names code of its own. A store alone never runs such code.
+    """
+    catalog = Catalog(Store(store))
+    design = catalog.design
+    for name, number, count in (
+        ("condition", condition, len(design.conditions)),
+        ("replication", replication, design.replications),
+    ):
+        if not 0 <= number < count:
+            raise InputError(f"{catalog.store.name} has no {name} {number}. They run from 0 to {count - 1}.")
+    if study is None:
+        chosen, labels = _from_store(design, condition)
+    else:
+        loaded = load_study(study, design.overrides)
+        check_extends(loaded, design)
+        chosen, labels = Workbook(loaded).condition(design.conditions[condition]), design.methods
+    drawn = draw(chosen, range(replication, replication + 1))
+    if drawn.failures:
+        raise RunError(f"This replication could not be drawn. {drawn.failures[0]}")
+    names = predictor_names(chosen.predictors)
+    stored = open_view(catalog)["importance"][:, condition, replication, : chosen.predictors].to_pandas().T
+    importance = pd.DataFrame(stored, copy=True).rename_axis(columns=None)
+    failures = {
+        design.methods[failure.method]: failure.reason
+        for failure in catalog.failures()
+        if failure.condition == condition and replication in failure.replications
+    }
+    for label, method in zip(labels, chosen.methods, strict=True):
+        variables, failed = score(method, drawn)
+        importance[label] = np.nan if failed else variables["importance"][0]
+        failures |= dict.fromkeys([label] if failed else [], failed.get(0, ""))
+    comparable = [label for label in labels if stored[label].notna().all()]
+    samples, rows = drawn.samples, None
+    if chosen.sample and samples.rows and chosen.sample.n * chosen.predictors <= _MOST_SAMPLE_VALUES:
+        cases = samples.rows(0)
+        rows = pd.DataFrame(cases.predictors, columns=names).assign(y=cases.outcome)
+    return Replay(
+        condition=condition,
+        replication=replication,
+        levels=design.levels(condition),
+        population=_joint(drawn.populations.correlations[0], drawn.populations.validities[0]),
+        sample_correlations=_joint(samples.correlations[0], samples.validities[0]) if chosen.sample else None,
+        sample=rows,
+        importance=importance,
+        failures=failures,
+        from_store=[label for label in design.methods if label not in labels],
+        matches_store=np.allclose(importance[comparable], stored[comparable], 1e-9, 1e-12)
+        if comparable
+        else None,
+    )

@@ -1,0 +1,36 @@
+"""The studies that come with varimp."""
+
+from itertools import takewhile
+from pathlib import Path
+
+from varimp.core.errors import InputError, suggest
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped_studies() -> dict[str, Path]:
+    # A wheel has them inside the package, and a checkout beside it.
+    folder = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def question(study: Path) -> str:
+    """The opening comment, up to its question mark."""
+    comment = takewhile(lambda line: line.startswith("#"), study.read_text(encoding="utf-8").splitlines())
+    return " ".join(line.lstrip("# ") for line in comment).partition("?")[0] + "?"
+
+
+def copy_study(name: str) -> Path:
+    """Write a shipped study to the current folder, never over an existing file."""
+    studies, name = shipped_studies(), name.removesuffix(".yaml")
+    if name not in studies:
+        raise InputError(f"there is no shipped study '{name}'. {suggest(name, studies)}")
+    target = Path(f"{name}.yaml")
+    try:
+        with target.open("xb") as file:
+            file.write(studies[name].read_bytes())
+    except FileExistsError:
+        raise InputError(
+            f"{target} exists already, and is left as it is. Rename or remove it first."
+        ) from None
+    return target

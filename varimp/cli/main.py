@@ -1,0 +1,62 @@
+"""The `varimp` command, and its exit status."""
+
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from varimp import __version__
+from varimp.cli import study_commands
+from varimp.core.errors import InputError, RunError
+
+UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    click.echo(message, err=True)
+    sys.exit(status)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            _stop(str(error), BAD_INPUT)
+        except BrokenPipeError:
+            raise  # click ends quietly, as after `| head`
+        except (RunError, OSError) as error:
+            _stop(str(error), UNFINISHED)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. What a store holds is kept: run the same command to continue.", err=True)
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)  # a kernel in another thread cannot be stopped, so do not wait for it
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="varimp")
+def command() -> None:
+    """Which predictors matter, and do the ways of measuring that agree?
+
+    \b
+    To begin:
+      varimp new quickstart
+      varimp run quickstart.yaml
+    """
+
+
+for each in study_commands.COMMANDS:
+    command.add_command(each)
+
+
+def main() -> None:
+    # A queue system sends SIGTERM at its time limit.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    command(prog_name="varimp")

@@ -1,0 +1,102 @@
+"""The commands that write, plan, run and inspect a study."""
+
+import sys
+
+import click
+
+set_option = click.option(
+    "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in replications=100."
+)
+store_option = click.option(
+    "--store", metavar="PATH", help="Where results are kept.  [default: results/NAME.zarr]"
+)
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 4096), metavar="N", help="How many cores to use.  [default: all]"
+)
+
+
+@click.command()
+@click.argument("name", required=False)
+def new(name: str | None) -> None:
+    """Write a shipped study to NAME.yaml, or list them."""
+    from varimp.api.shipped import copy_study, question, shipped_studies
+    from varimp.cli.terminal import print_pairs
+
+    if name is None:
+        print_pairs({each: question(path) for each, path in shipped_studies().items()})
+    else:
+        path = copy_study(name)
+        click.echo(f"Wrote {path}. Edit it, then: varimp run {path}")
+
+
+@click.command()
+@click.argument("study")
+@store_option
+@set_option
+def plan(study: str, store: str | None, overrides: tuple[str, ...]) -> None:
+    """Check a study and estimate its cost. Computes nothing."""
+    from varimp.api.estimate import estimate, store_of
+    from varimp.cli.study_output import print_estimate
+    from varimp.study.study import load_study
+
+    loaded = load_study(study, overrides)
+    target = store_of(loaded, store)
+    print_estimate(loaded.design, estimate(loaded, target), target.name)
+    for text in loaded.notes:
+        click.echo(text, err=True)
+
+
+@click.command()
+@click.argument("study")
+@store_option
+@workers_option
+@click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead of one on this machine.")
+@set_option
+def run(
+    study: str, store: str | None, workers: int | None, scheduler: str | None, overrides: tuple[str, ...]
+) -> None:
+    """Run, resume or extend a study."""
+    from varimp.api.estimate import store_of
+    from varimp.api.progress import note
+    from varimp.core.clock import announce_compiling
+    from varimp.study.study import load_study
+
+    announce_compiling(note)
+    loaded = load_study(study, overrides)
+
+    from varimp.analysis.agreement import agreement
+    from varimp.api.run import compute
+    from varimp.cli.study_output import print_agreement, print_failures
+    from varimp.runtime.view import open_view
+
+    catalog = compute(loaded, store_of(loaded, store), scheduler, workers, progress=True)
+    print_agreement(agreement(open_view(catalog)), catalog.design)
+    failed = print_failures(catalog)
+    click.echo(f"Results: {catalog.store.name}")
+    sys.exit(1 if failed else 0)
+
+
+@click.command()
+@click.argument("store")
+@click.option(
+    "--verify", is_flag=True, help="Read every chunk, and set damaged ones aside to be computed again."
+)
+def status(store: str, verify: bool) -> None:
+    """Count what is done, failed and pending."""
+    from varimp.cli.study_output import print_failures, print_status
+    from varimp.core.text import counted
+    from varimp.runtime.catalog import Catalog
+    from varimp.runtime.store import Store
+
+    catalog = Catalog(Store(store))
+    damaged = catalog.verify() if verify else 0
+    print_status(catalog)
+    print_failures(catalog)
+    if damaged:
+        click.echo(f"{counted(damaged, 'damaged chunk')} set aside. Run the study again to recompute.")
+        sys.exit(1)
+    if verify:
+        click.echo("Every stored chunk passes its checksum.")
+
+
+COMMANDS = [new, plan, run, status]

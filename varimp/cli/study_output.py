@@ -1,0 +1,101 @@
+"""What the study commands print."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from varimp.cli.terminal import print_pairs, print_table, print_text, with_error
+from varimp.core.text import byte_size, counted, duration
+from varimp.runtime.catalog import Catalog
+from varimp.study.design import Design
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from varimp.api.estimate import Estimate
+
+_MOST_LEVELS = 8
+_MOST_REASONS = 10
+
+
+def _levels(labels: list[str]) -> str:
+    if len(labels) > _MOST_LEVELS:
+        return f"{labels[0]}, {labels[1]}, ... {labels[-1]} ({len(labels):,} levels)"
+    return ", ".join(labels)
+
+
+def print_estimate(design: Design, estimate: "Estimate", store: str) -> None:
+    conditions, seconds = len(design.conditions), estimate.pending_seconds
+    factors = {
+        f"  {name}": _levels(list(dict.fromkeys(map(str, labels)))) for name, labels in design.factors.items()
+    }
+    print_pairs(
+        {
+            "study": design.name,
+            "conditions": f"{conditions:,}",
+            **factors,
+            "replications": f"{design.replications:,} each, {conditions * design.replications:,} in all",
+            "methods": ", ".join(design.methods),
+            "jobs": f"{estimate.jobs:,}, of which {estimate.pending_jobs:,} to do",
+            "time": f"about {seconds / 3600:,.3g} core-hours ({duration(seconds)} on one core)"
+            if seconds
+            else "none",
+            "store": f"{store}: about {byte_size(estimate.bytes)} in {counted(estimate.files, 'file')}",
+        }
+    )
+
+
+def print_agreement(table: "pd.DataFrame", design: Design) -> None:
+    if table.empty:
+        print_text(f"The study has one method, {design.reference}. Add another to see how far they agree.")
+        return
+    print_text(
+        f"\nAgreement with {design.reference}, over {counted(len(design.conditions), 'condition')}", "bold"
+    )
+    counts = [name for name in ("done", "failed", "undefined_tau") if name == "done" or table[name].any()]
+    print_table(
+        ["method", "Kendall's tau-b", "same top", "same order", *(name.replace("_", " ") for name in counts)],
+        (
+            [
+                row["method"],
+                with_error(row["kendall_tau"], row["kendall_tau_se"]),
+                with_error(row["same_top"], row["same_top_se"], 1, percent=True),
+                with_error(row["same_order"], row["same_order_se"], 1, percent=True),
+                *(f"{row[name]:,}" for name in counts),
+            ]
+            for row in table.to_dict("records")
+        ),
+    )
+    if table["kendall_tau_se"].notna().any():
+        print_text("± is one Monte Carlo standard error.")
+
+
+def print_status(catalog: Catalog) -> None:
+    design, tally = catalog.design, catalog.tally()
+    jobs = sum(segment.jobs for segment in catalog.segments)
+    print_text(
+        f"{design.name}: {design.size}; {sum(map(len, catalog.stored.values())):,} of {jobs:,} jobs done",
+        "bold",
+    )
+    counts = zip(
+        design.methods, *(each.sum(axis=1) for each in (tally.done, tally.failed, tally.pending)), strict=True
+    )
+    print_table(
+        ["method", "done", "failed", "pending"], ([name, *(f"{n:,}" for n in row)] for name, *row in counts)
+    )
+
+
+def print_failures(catalog: Catalog) -> bool:
+    """Print the commonest reasons for failure, and return whether there is any."""
+    counts: Counter[tuple[int, str]] = Counter()
+    examples: dict[tuple[int, str], str] = {}
+    for method, condition, reason, replications in catalog.failures():
+        counts[method, reason] += len(replications)
+        examples.setdefault((method, reason), f"condition {condition}, replication {replications[0]}")
+    for (method, reason), count in counts.most_common(_MOST_REASONS):
+        label = catalog.design.methods[method]
+        print_text(
+            f"{label} failed in {counted(count, 'replication')} (first: {examples[method, reason]}): {reason}"
+        )
+    if len(counts) > _MOST_REASONS:
+        print_text(f"... and {counted(len(counts) - _MOST_REASONS, 'other reason')}.")
+    return bool(counts)

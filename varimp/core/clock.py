@@ -1,0 +1,51 @@
+"""Time that leaves out compiling, which happens once and says nothing about the work."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from numba.core import event
+
+
+class _Compiling(event.Listener, threading.local):  # type: ignore[misc]
+    """Each thread's processor time under numba's lock, which covers compiling and loading from the cache."""
+
+    depth = 0
+    seconds = 0.0
+
+    def on_start(self, _: object) -> None:
+        self.depth += 1
+        if self.depth == 1:
+            self.seconds -= time.thread_time()
+
+    def on_end(self, _: object) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.thread_time()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._first = threading.Lock()
+
+    def on_start(self, _: object) -> None:
+        if self._first.acquire(blocking=False):
+            self._say("Compiling kernels. This takes some seconds, once for each installation.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+_compiling = _Compiling()
+event.register("numba:compiler_lock", _compiling)
+
+
+def working_time() -> float:
+    """This thread's processor time, without what it spent compiling."""
+    return time.thread_time() - _compiling.seconds
+
+
+def announce_compiling(say: Callable[[str], None]) -> None:
+    """Say so, once, when a kernel is not in the cache."""
+    event.register("numba:compile", _Announcer(say))

@@ -1,0 +1,79 @@
+"""A user's own function as a method. The names of its arguments say what it is given."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict
+
+from varimp.core.arrays import Floats, Keys
+from varimp.core.errors import SettingError, reason_of
+from varimp.core.settings import Options
+from varimp.core.user_code import UserFunction, seeded
+from varimp.methods.samples import Samples, Scores
+from varimp.methods.table import Method
+
+_ROWS = ("X", "x", "y")
+_INPUTS = (*_ROWS, "correlations", "validities", "rng")
+_SECONDS_WITH_ROWS, _SECONDS_WITHOUT = 0.05, 0.002
+
+
+class _AnyOptions(Options):
+    model_config = ConfigDict(extra="allow")
+
+
+@dataclass(frozen=True)
+class _Caller:
+    function: UserFunction
+    inputs: list[str]
+    options: dict[str, Any]
+    guessed_seconds: float
+
+    def _score_one(self, samples: Samples, place: int, stream: Keys) -> Floats:
+        given: dict[str, Any] = {
+            "correlations": samples.correlations[place],
+            "validities": samples.validities[place],
+        }
+        if samples.rows and set(self.inputs) & set(_ROWS):
+            rows = samples.rows(place)
+            given |= {"X": rows.predictors, "x": rows.predictors, "y": rows.outcome}
+        with seeded(stream) as rng:
+            # Copies, so that a function that changes its input cannot reach another replication.
+            arguments = {name: rng if name == "rng" else given[name].copy() for name in self.inputs}
+            scores = np.asarray(self.function.load()(**arguments, **self.options), np.float64)
+        if scores.shape != (len(samples.players),):
+            raise ValueError(f"the scores have the shape {scores.shape}; return one for each predictor")
+        return scores
+
+    def score(self, samples: Samples, options: Options | None = None, streams: Keys | None = None) -> Scores:
+        streams = np.zeros((len(samples), 2), np.uint64) if streams is None else streams
+        scores = Scores(np.full((len(samples), len(samples.players)), np.nan))
+        for place, stream in enumerate(streams):
+            try:
+                scores.importance[place] = self._score_one(samples, place, stream)
+            except MemoryError:
+                raise
+            except (Exception, SystemExit) as error:
+                scores.failures[place] = reason_of(error)
+        return scores
+
+    def seconds(self, options: Options, rows: int, predictors: int) -> float:
+        return self.guessed_seconds
+
+
+def users_method(function: UserFunction, written: dict[str, Any]) -> tuple[Method, Options]:
+    """The method and its options. `seconds` is the user's guess at its cost, which only sizes jobs."""
+    options = {name: value for name, value in written.items() if name != "seconds"}
+    inputs = function.inputs(_INPUTS, options)
+    if not set(inputs) - {"rng"}:
+        raise SettingError(
+            f"{function.name} takes no data. Name its arguments X and y, or correlations and validities."
+        )
+    needs_rows = any(name in _ROWS for name in inputs)
+    seconds = written.get("seconds", _SECONDS_WITH_ROWS if needs_rows else _SECONDS_WITHOUT)
+    if type(seconds) not in (int, float) or not seconds > 0:
+        raise SettingError("this must be a number above 0: about how long one call takes.", "seconds")
+    caller = _Caller(function, inputs, options, seconds)
+    truth = None if needs_rows or "rng" in inputs else caller.score
+    method = Method("", caller.score, caller.seconds, truth, _AnyOptions, needs_rows, code=function)
+    return method, _AnyOptions(**options)

@@ -1,0 +1,1 @@
+"""The Zarr store; Dask clusters and the run loop."""

@@ -1,0 +1,192 @@
+"""The Zarr store: numbered plans, their segments' arrays, and one checksummed chunk for each job.
+
+Nothing is locked, resized or rewritten. Metadata appears by exclusive create, and a chunk by rename.
+"""
+
+import json
+import os
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.codecs import Crc32cCodec
+from zarr.core.buffer import Buffer, default_buffer_prototype
+from zarr.core.sync import sync
+from zarr.storage import LocalStore, MemoryStore
+
+from varimp.core.arrays import Floats
+from varimp.core.errors import InputError, RunError
+from varimp.study.plan import Block, Chunk, Failure, Plan, Segment, plan_path
+
+FORMAT_VERSION = 1
+
+_METADATA = "zarr.json"
+_CHUNK_KEY = re.compile(r".*/c\.(\d+)\.(\d+)(\.0)?")
+_ABOUT = "Results of a varimp study. The group plan-N with the highest N describes the whole study."
+
+
+class DamagedChunk(RunError):
+    pass
+
+
+async def _listed(keys: AsyncIterator[str]) -> list[str]:
+    return [key async for key in keys]
+
+
+def _group(attributes: dict[str, Any]) -> Buffer:
+    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    return default_buffer_prototype().buffer.from_bytes(json.dumps(document).encode())
+
+
+class Store:
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.name = os.fspath(location)
+        if "://" in self.name.removeprefix("file://"):
+            raise InputError(f"{self.name}: a store must be a folder on a file system. Give its path.")
+        self.location = Path(self.name.removeprefix("file://")).expanduser().resolve()
+        self._arrays: dict[str, zarr.Array[Any]] = {}
+
+    def _objects(self, read_only: bool = True) -> LocalStore:
+        return LocalStore(self.location, read_only=read_only)
+
+    def _attributes(self, key: str) -> dict[str, Any] | None:
+        content = sync(self._objects().get(key, default_buffer_prototype()))
+        try:
+            return None if content is None else dict(json.loads(content.to_bytes()).get("attributes", {}))
+        except (ValueError, AttributeError):
+            raise InputError(
+                f"{self.name}: {key} is damaged, or is not Zarr's. Restore it, or use another store."
+            ) from None
+
+    def _create(self, key: str, content: Buffer) -> None:
+        try:
+            sync(self._objects(read_only=False).set_if_not_exists(key, content))
+        except OSError as error:
+            raise RunError(f"{self.name}: cannot be written: {error.strerror}.") from None
+
+    def exists(self) -> bool:
+        """Whether a store is here. Anything but a store, an empty folder or nothing is refused."""
+        try:
+            # The root's metadata is the first thing written, so a listing made before reading it can be trusted.
+            names = [entry.name for entry in self.location.iterdir() if not entry.match("zarr.*.partial")]
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise InputError(
+                f"{self.name}: cannot hold a store: {error.strerror}. Name a new folder."
+            ) from None
+        if not names:
+            return False
+        version = (self._attributes(_METADATA) or {}).get("varimp_format")
+        if version is None:
+            raise InputError(
+                f"{self.name}: this folder holds something other than varimp's results, and is left untouched. "
+                "Name a store, or a new or empty folder."
+            )
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.name}: the store has format {version}, from a later varimp. Upgrade varimp."
+            )
+        return True
+
+    def plans(self) -> list[Plan]:
+        plans: list[Plan] = []
+        if self.exists():
+            while (found := self._attributes(f"{plan_path(len(plans) + 1)}/{_METADATA}")) is not None:
+                plans.append(Plan.from_json(found))
+        return plans
+
+    def offer(self, number: int, plan: Plan) -> None:
+        """Publish a plan, unless another run has published one with this number."""
+        self._create(_METADATA, _group({"varimp_format": FORMAT_VERSION, "about": _ABOUT}))
+        self._create(f"{plan_path(number)}/{_METADATA}", _group(plan.to_json()))
+
+    def sweep(self, number: int) -> dict[str, Any] | None:
+        """The refined crossings that belong to a plan, where they have been found."""
+        return self._attributes(f"{plan_path(number)}/sweep/{_METADATA}")
+
+    def keep_sweep(self, number: int, sweep: dict[str, Any]) -> None:
+        self._create(f"{plan_path(number)}/sweep/{_METADATA}", _group(sweep))
+
+    def prepare(self, plan: Plan, segment: Segment) -> None:
+        """Make a segment's arrays. They follow from its plan, so any run may finish what another began."""
+        if self._attributes(f"{segment.path}/{_METADATA}") is not None:
+            return
+        objects: dict[str, Any] = {}
+        group = zarr.create_group(MemoryStore(objects), attributes={"first_replication": segment.first})
+        common: dict[str, Any] = {
+            "compressors": [Crc32cCodec()],
+            "chunk_key_encoding": {"name": "default", "separator": "."},
+            "config": {"write_empty_chunks": True},
+        }
+        group.create_array(
+            "values",
+            shape=segment.shape,
+            chunks=(*segment.chunk, segment.shape[2]),
+            dtype="float64",
+            fill_value=np.nan,
+            dimension_names=("condition", "replication", "field"),
+            **common,
+        )
+        job_dimensions = ("job_row", "job_column")
+        group.create_array(
+            "failures", shape=segment.grid, chunks=(1, 1), dtype=str, dimension_names=job_dimensions, **common
+        )
+        for name, labels, dtype in (
+            ("condition", segment.conditions, int),
+            ("field", plan.field_names(segment), str),
+        ):
+            shape = (len(labels),)
+            array = group.create_array(
+                name, shape=shape, chunks=shape, dtype=dtype, dimension_names=[name], **common
+            )
+            array[:] = np.array(labels)
+        for key in sorted(objects, key=lambda key: key == _METADATA):
+            self._create(f"{segment.path}/{key}", objects[key])
+
+    def _array(self, path: str) -> "zarr.Array[Any]":
+        if path not in self._arrays:
+            self._arrays[path] = zarr.open_array(self._objects(), path=path, mode="r", zarr_format=3)
+        return self._arrays[path]
+
+    def stored(self, segment: Segment, array: str = "values") -> set[Chunk]:
+        """The jobs that have a chunk in one of a segment's arrays."""
+        keys = sync(_listed(self._objects().list_prefix(f"{segment.path}/{array}")))
+        return {(int(match[1]), int(match[2])) for key in keys if (match := _CHUNK_KEY.fullmatch(key))}
+
+    def write(self, path: str, chunk: Chunk, block: Block) -> None:
+        """Store one job's block. The values go last, since they mark the job as done."""
+        # Opened for reading first: that creates nothing on a worker that does not see the store.
+        self._array(f"{path}/values")
+        group = self._objects(read_only=False)
+        zarr.open_array(group, path=f"{path}/failures", mode="r+")[chunk] = (
+            json.dumps(block.failures) if block.failures else ""
+        )
+        zarr.open_array(group, path=f"{path}/values", mode="r+").blocks[chunk] = block.values
+
+    @contextmanager
+    def _reading(self, segment: Segment, chunk: Chunk) -> Iterator[None]:
+        try:
+            yield
+        except ValueError:
+            raise DamagedChunk(
+                f"{self.name}: the chunk {chunk} of {segment.path} is damaged. Run the study again to mend it."
+            ) from None
+
+    def read(self, segment: Segment, chunk: Chunk) -> Floats:
+        with self._reading(segment, chunk):
+            return np.asarray(self._array(f"{segment.path}/values").blocks[chunk])
+
+    def failures(self, segment: Segment, chunk: Chunk) -> list[Failure]:
+        with self._reading(segment, chunk):
+            text = str(self._array(f"{segment.path}/failures")[chunk])
+            return [Failure(*each) for each in json.loads(text or "[]")]
+
+    def set_aside(self, segment: Segment, chunk: Chunk) -> None:
+        """Make a job pending again. Its bytes stay under a name that no reader looks for."""
+        path = self.location / segment.path / "values" / f"c.{chunk[0]}.{chunk[1]}.0"
+        path.replace(path.with_name(f"{path.name}.damaged"))

@@ -1,0 +1,140 @@
+"""Turns a combination of levels into a checked condition."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from varimp.core.errors import InputError, SettingError, suggest
+from varimp.core.text import duration
+from varimp.core.user_code import find_function
+from varimp.methods.table import METHODS
+from varimp.methods.user import users_method
+from varimp.populations.population import Population
+from varimp.populations.sample import Sample
+from varimp.study.condition import ChosenMethod, ChosenPopulation, Condition
+from varimp.study.factors import Combination, references, substitute
+from varimp.study.matrix_file import read_matrix
+from varimp.study.outline import Outline
+from varimp.study.source import Key
+from varimp.study.validation import shown, validate
+
+Built = TypeVar("Built")
+
+MAX_REPLICATION_SECONDS = 24 * 3600
+MAX_SAMPLE_CELLS = 500_000_000
+
+
+class ConditionBuilder:
+    """Builds each block of settings once for the levels that it uses. Raises SettingError.
+
+    Without a folder the settings come from a store, and no file or code that they name is touched.
+    """
+
+    def __init__(self, outline: Outline, folder: Path | None) -> None:
+        self.outline = outline
+        self._folder = folder
+        self.notes: dict[str, None] = {}
+        self._blocks: dict[Key, Any] = {("population",): outline.population, ("sample",): outline.sample}
+        self._blocks |= {("methods", label): options for label, options in outline.methods.items()}
+        self._uses = {
+            key: sorted({name for _, name in references(block)}) for key, block in self._blocks.items()
+        }
+        self._built: dict[tuple[Any, ...], Any] = {}
+        self._matrices: dict[str, list[list[float]]] = {}
+
+    @property
+    def folder(self) -> Path:
+        if self._folder is None:
+            raise InputError(
+                "the store names a file or a function. Name the study file with --study to use it."
+            )
+        return self._folder
+
+    def condition(self, combination: Combination) -> Condition:
+        population = self.population(combination)
+        sample = self._block(("sample",), combination, self._sample)
+        if sample:
+            try:
+                sample.check(population.settings)
+            except SettingError as error:
+                raise error.within("sample") from None
+        methods = tuple(
+            self._block(("methods", label), combination, partial(self._method, label))
+            for label in self.outline.methods
+        )
+        condition = Condition(self.outline.seed, population, sample, methods)
+        for label, chosen in zip(self.outline.methods, methods, strict=True):
+            try:
+                _check_method(chosen, condition)
+            except SettingError as error:
+                raise error.within("methods", label) from None
+        return condition
+
+    def population(self, combination: Combination) -> ChosenPopulation:
+        return self._block(("population",), combination, self._population)
+
+    def _block(self, key: Key, combination: Combination, build: Callable[[Any], Built]) -> Built:
+        identity = (key, *(combination[name].label for name in self._uses[key]))
+        if identity not in self._built:
+            try:
+                self._built[identity] = build(substitute(self._blocks[key], combination))
+            except SettingError as error:
+                raise error.within(*key) from None
+        return cast(Built, self._built[identity])
+
+    def _population(self, written: Any) -> ChosenPopulation:
+        correlations = written.get("correlations") if isinstance(written, dict) else None
+        if isinstance(correlations, dict) and isinstance(correlations.get("matrix"), str):
+            correlations["matrix"] = self._matrix(correlations["matrix"])
+        if isinstance(correlations, dict) and isinstance(correlations.get("matrix"), list):
+            written.setdefault("predictors", len(correlations["matrix"]))
+        population = validate(Population, written)
+        self.notes |= dict.fromkeys(population.check())
+        return ChosenPopulation(population)
+
+    def _matrix(self, name: str) -> list[list[float]]:
+        if name not in self._matrices:
+            try:
+                self._matrices[name] = read_matrix(self.folder / Path(name).expanduser())
+            except InputError as error:
+                raise SettingError(str(error), "correlations", "matrix") from None
+        return self._matrices[name]
+
+    def _sample(self, written: Any) -> Sample | None:
+        return None if written is None else validate(Sample, written)
+
+    def _method(self, label: str, written: Any) -> ChosenMethod:
+        if not isinstance(written, dict | None):
+            raise SettingError(f"{shown(written)} is not a mapping of options. Write {{}} for none.")
+        options = dict(written or {})
+        where = ("kind",) if "kind" in options else ()
+        kind = str(options.pop("kind", label))
+        if ":" in kind:
+            function = find_function(kind, self.folder)
+            return ChosenMethod(f"{function.module}:{function.name}", *users_method(function, options))
+        if kind not in METHODS:
+            raise SettingError(f"there is no method '{kind}'. {suggest(kind, METHODS)}", *where)
+        return ChosenMethod(kind, METHODS[kind], validate(METHODS[kind].options, options))
+
+
+def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
+    method, sample, predictors = chosen.method, condition.sample, condition.predictors
+    if method.needs_rows and sample is None:
+        raise SettingError("this method needs rows of data. Add a sample, such as `sample: {n: 200}`.")
+    if method.needs_rows and sample and sample.n * predictors > MAX_SAMPLE_CELLS:
+        size = f"{sample.n:,} rows by {predictors} predictors"
+        raise SettingError(f"{size} exceed the limit of {MAX_SAMPLE_CELLS:,} values. Use fewer rows.")
+    if method.max_predictors and predictors > method.max_predictors:
+        raise SettingError(
+            f"with {predictors} predictors this could never finish: the work doubles with each one, and the "
+            f"limit is {method.max_predictors}. Use fewer predictors, or another method."
+        )
+    chosen.options.check(predictors)
+    if sample:
+        chosen.options.check_rows(sample.n)
+    if (seconds := condition.method_seconds(chosen)) > MAX_REPLICATION_SECONDS:
+        raise SettingError(
+            f"one replication would take about {duration(seconds)}, so this could never finish. "
+            "The limit is a day: ask for less work."
+        )

@@ -1,0 +1,85 @@
+"""A study in plain values, as a store records it. Reading one runs no code that it names."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from varimp.core.text import counted
+
+Label = str | int | float
+
+PENDING, DONE, FAILED = 0, 1, 2
+
+DRAW_VARIABLES = {
+    "population_r2": "R² of the linear model in the population",
+    "sample_r2": "R² of the linear model in the sample",
+    "mean_collinearity": "mean correlation between predictors in the population",
+    "mean_validity": "mean correlation of predictors with the outcome in the population",
+}
+METHOD_VARIABLES = {
+    "status": "0 pending, 1 done, 2 failed",
+    "seconds": "time that the method took, which differs from run to run",
+}
+PREDICTOR_VARIABLES = {
+    "importance": "importance, in units of the outcome's variance",
+    "standard_error": "standard error of the importance, for methods that have one",
+    "truth": "the method's value in the population of the measured variables",
+    "error_free_truth": "the method's value in the population without errors of measurement",
+}
+RESERVED_NAMES = {
+    *("method", "condition", "replication", "predictor", "predictor_count", "population_id", "reference"),
+    *("done", "failed", "pending"),
+    *DRAW_VARIABLES,
+    *METHOD_VARIABLES,
+    *PREDICTOR_VARIABLES,
+}
+
+
+class Cell(NamedTuple):
+    """What a series of results depends on besides the seed: the keys of three blocks of settings."""
+
+    population: str
+    sample: str
+    method: str
+
+
+class ConditionKeys(NamedTuple):
+    predictors: int
+    draw: str  # conditions with the same draw share their populations
+    population: str
+    sample: str
+    methods: list[str]
+
+    def cell(self, method: int) -> Cell:
+        return Cell(self.population, self.sample, self.methods[method])
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    text: str
+    overrides: list[str]
+    seed: int
+    replications: int
+    methods: list[str]
+    reference: str
+    factors: dict[str, list[Label]]  # each condition's level
+    conditions: list[ConditionKeys]
+    settings: dict[str, Any]  # by key
+    versions: dict[str, str]
+    swept: str | None  # the numeric factor of a sweep
+    intervals: list[list[float]]  # for each condition, where the population is valid, if that was searched
+
+    @property
+    def size(self) -> str:
+        return f"{counted(len(self.conditions), 'condition')} × {counted(self.replications, 'replication')}"
+
+    def levels(self, condition: int) -> dict[str, Label]:
+        return {name: labels[condition] for name, labels in self.factors.items()}
+
+
+def describe(levels: dict[str, Label]) -> str:
+    return ", ".join(f"{name}={label}" for name, label in levels.items())
+
+
+def predictor_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]

@@ -1,0 +1,132 @@
+"""How results are laid out: plans, their segments, and the jobs that fill them.
+
+A plan records a design and the segments that it adds to those of earlier plans. A segment is an array
+(condition, replication, field) that is never resized, and one job computes and writes one of its chunks.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from varimp.core.arrays import Floats
+from varimp.study.design import Cell, ConditionKeys, Design, predictor_names
+
+Chunk = tuple[int, int]
+
+
+class Field(NamedTuple):
+    """Adjacent columns of a segment."""
+
+    slot: int | None  # the place among the segment's methods, or None for what describes the draw
+    variable: str
+    width: int
+
+
+class Failure(NamedTuple):
+    """Replications of one job that failed for one reason."""
+
+    place: int  # among the job's conditions
+    slot: int
+    reason: str
+    replications: list[int]
+
+
+class Block(NamedTuple):
+    """What one job computes."""
+
+    values: Floats
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Segment:
+    path: str
+    conditions: list[int]  # places in its own plan's design
+    methods: list[int]
+    first: int  # the first replication
+    replications: int
+    chunk: list[int]  # how many conditions and replications one job does
+    fields: list[Field]
+    seconds: float  # the estimated mean cost of a replication
+
+    @cached_property
+    def columns(self) -> dict[tuple[int | None, str], slice]:
+        ends = itertools.accumulate(field.width for field in self.fields)
+        return {
+            (field.slot, field.variable): slice(end - field.width, end)
+            for field, end in zip(self.fields, ends, strict=True)
+        }
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.conditions), self.replications, sum(field.width for field in self.fields)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """How many chunks lie along conditions and along replications."""
+        return math.ceil(len(self.conditions) / self.chunk[0]), math.ceil(self.replications / self.chunk[1])
+
+    @property
+    def jobs(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def bytes(self) -> int:
+        return 8 * self.jobs * math.prod(self.chunk) * self.shape[2]
+
+    def chunks(self) -> Iterator[Chunk]:
+        return ((row, column) for row in range(self.grid[0]) for column in range(self.grid[1]))
+
+    def region(self, chunk: Chunk) -> tuple[range, range]:
+        """The places along conditions and along replications that a chunk holds."""
+        rows, columns = (
+            range(index * size, min((index + 1) * size, length))
+            for index, size, length in zip(chunk, self.chunk, self.shape, strict=False)
+        )
+        return rows, columns
+
+    def job_seconds(self, chunk: Chunk) -> float:
+        return math.prod(map(len, self.region(chunk))) * self.seconds
+
+
+@dataclass(frozen=True)
+class Plan:
+    design: Design
+    segments: list[Segment]
+
+    def cells(self, segment: Segment) -> Iterator[tuple[Cell, int, int]]:
+        """Each series of results in a segment, with its place along conditions and its slot."""
+        for place, condition in enumerate(segment.conditions):
+            for slot, method in enumerate(segment.methods):
+                yield self.design.conditions[condition].cell(method), place, slot
+
+    def field_names(self, segment: Segment) -> list[str]:
+        names = []
+        for slot, variable, width in segment.fields:
+            name = variable if slot is None else f"{self.design.methods[segment.methods[slot]]}.{variable}"
+            names += [name] if width == 1 else [f"{name}.{predictor}" for predictor in predictor_names(width)]
+        return names
+
+    def to_json(self) -> dict[str, Any]:
+        segments = [
+            {name: getattr(each, name) for name in each.__dataclass_fields__} for each in self.segments
+        ]
+        return {"design": vars(self.design), "segments": segments}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Plan":
+        conditions = [ConditionKeys(*keys) for keys in values["design"]["conditions"]]
+        return cls(
+            Design(**values["design"] | {"conditions": conditions}),
+            [
+                Segment(**each | {"fields": [Field(*field) for field in each["fields"]]})
+                for each in values["segments"]
+            ],
+        )
+
+
+def plan_path(number: int) -> str:
+    return f"plan-{number}"

@@ -1,0 +1,93 @@
+"""Draws a condition's replications and scores them: populations, then samples, then methods."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from varimp.core.arrays import Floats
+from varimp.core.clock import working_time
+from varimp.core.settings import digest
+from varimp.core.streams import stage_streams
+from varimp.methods.samples import Samples
+from varimp.populations.population import Populations, measured
+from varimp.populations.sample import draw_samples
+from varimp.study.condition import ChosenMethod, Condition
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A batch of replications, as every method sees it. A fixed population is drawn only once."""
+
+    condition: Condition
+    replications: range
+    error_free: Populations
+    populations: Populations
+    samples: Samples
+    sample_r2: Floats
+    failures: dict[int, str]
+
+    def variables(self) -> dict[str, Floats]:
+        predictors = self.condition.predictors
+        pairs = predictors * (predictors - 1)
+        return {
+            "population_r2": self.populations.r2,
+            "sample_r2": self.sample_r2,
+            "mean_collinearity": (self.populations.correlations.sum(axis=(1, 2)) - predictors) / pairs,
+            "mean_validity": self.populations.validities.mean(axis=1),
+        }
+
+
+def _stream_key(condition: Condition, stage: str, *settings: object) -> str:
+    return digest(condition.seed, stage, *settings)
+
+
+def draw(condition: Condition, replications: range) -> Draw:
+    population = condition.population
+    distinct = replications if population.settings.is_random else range(1)
+    key = _stream_key(condition, "population", population.draw_key)
+    error_free = population.settings.draw(stage_streams(key, distinct))
+    each = (
+        error_free
+        if population.settings.is_random
+        else error_free.take(np.zeros(len(replications), np.int64))
+    )
+    key = _stream_key(condition, "sample", population.key, condition.sample_settings)
+    samples, r2, failures = draw_samples(
+        population.settings, each, condition.sample, stage_streams(key, replications)
+    )
+    populations = measured(population.settings, error_free)
+    return Draw(condition, replications, error_free, populations, samples, r2, failures | each.failures)
+
+
+def _truth(chosen: ChosenMethod, drawn: Draw, populations: Populations) -> Floats:
+    """A method's value in the populations; NaN where it has none."""
+    assert chosen.method.truth
+    whole = Samples(populations.correlations, populations.validities, drawn.samples.players)
+    scores = chosen.method.truth(whole)
+    truth = scores.importance.copy()
+    truth[list(scores.failures)] = np.nan
+    if chosen.method.needs_rows and drawn.condition.population.settings.curvature:
+        truth[:] = np.nan  # the benchmarks for forests hold for linear outcomes alone
+    return truth
+
+
+def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[int, str]]:
+    """One method's variables for a batch, and the reason for each replication that failed."""
+    condition, method = drawn.condition, chosen.method
+    key = _stream_key(condition, "method", condition.population.key, condition.sample_settings, chosen.key)
+    start = working_time()
+    scores = method.score(drawn.samples, chosen.options, stage_streams(key, drawn.replications))
+    seconds = (working_time() - start) / len(drawn.replications)
+    variables = {"importance": scores.importance, "seconds": np.array([seconds])}
+    if scores.standard_error is not None:
+        variables["standard_error"] = scores.standard_error
+    if method.truth:
+        variables["truth"] = (
+            _truth(chosen, drawn, drawn.populations) if condition.sample else scores.importance
+        )
+        if condition.population.is_measured:
+            variables["error_free_truth"] = _truth(chosen, drawn, drawn.error_free)
+    not_finite = np.flatnonzero(~np.isfinite(scores.importance).all(axis=1)).tolist()
+    return variables, dict.fromkeys(
+        not_finite, "a score is not a finite number"
+    ) | scores.failures | drawn.failures
