@@ -153,7 +153,7 @@ class Eigenvalues(Correlations):
         return shuffle_variables(streams, matrices)
 
     def seconds(self, predictors: int) -> float:
-        return 1e-6 + 5e-8 * predictors**2 + 1e-10 * predictors**3
+        return 5e-7 + 2.5e-8 * predictors**2 + 6e-11 * predictors**3
 
 
 class FactorModel(Correlations):

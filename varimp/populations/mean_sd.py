@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from varimp.core.arrays import Floats, Integers, Keys
-from varimp.core.streams import uniforms
+from varimp.core.streams import substreams, uniforms
 from varimp.populations import chain_kernel, mean_sd_kernel
 from varimp.populations.checks import trial_streams
 from varimp.populations.matrices import repeat, shuffle_variables, with_unit_diagonal
@@ -14,6 +14,7 @@ from varimp.populations.widest import largest_sd, widest_angles
 
 _TRIES = 200
 _PATHS = 20
+_WARM_UP_PATHS = 40
 
 
 def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floats:
@@ -46,21 +47,46 @@ def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Flo
 
 
 def draw_by_chain(streams: Keys, predictors: int, mean: float, sd: float, paths: int = _PATHS) -> Floats:
-    """Run a chain for each stream, from a valid start between equal correlations and the widest matrix."""
-    angles = widest_angles(predictors, mean)
-    start = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
-    vectors = repeat(np.pad(np.linalg.cholesky(with_unit_diagonal(start)), ((0, 0), (0, 1))), len(streams))
-    state, deviations = np.empty((chain_kernel.STATE_ARRAYS, *vectors.shape[1:])), np.zeros(start.shape)
-    stride, steps = _pace(predictors, mean, sd)
-    chain_kernel.run_chains(streams, (mean, sd), stride, paths, steps, state, deviations, vectors)
+    """Run a chain of its own for each stream, from where the warm-up ended."""
+    start, stride, steps = _warm_up(predictors, mean, sd)
+    vectors = _run_chains(streams, start, (mean, sd), stride, steps, paths)
     return shuffle_variables(streams, _standardised(vectors @ vectors.mT, mean, sd))
+
+
+def _run_chains(
+    streams: Keys, start: Floats, target: tuple[float, float], stride: float, steps: int, paths: int
+) -> Floats:
+    vectors = repeat(start, len(streams))
+    state, deviations = np.empty((chain_kernel.STATE_ARRAYS, *start.shape)), np.zeros((len(start),) * 2)
+    chain_kernel.run_chains(streams, target, stride, paths, steps, state, deviations, vectors)
+    return vectors
+
+
+@lru_cache(maxsize=64)
+def _warm_up(predictors: int, mean: float, sd: float) -> tuple[Floats, float, int]:
+    """Typical vectors, a stride at which most paths are accepted, and the steps in a path.
+
+    It sets out from a valid matrix between equal correlations and the widest matrix, with a fixed stream.
+    """
+    angles = widest_angles(predictors, mean)
+    matrix = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
+    vectors = np.pad(np.linalg.cholesky(with_unit_diagonal(matrix)), ((0, 0), (0, 1)))
+    longest, steps = _pace(predictors, mean, sd)
+    stream, stride = substreams(trial_streams(1), 0), longest
+    for _ in range(_WARM_UP_PATHS):
+        moved = _run_chains(stream, vectors, (mean, sd), stride, steps, 1)[0]
+        stride = 0.8 * stride if np.array_equal(moved, vectors) else min(longest, 1.04 * stride)
+        vectors = moved
+    return vectors, stride, steps
 
 
 def _pace(predictors: int, mean: float, sd: float) -> tuple[float, int]:
     """The longest stride that the vectors have room for, and the steps in a path."""
     own_variance = (1 - mean) * (1 - sd / largest_sd(predictors, mean))
-    room = min(own_variance, 1 + (predictors - 1) * mean)  # the sum of the vectors can be the tighter limit
-    steps = (2 + 3 * math.sqrt(predictors)) * min(10, math.sqrt(own_variance / room))
+    sum_variance = 1 + (predictors - 1) * mean
+    room = min(own_variance, sum_variance, predictors * sd**2 / (1 - mean) / 2)
+    # A short sum shortens the stride without confining the single vectors, so they need more steps.
+    steps = (2 + 3 * math.sqrt(predictors)) * math.sqrt(min(100, max(1, own_variance / sum_variance)))
     return 0.4 * math.sqrt(room / (predictors + 1)), round(steps)
 
 
@@ -77,7 +103,7 @@ def _standardised(matrices: Floats, mean: float, sd: float) -> Floats:
 def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
     """The cost of a draw, from how often a few fixed streams miss."""
     one_try = 1e-7 + 5e-9 * predictors**2 + 5e-11 * predictors**3
-    if predictors == 3 or 2 * sd * math.sqrt(predictors) < 1 - mean:
+    if predictors == 3 or 2 * sd * math.sqrt(predictors) < min(1 - mean, 1 + (predictors - 1) * mean):
         return one_try
     _, misses = _reject(trial_streams(8 if predictors < 50 else 1), predictors, mean, sd)
     one_step = 2e-7 + 1.2e-8 * predictors**2 + 7e-10 * predictors**3

@@ -24,7 +24,7 @@ _NO_NOISE = "The linear R² and the non-linear shares add up to 1 or more."
 _MOST_R2 = 1 - 10 * LEAST_VARIANCE
 _MATRICES = 100  # the most that are tried for one draw, where the outcome allows more than one
 _SEARCH_SECONDS = 1.0
-_CONVINCING_TRIALS = 16
+_CONVINCING_TRIALS = 8
 
 
 class Population(Settings):
@@ -67,7 +67,7 @@ class Population(Settings):
         return {key: value for key, value in self.canonical().items() if key != "measurement"}
 
     def draw(self, streams: Keys) -> Populations:
-        """One error-free population for each stream."""
+        """One error-free population for each stream, which is read on from where it stands."""
         drawn = self._attempt(streams)
         for _ in range(_MATRICES - 1 if self._redraws else 0):
             if not len(rows := np.flatnonzero(drawn.r2 >= _MOST_R2)):
@@ -141,14 +141,14 @@ class Population(Settings):
         }
         if self._redraws and impossible:
             notes.append(
-                f"About {impossible:.0%} of the correlation matrices admit no such validities and are drawn "
-                "again, which shifts their distribution."
+                f"About {_percent(impossible)} of the correlation matrices admit no such validities and are "
+                "drawn again, which shifts their distribution."
             )
             exhausted = impossible**_MATRICES
             shares = {reason: share * (1 - exhausted) / (1 - impossible) for reason, share in shares.items()}
             shares[self.outcome.failure] = exhausted
         return notes + [
-            f"About {max(share, 0.01):.0%} of trial draws fail. {reason}"
+            f"About {_percent(share)} of trial draws fail. {reason}"
             for reason, share in shares.items()
             if share > 0.003
         ]
@@ -175,16 +175,20 @@ class Population(Settings):
         """The cost of one draw. Where that depends on how often attempts miss, a few are made."""
         if not self.outcome.redraws_correlations or self._attempt_seconds() > _SEARCH_SECONDS:
             return self._attempt_seconds()
-        trial = self._trial(16, 0.05)
-        attempts = len(trial) / max(0.25, float(np.sum(trial.r2 < _MOST_R2))) if self._redraws else 1
+        trial = self._trial(32, 0.05)
+        attempts = len(trial) / max(len(trial) / _MATRICES, float(np.sum(trial.r2 < _MOST_R2)))
         outcome = self.outcome.seconds(self.predictors, factorise(trial.correlations)[0])
-        return attempts * (self.correlations.seconds(self.predictors) + outcome)
+        return (attempts if self._redraws else 1) * (self.correlations.seconds(self.predictors) + outcome)
 
     def measuring_seconds(self) -> float:
         """The cost of `measured` for one draw."""
         if not self.measurement:
             return 0.0
         return self.predictors**2 * ((5e-9 if self.measurement.is_normal else 2e-8) + 5e-11 * self.predictors)
+
+
+def _percent(share: float) -> str:
+    return f"{max(share, 0.01):.0%}"
 
 
 def measured(population: Population, drawn: Populations) -> Populations:

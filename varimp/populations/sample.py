@@ -61,7 +61,7 @@ def sample_seconds(population: Population, sample: Sample | None, with_rows: boo
     if population.is_normal:
         rows = 5e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
         return measuring + 2 * wishart_seconds(size) + with_rows * rows
-    summing = wishart_seconds(size) + sample.n * size * (1.2e-8 + 5e-10 * size)
+    summing = wishart_seconds(size) + sample.n * size * (1.1e-8 + 2.5e-10 * size)
     return summing + with_rows * (5e-5 + summing)
 
 

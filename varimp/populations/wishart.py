@@ -21,4 +21,4 @@ def correlate(triangles: Floats) -> Floats:
 
 
 def wishart_seconds(size: int) -> float:
-    return 4e-8 * size + 7e-9 * size**2 + 1e-10 * size**3
+    return 3e-8 * size + 4e-9 * size**2 + 6e-11 * size**3

@@ -1,0 +1,84 @@
+"""A user's own function as a generator of correlations or of the outcome."""
+
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from varimp.core.arrays import Floats, Keys
+from varimp.core.settings import Settings
+from varimp.core.user_code import UserFunction, seeded
+from varimp.populations.correlations import Correlations
+from varimp.populations.matrices import regress, with_unit_diagonal
+from varimp.populations.outcomes import Outcome
+
+_ROUNDING = 1e-8
+_SECONDS = 5e-4
+
+
+class UsersGenerator(Settings):
+    """A function of the user's, named as `module:function`."""
+
+    offered: ClassVar[tuple[str, ...]]
+
+    kind: Literal["function"]
+    function: str
+    source: str
+    options: dict[str, Any]
+    _code: UserFunction = PrivateAttr()
+    _inputs: list[str] = PrivateAttr()
+
+    @classmethod
+    def calling(cls, code: UserFunction, options: dict[str, Any]) -> Self:
+        made = cls(kind="function", function=f"{code.module}:{code.name}", source=code.fingerprint, options=options)
+        made._code, made._inputs = code, code.inputs(cls.offered, options)
+        return made
+
+    @property
+    def code(self) -> UserFunction:
+        return self._code
+
+    def _call(self, stream: Keys, shape: tuple[int, ...], **given: Any) -> Floats:
+        with seeded(stream) as rng:
+            arguments = {name: rng if name == "rng" else given[name] for name in self._inputs}
+            values = np.array(self._code.load()(**arguments, **self.options), np.float64)
+        if values.shape != shape:
+            raise ValueError(f"{self.function} returned the shape {values.shape} instead of {shape}")
+        if not np.isfinite(values).all():
+            raise ValueError(f"{self.function} returned a value that is not a finite number")
+        return values
+
+
+class UsersCorrelations(UsersGenerator, Correlations):
+    offered = ("predictors", "rng")
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        matrices = np.array([self._call(stream, (predictors, predictors), predictors=predictors) for stream in streams])
+        cleaned = with_unit_diagonal((matrices + matrices.mT) / 2)
+        if np.abs(matrices - cleaned).max() > _ROUNDING:
+            raise ValueError(f"{self.function} returned a matrix that is not symmetric with ones on its diagonal")
+        return cleaned
+
+    def seconds(self, predictors: int) -> float:
+        return _SECONDS
+
+
+class UsersOutcome(UsersGenerator, Outcome):
+    offered = ("correlations", "predictors", "rng")
+    failure = "The validities imply an R² of 1 or more."
+
+    def draw(self, streams: Keys, correlations: Floats, factors: Floats) -> tuple[Floats, Floats]:
+        size = correlations.shape[1]
+        validities = np.array(
+            [
+                self._call(stream, (size,), correlations=matrix.copy(), predictors=size)
+                for stream, matrix in zip(streams, correlations, strict=True)
+            ]
+        )
+        return validities, regress(factors, validities)
+
+    def remedy(self) -> tuple[str, str]:
+        return "Return smaller validities.", "kind"
+
+    def seconds(self, predictors: int, factors: Floats | None = None) -> float:
+        return _SECONDS
