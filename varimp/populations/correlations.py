@@ -27,6 +27,8 @@ _KEY = "correlations"
 _ROUNDING = 1e-8
 _LEAST_EIGENVALUE = 1e-10
 
+_NotSingular = Annotated[Number, Field(ge=-0.999999, le=0.999999)]
+
 
 class Correlations(Settings):
     """What every kind of correlations can do."""
@@ -82,7 +84,7 @@ class MeanSd(Correlations):
     """Correlations with exactly this mean and SD in every draw, uniform among all such valid matrices."""
 
     kind: Literal["mean_sd"]
-    mean: Correlation = Field(description="The mean of the correlations between different predictors.")
+    mean: _NotSingular = Field(description="The mean of the correlations between different predictors.")
     sd: Number = Field(ge=0, lt=1, description="Their standard deviation, with their count as divisor.")
 
     @property
@@ -166,10 +168,10 @@ class FactorModel(Correlations):
         le=MOST_PREDICTORS,
         description="The predictors are dealt at random to so many factors.",
     )
-    min_loading: Correlation = Field(
+    min_loading: _NotSingular = Field(
         default=0.4, description="A predictor's loading is uniform from this value."
     )
-    max_loading: Correlation = Field(
+    max_loading: _NotSingular = Field(
         default=0.8, description="A predictor's loading is uniform up to this value."
     )
     loadings: list[Annotated[list[Correlation], Field(min_length=1)]] | None = Field(

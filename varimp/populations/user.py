@@ -30,7 +30,9 @@ class UsersGenerator(Settings):
 
     @classmethod
     def calling(cls, code: UserFunction, options: dict[str, Any]) -> Self:
-        made = cls(kind="function", function=f"{code.module}:{code.name}", source=code.fingerprint, options=options)
+        made = cls(
+            kind="function", function=f"{code.module}:{code.name}", source=code.fingerprint, options=options
+        )
         made._code, made._inputs = code, code.inputs(cls.offered, options)
         return made
 
@@ -53,10 +55,14 @@ class UsersCorrelations(UsersGenerator, Correlations):
     offered = ("predictors", "rng")
 
     def draw(self, streams: Keys, predictors: int) -> Floats:
-        matrices = np.array([self._call(stream, (predictors, predictors), predictors=predictors) for stream in streams])
+        matrices = np.array(
+            [self._call(stream, (predictors, predictors), predictors=predictors) for stream in streams]
+        )
         cleaned = with_unit_diagonal((matrices + matrices.mT) / 2)
         if np.abs(matrices - cleaned).max() > _ROUNDING:
-            raise ValueError(f"{self.function} returned a matrix that is not symmetric with ones on its diagonal")
+            raise ValueError(
+                f"{self.function} returned a matrix that is not symmetric with ones on its diagonal"
+            )
         return cleaned
 
     def seconds(self, predictors: int) -> float:
