@@ -1,0 +1,168 @@
+"""The one style of all charts. They are plain dicts for plotly.js, since plotly's classes are slow to import."""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Spec = dict[str, Any]  # a trace, a layout, or a part of either
+
+INK, GREY, GRID = "#1d2733", "#66717e", "#e7eaee"
+FONT = "Helvetica, Arial, sans-serif"
+# For quantities that belong to no method.
+SHADES = [[0, "#f7f9fb"], [0.5, "#93a9c0"], [1, "#1f3a57"]]
+
+# Okabe and Ito's palette, continued from Paul Tol's. Symbols tell methods apart in grey print too.
+_COLOURS = "#0072B2 #E69F00 #009E73 #CC79A7 #D55E00 #56B4E9 #332288 #999933 #882255 #000000".split()  # noqa: SIM905
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+_TITLE_LETTERS = 100
+
+
+def plain(name: object, most: int = 40) -> str:
+    """A user's name as text that plotly shows literally. Pass every such name through here, once.
+
+    Plotly reads tags and entities in any text, and %{...} in hover templates. A long name loses its middle.
+    """
+    text = _UNPRINTABLE.sub(" ", str(name))
+    if len(text) > most:
+        text = f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+    return html.escape(text, quote=False).replace("%", "&#37;")
+
+
+def numbers(values: ArrayLike, digits: int = 5) -> list[Any]:
+    """An array as short JSON numbers, with None where it is not finite."""
+    array = np.asarray(values, float)
+    short = [float(f"{value:.{digits}g}") for value in array.ravel().tolist()]
+    return list(np.where(np.isfinite(array), np.reshape(short, array.shape), np.array(None)).tolist())
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+@dataclass(frozen=True)
+class Style:
+    """How one method looks in every chart."""
+
+    label: str
+    colour: str
+    symbol: str
+
+    def trace(self, **attributes: Any) -> Spec:
+        """A trace in this style, by default of markers. All of a method's traces share one legend entry."""
+        return merged(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "name": plain(self.label),
+                "legendgroup": plain(self.label, 1000),
+                "marker": {"color": self.colour, "symbol": self.symbol, "size": 7},
+                "line": {"color": self.colour, "width": 1.8},
+            },
+            attributes,
+        )
+
+    def error_bars(self, above: ArrayLike, below: ArrayLike | None = None) -> Spec:
+        """For a trace's `error_x` or `error_y`: distances from its points."""
+        bars = {
+            "type": "data",
+            "array": numbers(above, 3),
+            "color": self.colour,
+            "thickness": 1.2,
+            "width": 3,
+        }
+        return bars if below is None else bars | {"symmetric": False, "arrayminus": numbers(below, 3)}
+
+
+def method_styles(labels: Iterable[str]) -> dict[str, Style]:
+    return {
+        label: Style(label, _COLOURS[place % len(_COLOURS)], _SYMBOLS[place % len(_SYMBOLS)])
+        for place, label in enumerate(labels)
+    }
+
+
+def merged(base: Spec, changes: Spec) -> Spec:
+    """`base` with `changes`, at every depth."""
+    return base | {
+        key: merged(base[key], value) if isinstance(value, dict) and key in base else value
+        for key, value in changes.items()
+    }
+
+
+def axis(title: str = "", **attributes: Any) -> Spec:
+    """A numeric axis. Its title is escaped here."""
+    base = {
+        "type": "linear",
+        "title": {"text": plain(title, 80), "standoff": 8},
+        "automargin": True,
+        "showline": True,
+        "linecolor": GREY,
+        "ticks": "outside",
+        "ticklen": 4,
+        "tickcolor": GREY,
+        "tickfont": {"size": 12},
+        "gridcolor": GRID,
+        "zerolinecolor": "#c3c9d1",
+        "exponentformat": "power",
+    }
+    return merged(base, attributes)
+
+
+def named_axis(names: Sequence[object], title: str = "", downward: bool = False, **attributes: Any) -> Spec:
+    """An axis with names, escaped here, at 0, 1, 2, ... Names that look alike or like dates stay apart."""
+    ends = [-0.5, len(names) - 0.5]
+    named = {
+        "tickvals": list(range(len(names))),
+        "ticktext": [plain(name, 28) for name in names],
+        "range": ends[::-1] if downward else ends,
+        "showgrid": False,
+        "zeroline": False,
+    }
+    return axis(title, **(named | attributes))
+
+
+def _with_legend(traces: Sequence[Spec]) -> list[Spec]:
+    """The first trace of each legend group stands for it."""
+    shown, listed = [], set()
+    for trace in traces:
+        group = trace.get("legendgroup")
+        is_entry = trace.get("showlegend", group is not None and group not in listed)
+        if is_entry:
+            listed.add(group)
+        shown.append(trace | {"showlegend": is_entry})
+    return shown
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str  # the question that it answers; title and caption are raw text
+    traces: Sequence[Spec]
+    layout: Spec
+    caption: str = ""
+    height: int = 400
+
+    @property
+    def figure(self) -> Spec:
+        lines = textwrap.wrap(self.title, _TITLE_LETTERS, max_lines=2, placeholder="…")
+        title = "<br>".join(plain(line, _TITLE_LETTERS) for line in lines)
+        base = {
+            "title": {"text": title, "font": {"size": 16, "weight": 600}, "x": 0, "y": 1, "yanchor": "top"}
+            | {"pad": {"t": 24 if len(lines) > 1 else 12, "l": 8}},
+            "font": {"family": FONT, "size": 13, "color": INK},
+            "height": self.height,
+            "margin": {"l": 64, "r": 24, "t": 44 + 20 * len(lines), "b": 48},
+            "paper_bgcolor": "#fff",
+            "plot_bgcolor": "#fff",
+            "legend": {"orientation": "h", "x": 0.5, "xanchor": "center", "traceorder": "normal"}
+            | {"y": 0, "yref": "container", "yanchor": "bottom"},
+            "hovermode": "closest",
+            "hoverlabel": {"namelength": -1},
+        }
+        return {"data": _with_legend(self.traces), "layout": merged(base, self.layout)}
