@@ -8,13 +8,13 @@ from typing import Any, TypeVar, cast
 from varimp.core.errors import InputError, SettingError, suggest
 from varimp.core.text import duration
 from varimp.core.user_code import find_function
+from varimp.data.matrix import read_matrix
 from varimp.methods.table import METHODS
 from varimp.methods.user import users_method
 from varimp.populations.population import Population
 from varimp.populations.sample import Sample
 from varimp.study.condition import ChosenMethod, ChosenPopulation, Condition
 from varimp.study.factors import Combination, references, substitute
-from varimp.study.matrix_file import read_matrix
 from varimp.study.outline import Outline
 from varimp.study.source import Key
 from varimp.study.validation import shown, validate

@@ -1,0 +1,146 @@
+"""A table's columns as numbers or categories. What could be read in two ways is refused."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Flags, Floats
+from varimp.core.errors import InputError
+from varimp.data.numbers import MISSING_WORDS, matches, readings
+from varimp.data.options import DataOptions
+from varimp.data.table import TEXT, Table
+from varimp.data.wording import option, quoted
+
+MISSING_LEVEL = "(missing)"
+
+_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+_EVIDENCE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: Floats  # numbers, or each row's place among the levels; NaN where missing
+    levels: tuple[str, ...] | None = None  # in order of first appearance, which no spelling changes
+
+    @cached_property
+    def absent(self) -> Flags:
+        return np.isnan(self.values)
+
+    @property
+    def present(self) -> Floats:
+        return self.values[~self.absent] if self.absent.any() else self.values
+
+    def take(self, rows: Flags) -> "Column":
+        return self if rows.all() else replace(self, values=self.values[rows])
+
+    def with_missing_level(self) -> "Column":
+        if self.levels is None or not self.absent.any():
+            return self
+        values = np.where(self.absent, len(self.levels), self.values)
+        return Column(self.name, values, (*self.levels, MISSING_LEVEL))
+
+
+class ColumnReader:
+    def __init__(self, table: Table, options: DataOptions) -> None:
+        self.table, self.options = table, options
+        self.notes: list[str] = []
+
+    def read(self, name: str, as_category: bool = False) -> Column:
+        series = self.table.frame[name]
+        if series.dtype.kind in "iuf" and not as_category:
+            return self._finished(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
+        if series.dtype.kind == "b" and not as_category:
+            return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
+        cells = _as_text(series)
+        if codes := self.options.codes_of(name):
+            cells = cells.mask(cells.isin(codes), "")
+        if as_category or isinstance(series.dtype, pd.CategoricalDtype):
+            return self._category(name, cells)
+        return self._inferred(name, cells)
+
+    def _inferred(self, name: str, cells: "pd.Series[str]") -> Column:
+        read = readings(cells)
+        is_number = ~(np.isnan(read["."]) & np.isnan(read[","]))
+        others = cells[~is_number]
+        words = others[~others.str.lower().isin(MISSING_WORDS)]
+        if words.empty and is_number.any():
+            return self._finished(name, self._by_decimal_mark(name, cells, read))
+        if not words.empty and not is_number.any() and matches(words, _ISO_DATE).all():
+            times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+            self.notes.append(f"{name} holds dates, and is taken as time.")
+            return Column(name, np.asarray((times - times.min()).dt.total_seconds()))
+        if is_number.sum() >= max(len(words), 1) or cells[is_number].nunique() > 2 * words.nunique():
+            word = words.iloc[0]
+            raise InputError(
+                f"{self.table.place(words.index[0])}: {name} holds numbers, but {quoted(word)} is not one. "
+                f"Correct it, or use {option('missing-codes', [f'{name}={word[:40]}'])} if it means missing, "
+                f"or {option('categorical', [name])} if the values are categories."
+            )
+        return self._category(name, cells)
+
+    def _by_decimal_mark(self, name: str, cells: "pd.Series[str]", read: dict[str, Floats]) -> Floats:
+        needs = _cells_that_need(read)
+        marks = {self.options.decimal} if self.options.decimal else {m for m in needs if needs[m].any()}
+        differ = read["."] != read[","]
+        differ &= ~np.isnan(read["."])
+        if not marks and differ.any():
+            marks = self._marks_elsewhere or self._usual_marks(cells[differ].iloc[0])
+            if len(marks) != 1:
+                raise InputError(
+                    f"{self.table.place(cells.index[differ][0])}: {quoted(cells[differ].iloc[0])} in {name} "
+                    "could have a decimal mark or a thousands mark. Say which is the decimal mark, "
+                    "with --decimal . or --decimal ,"
+                )
+        mark, other = sorted(needs, key=lambda mark: (mark not in marks, -needs[mark].sum()))
+        if needs[other].any():
+            raise InputError(
+                f"{self.table.place(cells.index[needs[other]][0])}: {quoted(cells[needs[other]].iloc[0])} "
+                f"in {name} is not a number with the decimal mark '{mark}'. Write all its numbers in one way."
+            )
+        return read[mark]
+
+    @cached_property
+    def _marks_elsewhere(self) -> set[str]:
+        head = self.table.frame.head(_EVIDENCE_ROWS)
+        texts = [_as_text(series) for _, series in head.items() if series.dtype.kind not in "iufb"]
+        needs = _cells_that_need(readings(pd.concat(texts)))
+        return {mark for mark in needs if needs[mark].any()}
+
+    def _usual_marks(self, cell: str) -> set[str]:
+        """1.234 is a fraction, except among semicolons, which countries with a decimal comma use."""
+        return {"."} if "." in cell and self.table.separator != ";" else set()
+
+    def _finished(self, name: str, values: Floats) -> Column:
+        if codes := self.options.codes_of(name):
+            values = np.where(np.isin(values, _code_values(codes)), np.nan, values)
+        if np.isinf(values).any():
+            raise InputError(
+                f"{self.table.place(self.table.frame.index[np.isinf(values)][0])}: {name} is infinite. "
+                f"Correct it, or use {option('missing-codes', [f'{name}=inf', '-inf'])}."
+            )
+        return Column(name, values)
+
+    def _category(self, name: str, cells: "pd.Series[str]") -> Column:
+        codes = self.options.codes_of(name)
+        cells = cells.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
+        absent = cells.isin(["", *codes, *(f"{code:g}" for code in _code_values(codes))])
+        places, levels = pd.factorize(cells.mask(absent))
+        return Column(name, np.where(places < 0, np.nan, places), tuple(levels.tolist()))
+
+
+def _as_text(series: pd.Series) -> "pd.Series[str]":
+    return series.astype(TEXT).fillna("").str.strip()
+
+
+def _cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:
+    """For each decimal mark, the cells that are numbers only with it."""
+    point, comma = ~np.isnan(read["."]), ~np.isnan(read[","])
+    return {".": point & ~comma, ",": comma & ~point}
+
+
+def _code_values(codes: tuple[str, ...]) -> Floats:
+    values = pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce")
+    return values.dropna().to_numpy(dtype=np.float64)

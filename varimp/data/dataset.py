@@ -1,0 +1,106 @@
+"""A user's data, ready for any method."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from varimp.core.arrays import Floats, Integers
+from varimp.core.errors import InputError
+from varimp.data.cases import Cases
+from varimp.data.copies import clusters_of
+from varimp.data.options import DataOptions
+from varimp.methods.samples import Players, Rows, Samples
+from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Its columns are the players', then the controls', then the target."""
+
+    source: str
+    options: DataOptions
+    names: tuple[str, ...]  # of the players
+    players: Players
+    column_names: tuple[str, ...]  # a category's name stands once for each of its indicators
+    joint: Floats  # the correlations of all columns
+    cases: Cases | None = None  # None for a matrix
+    column_levels: tuple[str | None, ...] = ()  # the level that each indicator marks
+    rows_read: int | None = None
+    row_word: str = "row"
+    notes: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> str:
+        return f"log({self.options.target})" if self.options.log_target else self.options.target
+
+    @property
+    def rows_used(self) -> int | None:
+        return None if self.cases is None else len(self.cases)
+
+    @property
+    def rows_lost(self) -> int | None:
+        return None if self.cases is None or self.rows_read is None else self.rows_read - len(self.cases)
+
+    @property
+    def player_columns(self) -> int:
+        return sum(map(len, self.players))
+
+    @property
+    def r2(self) -> float:
+        """Of the linear model with all predictors and controls."""
+        return self._explained_by(slice(-1))
+
+    @property
+    def controls_r2(self) -> float:
+        return self._explained_by(slice(self.player_columns, -1))
+
+    @cached_property
+    def clusters(self) -> Integers | None:
+        return clusters_of(self.complete_cases("A forest"))
+
+    def samples(self) -> Samples:
+        """A batch of one."""
+        rows = (lambda _: self.rows()) if self.cases is not None and self.cases.complete else None
+        return replace(self.samples_from(self.joint[None]), rows=rows)
+
+    def samples_from(self, joints: Floats) -> Samples:
+        """A batch from correlations of all columns, such as those of resamples.
+
+        Each predictor is replaced by the part of it that the controls leave, so that R² is the gain over the
+        controls. A column of which nothing is left becomes one that is unrelated to all else.
+        """
+        size = self.player_columns
+        if size + 1 < joints.shape[1]:
+            loadings = joints[:, :, size:-1] @ _inverse_root(joints[:, size:-1, size:-1])
+            joints = joints - loadings @ loadings.mT
+        variances = np.einsum("sii->si", joints)[:, :size]
+        scales = (variances > NEGLIGIBLE_VARIANCE) / np.sqrt(variances.clip(NEGLIGIBLE_VARIANCE))
+        correlations = joints[:, :size, :size] * (scales[:, :, None] * scales[:, None, :])
+        np.einsum("sii->si", correlations)[:] = 1
+        return Samples(correlations, joints[:, :size, -1] * scales, self.players)
+
+    def rows(self) -> Rows:
+        """Standardised columns; those after the players' are controls."""
+        cases = self.complete_cases("A forest")
+        return Rows(cases.values[:-1].T, cases.values[-1], cases.weights, self.clusters)
+
+    def complete_cases(self, user: str) -> Cases:
+        """The cases, or an InputError that says why `user` cannot have whole rows."""
+        if self.cases is None:
+            raise InputError(f"{user} needs rows, and a matrix has none. Give the table itself.")
+        if not self.cases.complete:
+            raise InputError(f"{user} needs complete rows. Use --missing listwise or --missing level.")
+        return self.cases
+
+    def _explained_by(self, columns: slice) -> float:
+        parts = self.joint[-1, columns] @ _inverse_root(self.joint[columns, columns])
+        return min(float(parts @ parts), 1.0)
+
+
+def _inverse_root(matrices: Floats) -> Floats:
+    """W such that W W' is the pseudo-inverse."""
+    values, vectors = np.linalg.eigh(matrices)
+    scales = (values > NEGLIGIBLE_VARIANCE) / np.sqrt(values.clip(NEGLIGIBLE_VARIANCE))
+    root: Floats = vectors * scales[..., None, :]
+    return root

@@ -1,0 +1,119 @@
+"""The cells of a text file or a workbook, as text, before anything is known of their meaning."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+from varimp.core.errors import InputError, reason_of, suggest
+from varimp.core.text import byte_size, read_text
+
+MAX_TEXT_BYTES = 500_000_000
+MAX_WORKBOOK_BYTES = 100_000_000
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+HEAD_LINES = 100
+
+Line = tuple[int, list[str]]
+"""The number of a line, from 1, and its cells."""
+
+Landmark = Callable[[list[str]], bool]
+"""Recognises a line that the wanted table must have. It tells the right separator or sheet from others."""
+
+_SEPARATORS = "\t;|, "
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Lines that are not empty."""
+
+    head: list[Line]
+    rest: Iterator[Line]
+    separator: str | None  # None for a sheet
+    notes: tuple[str, ...] = ()
+
+
+def read_grid(path: Path, landmark: Landmark, sheet: str | None = None) -> Grid:
+    if path.suffix.lower() in WORKBOOKS:
+        return _sheet_grid(path, landmark, sheet)
+    if sheet is not None:
+        raise InputError(f"{path.name} is not a workbook, so it has no sheets. Leave --sheet out.")
+    text = read_text(path, MAX_TEXT_BYTES).rstrip("\x1a\0")
+    if "\0" in text:
+        raise InputError(
+            f"{path.name} is not a text file. Give CSV, TSV, Excel (.xlsx) or Parquet (.parquet)."
+        )
+    separator = _separator(text[:1_000_000], landmark)
+    lines = _filled(_split(text, separator, path.name))
+    return Grid(list(islice(lines, HEAD_LINES)), lines, separator)
+
+
+def filled_cells(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _filled(lines: Iterator[Line]) -> Iterator[Line]:
+    return (line for line in lines if any(map(str.strip, line[1])))
+
+
+def _split(text: str, separator: str, name: str) -> Iterator[Line]:
+    # Bytes, because StringIO would hold four for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    reader, start = csv.reader(stream, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"{name}, line {start}: a cell does not end. Close its quotation mark.") from None
+
+
+def _separator(text: str, landmark: Landmark) -> str:
+    """The first separator that shows the landmark, or else the one that gives most cells."""
+    lines = text.splitlines()[:HEAD_LINES]
+    widths = {}
+    for separator in _SEPARATORS:
+        rows = [
+            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines
+        ]
+        widths[separator] = median([len(row) for row in rows if row] or [0])
+        spaces_within_cells = separator == " " and max(widths[other] for other in _SEPARATORS[:3]) > 1
+        if widths[separator] > 1 and not spaces_within_cells and any(map(landmark, rows)):
+            return separator
+    return max(_SEPARATORS, key=lambda separator: min(widths[separator], 1.5 if separator == " " else 1e9))
+
+
+def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None) -> Grid:
+    sheets = _read_sheets(path, wanted)
+    fitting = [name for name, lines in sheets.items() if any(landmark(row) for _, row in lines[:HEAD_LINES])]
+    chosen = next(iter(fitting or sheets))
+    notes = [f"Read the sheet '{chosen}'. Choose another with --sheet."] if len(sheets) > 1 else []
+    return Grid(sheets[chosen][:HEAD_LINES], iter(sheets[chosen][HEAD_LINES:]), None, tuple(notes))
+
+
+def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if path.stat().st_size > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path.name} is larger than {byte_size(MAX_WORKBOOK_BYTES)}. Save it as Parquet."
+            )
+        with CalamineWorkbook.from_path(path) as book:
+            if wanted is not None and wanted not in book.sheet_names:
+                raise InputError(f"{path.name} has no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
+            sheets = {}
+            for name in book.sheet_names if wanted is None else [wanted]:
+                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                sheets[name] = list(_filled(enumerate(([*map(_as_text, row)] for row in rows), 1)))
+            return sheets
+    except (CalamineError, OSError) as error:
+        raise InputError(
+            f"{path} cannot be read as a workbook ({reason_of(error)}). Save it again as .xlsx or CSV."
+        ) from None
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

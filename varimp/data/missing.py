@@ -1,0 +1,67 @@
+"""Which rows are used, and what to tell a user who loses many."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from varimp.core.arrays import Flags
+from varimp.core.errors import InputError
+from varimp.core.text import counted
+from varimp.data.columns import Column
+from varimp.data.dataset import Dataset
+from varimp.data.wording import listed, option
+
+
+def complete_rows(columns: Sequence[Column], among: Flags) -> Flags:
+    rows = among.copy()
+    for column in columns:
+        rows &= ~column.absent
+    return rows
+
+
+def rows_with_a_pair(columns: Sequence[Column], among: Flags) -> Flags:
+    present = np.zeros(len(among), np.int64)
+    for column in columns:
+        present += ~column.absent
+    return among & (present >= 2)
+
+
+def gaps(columns: Sequence[Column]) -> str:
+    """The columns with most missing values, and how many."""
+    return listed([f"{each.name} ({each.absent.sum():,})" for each in _by_gaps(columns)], 6)
+
+
+def ways_out(predictors: Sequence[Column], usable: Flags) -> str:
+    """The options that keep more rows. `usable` marks the rows that have all but the predictors."""
+    ways = []
+    numbers = [column for column in predictors if column.levels is None]
+    if (kept := complete_rows(numbers, usable).sum()) > complete_rows(predictors, usable).sum():
+        ways.append(f"--missing level makes missing a category of its own and keeps {counted(kept, 'row')}")
+    worst = [column.name for column in _by_gaps(predictors)]
+    for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
+        kept = complete_rows([each for each in predictors if each.name not in worst[:count]], usable).sum()
+        if kept >= 0.6 * usable.sum():
+            ways.append(f"{option('exclude', worst[:count])} keeps {counted(kept, 'row')}")
+            break
+    ways.append("--missing pairwise takes each correlation from the rows that have both columns")
+    return "; ".join(ways) + "."
+
+
+def check_pairs(dataset: Dataset) -> str:
+    """Refuse a pair that has no correlation; else say how many rows the correlations rest on."""
+    assert dataset.cases is not None
+    common = dataset.cases.common_rows()
+    first, second = (dataset.column_names[place] for place in np.argwhere(common == common.min())[-1])
+    if common.min() < 3:
+        raise InputError(
+            f"{dataset.source}: only {counted(int(common.min()), 'row')} have both {first} and {second}, "
+            "so they have no correlation. Leave one out with --exclude."
+        )
+    return (
+        f"Each correlation uses the rows that have both columns: typically {np.median(common):,.0f}, "
+        f"and as few as {common.min():,.0f} for {first} with {second}."
+    )
+
+
+def _by_gaps(columns: Sequence[Column]) -> list[Column]:
+    return sorted((each for each in columns if each.absent.any()), key=lambda each: -int(each.absent.sum()))

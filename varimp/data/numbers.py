@@ -1,0 +1,51 @@
+"""Numbers as people write them: with a decimal point or comma, thousands marks, a currency or %."""
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Flags, Floats
+
+MISSING_WORDS = frozenset(
+    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", "none", "\\n", ".", "-", "–", "—", "?"]
+)
+"""What stands for a missing value among numbers. Among text, only an empty cell does."""
+
+_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_DECORATION = '^\'|^="|"$|[$€£¥₹%]|^(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)$'
+_SPACED_THOUSANDS = "[-+]?\\d{1,3}([ '’\u00a0\u202f\u2009]\\d{3})+([.,]\\d*)?"
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(M\d{2,3})*M\d{3}(D\d*)?"
+
+
+def matches(cells: "pd.Series[str]", pattern: str) -> Flags:
+    return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+
+
+def readings(cells: "pd.Series[str]") -> dict[str, Floats]:
+    """The value of each cell if the decimal mark is a point, and if it is a comma; NaN for no number."""
+    if (matches(cells, _PLAIN) | (cells == "").to_numpy(dtype=bool)).all():
+        with_point = _floats(cells)
+        with_comma = np.where(cells.str.contains(".", regex=False).to_numpy(dtype=bool), np.nan, with_point)
+        grouped = matches(cells, r"[-+]?[1-9]\d{0,2}\.\d{3}")
+        with_comma[grouped] = np.round(1000 * with_point[grouped])
+        return {".": with_point, ",": with_comma}
+    bare, scale = _undecorated(cells), np.where(cells.str.endswith("%").to_numpy(dtype=bool), 100, 1)
+    return {".": _read(bare, ".", ",") / scale, ",": _read(bare, ",", ".") / scale}
+
+
+def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
+    bare = cells.str.replace(_DECORATION, "", regex=True).str.strip()
+    bare = bare.str.replace(r"^[-−–]\s*", "-", regex=True)
+    bare = bare.str.replace(r"^\(\s*([\d.,]+)\s*\)$", r"-\1", regex=True)  # as accountants write a loss
+    bare = bare.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
+    return bare.mask(matches(bare, _SPACED_THOUSANDS), bare.str.replace(r"[^-+.,\d]", "", regex=True))
+
+
+def _read(cells: "pd.Series[str]", decimal: str, thousands: str) -> Floats:
+    grouped = matches(cells, _THOUSANDS.replace("M", f"[{thousands}]").replace("D", f"[{decimal}]"))
+    stray = cells.str.contains(thousands, regex=False).to_numpy(dtype=bool) & ~grouped
+    return _floats(cells.mask(stray, "").str.replace(thousands, "").str.replace(decimal, "."))
+
+
+def _floats(cells: "pd.Series[str]") -> Floats:
+    numbers = cells.where(matches(cells, _PLAIN)).astype("float64[pyarrow]")
+    return np.array(numbers.to_numpy(dtype=np.float64, na_value=np.nan))

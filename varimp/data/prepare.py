@@ -1,0 +1,262 @@
+"""From a user's table or matrix, and what they say about it, to a Dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Flags
+from varimp.core.errors import InputError
+from varimp.core.text import counted
+from varimp.data import missing, roles, screening
+from varimp.data.cases import encode, marked_levels, width_of
+from varimp.data.columns import Column, ColumnReader
+from varimp.data.dataset import Dataset
+from varimp.data.diagnostics import better_as_categories, dependencies
+from varimp.data.matrix import read_labelled_matrix
+from varimp.data.options import DataOptions
+from varimp.data.table import MAX_CELLS, Source, Table, read_table
+from varimp.data.validity import check_validity
+from varimp.data.wording import listed, option, quoted
+from varimp.methods.samples import Players
+
+MAX_PREDICTORS = 500
+MAX_COLUMNS = 2000
+
+_NEED_ROWS = {"categorical", "weights", "respondent", "missing", "missing_codes", "log_target"}
+
+
+def prepare(source: Source, options: DataOptions) -> Dataset:
+    """Read and check the data, or raise an InputError that gives the place, the cause and the remedy."""
+    if options.matrix:
+        dataset = _from_matrix(source, options)
+    else:
+        dataset = _Preparation(read_table(source, options), options).dataset()
+    return replace(dataset, notes=(*dataset.notes, *dependencies(dataset)))
+
+
+def _from_matrix(source: Source, options: DataOptions) -> Dataset:
+    if refused := sorted(options.given() & _NEED_ROWS):
+        flags = listed(f"--{name.replace('_', '-')}" for name in refused)
+        raise InputError(f"A matrix has no rows, so {flags} cannot be honoured. Give the table itself.")
+    matrix = read_labelled_matrix(source, options.sheet)
+    options = roles.resolved(options, matrix.names, matrix.source)
+    constant = [
+        name for name, varies in zip(matrix.names, matrix.values.diagonal(), strict=True) if not varies
+    ]
+    if options.target in constant:
+        raise InputError(
+            f"{matrix.source}: {options.target} has no variance, so there is nothing to explain."
+        )
+    predictors = [name for name in roles.candidates(options, matrix.names) if name not in constant]
+    members = roles.players_of(predictors, options)
+    players = _players(members, dict.fromkeys(predictors, 1), matrix.source)
+    names = (*(name for group in members.values() for name in group), *options.controls, options.target)
+    places = [matrix.names.index(name) for name in names]
+    notes = (*matrix.notes, *(f"Left out {name}: it is constant." for name in constant))
+    joint = matrix.correlations()[np.ix_(places, places)]
+    dataset = Dataset(matrix.source, options, tuple(members), players, names, joint, notes=notes)
+    check_validity(
+        dataset, "A typing error, rounding or pairwise deletion can cause this.", "Check the entries"
+    )
+    return dataset
+
+
+def _players(members: Mapping[str, list[str]], widths: Mapping[str, int], source: str) -> Players:
+    if not members:
+        raise InputError(f"{source} has no column that can be a predictor. Name some with --predictors.")
+    if len(members) > MAX_PREDICTORS or sum(widths.values()) > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has {len(members):,} predictors in {sum(widths.values()):,} columns, one for each "
+            f"level of a category. The limits are {MAX_PREDICTORS} and {MAX_COLUMNS:,}. Use --predictors."
+        )
+    places = count()
+    return tuple(tuple(islice(places, sum(widths[name] for name in group))) for group in members.values())
+
+
+class _Preparation:
+    def __init__(self, table: Table, options: DataOptions) -> None:
+        self.table = table
+        self.options = roles.resolved(options, list(table.frame.columns), table.name)
+        self.reader = ColumnReader(table, self.options)
+        self.notes = self.reader.notes
+        self.notes += table.notes
+        if len(table.frame) < 3:
+            raise InputError(f"{table.name} has {counted(len(table.frame), 'row')}. At least 3 are needed.")
+
+    def dataset(self) -> Dataset:
+        options, table = self.options, self.table
+        target, weights = self._target(), self._weights()
+        respondent = self.reader.read(options.respondent, as_category=True) if options.respondent else None
+        predictors = self._predictors()
+        controls = [self._checked(self._read(name)) for name in options.controls]
+        rows = self._rows(target, predictors, controls, weights, respondent)
+
+        target = target.take(rows)
+        if screening.is_constant(target.values):
+            raise InputError(
+                f"{table.name}: {target.name} is the same in all rows used. Choose another target."
+            )
+        predictors, controls = self._varying(predictors, rows), self._varying(controls, rows)
+        by_name = {column.name: column for column in predictors}
+        members = roles.players_of(list(by_name), options)
+        players = _players(members, {each.name: width_of(each) for each in predictors}, table.name)
+        columns = [*(by_name[name] for group in members.values() for name in group), *controls, target]
+        if sum(map(width_of, columns)) * rows.sum() > MAX_CELLS:
+            raise InputError(f"{table.name}: its categories make over {MAX_CELLS:,} cells. Leave some out.")
+        cases = encode(
+            columns,
+            table.frame.index if rows.all() else table.frame.index[rows],
+            None if weights is None else weights.values[rows] / weights.values[rows].max(),
+            None if respondent is None else pd.factorize(respondent.values[rows])[0],
+        )
+        self._note_categories(predictors)
+        self.notes += better_as_categories(predictors, cases)
+        marks = [(column.name, level) for column in columns for level in _level_names(column)]
+        dataset = Dataset(
+            source=table.name,
+            options=options,
+            names=tuple(members),
+            players=players,
+            column_names=tuple(name for name, _ in marks),
+            joint=cases.correlations()[0],
+            cases=cases,
+            column_levels=tuple(level for _, level in marks),
+            rows_read=len(rows),
+            row_word=table.row_word,
+        )
+        if not cases.complete:
+            self.notes.append(missing.check_pairs(dataset))
+            cause = "Pairwise deletion causes this, as it takes each correlation from different rows."
+            check_validity(dataset, cause, "Choose fewer predictors")
+        return replace(dataset, notes=tuple(self.notes))
+
+    def _read(self, name: str) -> Column:
+        return self.reader.read(name, as_category=name in self.options.categorical)
+
+    def _refuse(self, column: Column, faults: Flags, problem: str) -> None:
+        if faults.any():
+            place = self.table.place(self.table.frame.index[faults][0])
+            raise InputError(f"{place}: {column.name} is {column.values[faults][0]:g}, {problem}")
+
+    def _target(self) -> Column:
+        target = self._read(self.options.target)
+        if target.absent.all():
+            raise InputError(f"{self.table.name}: {target.name} is empty. Choose another target.")
+        if target.levels is not None:
+            if len(target.levels) > 2 or self.options.log_target:
+                raise InputError(
+                    f"{self.table.name}: the target {target.name} holds categories "
+                    f"({listed(map(quoted, target.levels), 4)}). Code it as numbers, or choose another."
+                )
+            last = max(target.levels, key=str.casefold)
+            self.notes.append(f"{target.name} is taken as 1 for {quoted(last)}, and otherwise 0.")
+            return Column(
+                target.name, np.where(target.absent, np.nan, target.values == target.levels.index(last))
+            )
+        if not self.options.log_target:
+            return target
+        self._refuse(
+            target, target.values <= 0, "which has no log. Use --missing-codes, or drop --log-target."
+        )
+        return Column(target.name, np.log(target.values))
+
+    def _weights(self) -> Column | None:
+        if self.options.weights is None:
+            return None
+        weights = self._read(self.options.weights)
+        if weights.levels is not None or not (weights.values > 0).any():
+            raise InputError(
+                f"{self.table.name}: {weights.name} holds no positive numbers. Choose other weights."
+            )
+        self._refuse(weights, weights.values < 0, "but a weight cannot be negative. Correct it.")
+        if zeros := int((weights.values == 0).sum()):
+            self.notes.append(f"Left out {counted(zeros, 'row')} of weight 0.")
+        return weights
+
+    def _predictors(self) -> list[Column]:
+        options, predictors = self.options, []
+        asked_for = {*(options.predictors or ()), *roles.grouped_columns(options), *options.categorical}
+        for name in roles.candidates(options, list(self.table.frame.columns)):
+            column = self._read(name) if name in asked_for else self._read_perhaps_an_id(name)
+            if column.absent.all():
+                self.notes.append(f"Left out {name}: it is empty.")
+            elif screening.is_constant(self._with_gaps_as_asked(column).values):
+                self.notes.append(f"Left out {name}: it is constant.")
+            elif name not in asked_for and (reason := screening.why_no_driver(column)):
+                self.notes.append(f"Left out {name}: {reason}")
+            else:
+                predictors.append(self._checked(column))
+        if unused := set(options.categorical) - {*(each.name for each in predictors), *options.controls}:
+            self.notes.append(
+                f"--categorical has no effect on {listed(sorted(unused))}, which the model lacks."
+            )
+        return predictors
+
+    def _read_perhaps_an_id(self, name: str) -> Column:
+        try:
+            return self._read(name)
+        except InputError:
+            if not screening.named_like_an_id(name):
+                raise
+            return self.reader.read(name, as_category=True)
+
+    def _with_gaps_as_asked(self, column: Column) -> Column:
+        return column.with_missing_level() if self.options.missing == "level" else column
+
+    def _checked(self, column: Column) -> Column:
+        if column.levels is not None and len(column.levels) > screening.MAX_LEVELS:
+            raise InputError(
+                f"{self.table.name}: {column.name} has {len(column.levels):,} categories, and the limit is "
+                f"{screening.MAX_LEVELS}. Merge the rare ones, or use {option('exclude', [column.name])}."
+            )
+        return self._with_gaps_as_asked(column)
+
+    def _rows(
+        self,
+        target: Column,
+        predictors: list[Column],
+        controls: list[Column],
+        weights: Column | None,
+        respondent: Column | None,
+    ) -> Flags:
+        design = [column for column in (weights, respondent) if column is not None]
+        model = [*predictors, *controls, target]
+        usable = missing.complete_rows(design, np.ones(len(target.values), np.bool_))
+        if weights is not None:
+            usable &= weights.values > 0
+        pairwise = self.options.missing == "pairwise"
+        rows = (missing.rows_with_a_pair if pairwise else missing.complete_rows)(model, usable)
+        kept, gaps = int(rows.sum()), missing.gaps([*model, *design])
+        if kept >= 3 and (rows.all() or not gaps):
+            return rows
+        usable = missing.complete_rows([*controls, target], usable)
+        many_lost = not pairwise and kept < 0.6 * usable.sum()
+        ways_out = f" Ways out: {missing.ways_out(predictors, usable)}" if many_lost else ""
+        if kept < 3 or (many_lost and kept <= len(model)):
+            raise InputError(
+                f"{self.table.name}: {kept:,} of {len(rows):,} rows are complete, too few for "
+                f"{counted(len(predictors), 'predictor')}. Values are missing in {gaps or 'none'}.{ways_out}"
+            )
+        self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}.{ways_out}")
+        return rows
+
+    def _varying(self, columns: Sequence[Column], rows: Flags) -> list[Column]:
+        taken = [column.take(rows) for column in columns]
+        constant = [column.name for column in taken if screening.is_constant(column.values)]
+        self.notes += [f"Left out {name}: it is constant in the rows used." for name in constant]
+        return [column for column in taken if column.name not in constant]
+
+    def _note_categories(self, predictors: Sequence[Column]) -> None:
+        categories = [column for column in predictors if column.levels is not None]
+        if sizes := [f"{column.name} ({width_of(column) + 1})" for column in categories]:
+            self.notes.append(f"Taken as categories, with their numbers of levels: {listed(sizes)}.")
+        for column in categories:
+            self.notes += screening.doubts_about_levels(column)
+
+
+def _level_names(column: Column) -> list[str | None]:
+    levels = column.levels
+    return [None] if levels is None else [levels[level] for level in marked_levels(column)]

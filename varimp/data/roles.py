@@ -1,0 +1,96 @@
+"""Which columns play which part."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+from varimp.core.errors import InputError
+from varimp.data.options import EVERY_COLUMN, DataOptions, tidy
+from varimp.data.wording import listed
+
+
+def resolved(options: DataOptions, columns: Sequence[str], source: str) -> DataOptions:
+    """The options with every name spelled as in the table, and no column in two parts."""
+    folded = {column.casefold(): column for column in columns}
+
+    def find(name: str, part: str) -> str:
+        if name in columns or name.casefold() in folded:
+            return name if name in columns else folded[name.casefold()]
+        close = get_close_matches(name.casefold(), folded, n=1)
+        remedy = f"Did you mean '{folded[close[0]]}'?" if close else f"Its columns are {listed(columns, 30)}."
+        raise InputError(f"{source} has no column '{name}' (given as {part}). {remedy}")
+
+    def find_all(names: Iterable[str], part: str) -> tuple[str, ...]:
+        # Commas part names, unless they are in a column's own name.
+        pieces = ([name] if name.casefold() in folded else name.split(",") for name in names)
+        return tuple(dict.fromkeys(find(tidy(name), part) for piece in pieces for name in piece if name))
+
+    options = replace(
+        options,
+        target=find(options.target, "the target"),
+        predictors=None if options.predictors is None else find_all(options.predictors, "a predictor"),
+        exclude=find_all(options.exclude, "one to exclude"),
+        groups={name: find_all(members, f"part of {name}") for name, members in options.groups.items()},
+        controls=find_all(options.controls, "a control"),
+        categorical=find_all(options.categorical, "categorical"),
+        weights=options.weights and find(options.weights, "the weights"),
+        respondent=options.respondent and find(options.respondent, "the respondent"),
+        missing_codes={
+            name if name == EVERY_COLUMN else find(name, "having missing codes"): codes
+            for name, codes in options.missing_codes.items()
+        },
+    )
+    _check_parts(options)
+    counts = Counter(columns)
+    for name in (*special_columns(options), *candidates(options, columns)):
+        if counts[name] > 1:
+            raise InputError(f"{source} has {counts[name]} columns named '{name}'. Give each its own name.")
+    return options
+
+
+def special_columns(options: DataOptions) -> list[str]:
+    return [name for name in (options.target, *options.controls, options.weights, options.respondent) if name]
+
+
+def grouped_columns(options: DataOptions) -> list[str]:
+    return [member for members in options.groups.values() for member in members]
+
+
+def candidates(options: DataOptions, columns: Sequence[str]) -> list[str]:
+    """The columns that are to be predictors, if they prove fit for it."""
+    wanted = columns if options.predictors is None else [*options.predictors, *grouped_columns(options)]
+    taken = {*special_columns(options), *options.exclude}
+    return [name for name in dict.fromkeys(wanted) if name not in taken]
+
+
+def players_of(predictors: Sequence[str], options: DataOptions) -> dict[str, list[str]]:
+    """Each player's name and predictors. A group stands where its first member would."""
+    group_of = {member: name for name, members in options.groups.items() for member in members}
+    players: dict[str, list[str]] = {}
+    for name in predictors:
+        if name in options.groups and name not in group_of:
+            raise InputError(f"The group '{name}' has the name of another predictor. Rename the group.")
+        players.setdefault(group_of.get(name, name), []).append(name)
+    return players
+
+
+def _check_parts(options: DataOptions) -> None:
+    parts: list[tuple[str, Sequence[str | None]]] = [
+        ("the target", [options.target]),
+        ("the weights", [options.weights]),
+        ("the respondent", [options.respondent]),
+        ("a control", options.controls),
+        ("excluded", options.exclude),
+        *((f"in the group {name}", members) for name, members in options.groups.items()),
+    ]
+    seen: dict[str, str] = {}
+    for part, names in parts:
+        if not names and part.startswith("in the group"):
+            raise InputError(f"No column is {part}. Name its columns.")
+        for name in filter(None, names):
+            harmless = part == "excluded" and seen.get(name) in ("the weights", "the respondent")
+            if seen.setdefault(name, part) != part and not harmless:
+                raise InputError(f"'{name}' is both {seen[name]} and {part}. Give it one part.")
+    if options.target in (options.predictors or ()):
+        raise InputError(f"'{options.target}' is both the target and a predictor. Give it one part.")

@@ -1,0 +1,82 @@
+"""Columns that cannot be drivers: constants, row numbers, ids and free text."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Floats
+from varimp.data.columns import Column
+from varimp.data.wording import listed, option
+
+MAX_LEVELS = 200
+
+_ID_WORD = re.compile(
+    r"(.* )?(id|uuid|guid)|id .*|(?![abklmr]id)[a-z]id|\(column \d+\)|unnamed \d+"
+    r"|(user|customer|client|case|resp|respondent|response|record|row|order|person|subject|patient)id"
+    r"|(respondent|participant|row|record|serial|customer|case|order) (no|nr|num|number)"
+    r"|respondent|participant|rownames?"
+)
+_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{2,4}([ T].*)?")
+_MISSING_LOOKALIKES = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?", "."}
+
+
+def is_constant(values: Floats) -> bool:
+    """Whether the values that are present differ by no more than rounding."""
+    if not len(values):
+        return True
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return not high - low > 4 * np.spacing(max(abs(low), abs(high)))
+
+
+def is_whole(values: Floats) -> bool:
+    return all((part == np.round(part)).all() for part in (values[:100], values))
+
+
+def named_like_an_id(name: str) -> bool:
+    words = re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    return bool(_ID_WORD.fullmatch(words.strip().lower()))
+
+
+def why_no_driver(column: Column) -> str | None:
+    """Why a column that the user did not ask for by name is left out, and how to have it after all."""
+    name, values = column.name, column.present
+    remedy = "Name it in --predictors to rank it."
+    if named_like_an_id(name) and (column.levels is not None or is_whole(values)):
+        if len(pd.unique(values)) < len(values):
+            remedy += f" It repeats: if it marks rows of one respondent, use {option('respondent', [name])}."
+        return f"it looks like an id. {remedy}"
+    if column.levels is None:
+        return f"it numbers the rows. {remedy}" if _numbers_rows(values) else None
+    if all(map(_DATE.fullmatch, column.levels[:50])):
+        return (
+            f"it holds dates. Write them as 2024-12-31 to rank time, or use {option('categorical', [name])}."
+        )
+    if len(column.levels) > min(MAX_LEVELS, max(len(values) / 2, 5)):
+        return f"with {len(column.levels):,} different texts in {len(values):,} rows, it looks like a label."
+    return None
+
+
+def doubts_about_levels(column: Column) -> list[str]:
+    name, levels = column.name, column.levels or ()
+    notes = [
+        f"'{level}' in {name} is taken as a category. If it means missing, use "
+        f"{option('missing-codes', [f'{name}={level}'])}."
+        for level in levels
+        if level.lower() in _MISSING_LOOKALIKES
+    ]
+    folded = [level.casefold() for level in levels]
+    if alike := [f"'{level}'" for level in levels if folded.count(level.casefold()) > 1]:
+        notes.append(
+            f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
+        )
+    return notes
+
+
+def _numbers_rows(values: Floats) -> bool:
+    if len(values) < 8 or not is_whole(values) or np.ptp(values) != len(values) - 1:
+        return False
+    are_years = 1800 < values.min() < values.max() < 2200
+    if values.min() in (0, 1):
+        return len(pd.unique(values)) == len(values)
+    return not are_years and bool((np.diff(values) == 1).all())
