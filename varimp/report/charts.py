@@ -1,4 +1,4 @@
-"""The one style of all charts. They are plain dicts for plotly.js, since plotly's classes are slow to import."""
+"""The one style of all charts. They are plain dicts, since the classes of plotly are slow to import."""
 
 import html
 import re
