@@ -26,7 +26,7 @@ def _with_root(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _true_scores(tile: Tile, truth: Truth) -> Floats:
-    measured = tile.read("truth")
+    measured = tile.truth
     if truth == "measured" or "error_free_truth" not in tile.results:
         return measured
     # Conditions that are measured without error have the one truth.
@@ -72,7 +72,7 @@ class _PredictorAccuracy:
 def accuracy(results: xr.Dataset, by: By = None, *, truth: Truth = "measured") -> pd.DataFrame:
     """Bias, RMSE, and how often the true order and the true top predictor are found, with standard errors.
 
-    Each method is held to its own population value. Permutation importance does not estimate the Shapley value.
+    Each method is held to its own population value: permutation importance does not estimate Shapley's.
 
     by: factors to group by, "condition", or "predictor". By default all are pooled.
     truth: the population of the "measured" variables, or of the "error_free" ones.

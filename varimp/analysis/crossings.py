@@ -7,7 +7,7 @@ root finder refines each. Two crossings of one pair between neighbouring points 
 import json
 from collections.abc import Callable, Iterator
 from itertools import combinations, pairwise
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,13 @@ class Line(TypedDict):
     methods: dict[str, Orders]
 
 
+class Dispute(NamedTuple):
+    start: float
+    stop: float
+    order: str
+    reference_order: str
+
+
 def _distinct(places: list[float]) -> list[float]:
     places = sorted(places)
     return places[:1] + [place for before, place in pairwise(places) if place - before > _SAME_PLACE]
@@ -46,7 +53,7 @@ def _distinct(places: list[float]) -> list[float]:
 def trace_orders(
     points: Floats, scores: Floats, interval: list[float], score: Callable[[float], Floats]
 ) -> Orders:
-    """Refine the crossings that (point, predictor) brackets. `score` gives the method's scores at any level."""
+    """Refine the crossings that (point, predictor) brackets. `score` gives the scores at any level."""
     from scipy.optimize import brentq
 
     def gap(level: float, first: int, second: int) -> float:
@@ -106,16 +113,21 @@ def _order_at(orders: Orders, level: float) -> str:
     return " > ".join(" = ".join(names[ranks == place]) for place in np.unique(ranks[~np.isnan(ranks)]))
 
 
+def line_disputes(line: Line, method: str, reference: str) -> Iterator[Dispute]:
+    both = line["methods"][method], line["methods"][reference]
+    for start, stop in pairwise(_distinct(both[0]["ends"] + both[1]["ends"])):
+        own, other = (_order_at(orders, (start + stop) / 2) for orders in both)
+        if own and other and own != other:
+            yield Dispute(start, stop, own, other)
+
+
 def disputes(results: xr.Dataset, *, reference: str | None = None) -> pd.DataFrame:
-    """The stretches of the swept factor in which a method and the reference order the predictors differently."""
+    """The stretches of a sweep in which a method and the reference order the predictors differently."""
     labels = method_labels(results)
 
     def rows(line: Line) -> Iterator[tuple[Any, ...]]:
-        for pair in method_pairs(results, reference):
-            both = [line["methods"][labels[method]] for method in pair]
-            for start, stop in pairwise(_distinct(both[0]["ends"] + both[1]["ends"])):
-                own, other = (_order_at(orders, (start + stop) / 2) for orders in both)
-                if own and other and own != other:
-                    yield labels[pair[0]], labels[pair[1]], start, stop, own, other
+        for first, second in method_pairs(results, reference):
+            for dispute in line_disputes(line, labels[first], labels[second]):
+                yield labels[first], labels[second], *dispute
 
     return _table(results, rows, ["method", "reference", "from", "to", "order", "reference_order"])

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from varimp.analysis.ranks import Ranking, rank
-from varimp.core.arrays import Integers
+from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
 
 _TILE_VALUES = 600_000
@@ -69,6 +69,10 @@ class Tile:
     @cached_property
     def status(self) -> NDArray[np.int8]:
         return self.read("status").astype(np.int8, copy=False)
+
+    @cached_property
+    def truth(self) -> Floats:
+        return self.read("truth")
 
     @cached_property
     def ranking(self) -> Ranking:

@@ -147,6 +147,7 @@ class Chart:
     layout: Spec
     caption: str = ""
     height: int = 400
+    headroom: int = 0  # below the title, for the headings of panels
 
     @property
     def figure(self) -> Spec:
@@ -157,7 +158,7 @@ class Chart:
             | {"pad": {"t": 24 if len(lines) > 1 else 12, "l": 8}},
             "font": {"family": FONT, "size": 13, "color": INK},
             "height": self.height,
-            "margin": {"l": 64, "r": 24, "t": 44 + 20 * len(lines), "b": 48},
+            "margin": {"l": 64, "r": 24, "t": 28 + 20 * len(lines) + self.headroom, "b": 48},
             "paper_bgcolor": "#fff",
             "plot_bgcolor": "#fff",
             "legend": {"orientation": "h", "x": 0.5, "xanchor": "center", "traceorder": "normal"}

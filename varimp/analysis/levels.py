@@ -1,0 +1,45 @@
+"""A study's factors, reduced to as many levels as a chart can show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Floats, Integers
+from varimp.study.design import Design, Label
+
+_MOST_NUMBERS, _BINS, _MOST_NAMES = 400, 100, 12
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    column: str  # holds `codes` in tables, where a user's name could hide a statistic
+    codes: Integers  # each condition's level
+    labels: list[str]
+    values: Floats | None  # ascending, where the levels are numbers
+    merged: bool  # whether neighbouring numbers, or the last names, are pooled
+
+
+def _numeric(name: str, column: str, levels: list[Label]) -> Factor:
+    values, codes = np.unique(np.array(levels, float), return_inverse=True)
+    if merged := len(values) > _MOST_NUMBERS:
+        bins = np.arange(len(values)) * _BINS // len(values)
+        values, codes = np.bincount(bins, values) / np.bincount(bins), bins[codes]
+    return Factor(name, column, codes, [f"{value:.7g}" for value in values], values, merged)
+
+
+def _named(name: str, column: str, levels: list[Label]) -> Factor:
+    codes, names = pd.factorize(np.array([str(level) for level in levels], object))
+    labels = list(names)
+    if merged := len(labels) > _MOST_NAMES:
+        labels[_MOST_NAMES - 1 :] = [f"{len(labels) - _MOST_NAMES + 1:,} others"]
+    return Factor(name, column, np.minimum(codes, _MOST_NAMES - 1), labels, None, merged)
+
+
+def varying_factors(design: Design) -> list[Factor]:
+    return [
+        (_named if any(isinstance(level, str) for level in levels) else _numeric)(name, f"f{place}", levels)
+        for place, (name, levels) in enumerate(design.factors.items())
+        if len(set(levels)) > 1
+    ]

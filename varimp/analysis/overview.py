@@ -1,0 +1,159 @@
+"""Everything that a study's report shows, gathered in one pass over its results."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from varimp.analysis.accuracy import AccuracyTables, Truth
+from varimp.analysis.agreement import AgreementTables, Comparison, method_pairs
+from varimp.analysis.disagreement import Drivers, WorstCases
+from varimp.analysis.levels import Factor, varying_factors
+from varimp.analysis.pairings import RankTables, ShareSample
+from varimp.analysis.profiles import ProfileGatherer, Profiles
+from varimp.analysis.summary import CostTables, DrawTables
+from varimp.analysis.sweeps import Sweep, sweep_of
+from varimp.analysis.tiles import Tile, tiles
+from varimp.runtime.catalog import Catalog, Tally
+from varimp.runtime.view import open_view
+from varimp.study.design import Design
+
+_MOST_FACTORS = 8
+_WORST_CASES = 12  # shared among the methods
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """One table over all conditions, and one for each factor of the overview."""
+
+    overall: pd.DataFrame
+    by_factor: list[pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """All but `pairs` compare each other method with the reference."""
+
+    comparison: Comparison
+    pairs: pd.DataFrame
+    with_reference: Breakdown
+    drivers: pd.DataFrame
+    worst: pd.DataFrame
+    ranks: RankTables
+    sample: ShareSample
+
+
+@dataclass
+class Failure:
+    """One method's failures for one reason, and the first of them."""
+
+    method: str
+    reason: str
+    condition: int
+    replication: int
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Overview:
+    design: Design
+    tally: Tally
+    failures: list[Failure]  # the commonest first
+    factors: list[Factor]
+    factors_left_out: list[str]
+    draws: Breakdown
+    seconds: dict[str, float]  # for one replication, by method
+    agreement: Agreement | None  # None with one method
+    accuracy: dict[Truth, Breakdown]  # no "measured" without a sample, where scores are their own truth
+    profiles: Profiles
+    sweep: Sweep | None
+
+
+def _failures(catalog: Catalog) -> list[Failure]:
+    found: dict[tuple[int, str], Failure] = {}
+    for method, condition, reason, replications in catalog.failures():
+        first = Failure(catalog.design.methods[method], reason, condition, replications[0])
+        found.setdefault((method, reason), first).count += len(replications)
+    return sorted(found.values(), key=lambda failure: -failure.count)
+
+
+def _truths(results: xr.Dataset, design: Design) -> list[Truth]:
+    sampled = any(design.settings.get(keys.sample) for keys in design.conditions)
+    present: dict[Truth, bool] = {"measured": sampled, "error_free": "error_free_truth" in results}
+    return [truth for truth, is_present in present.items() if is_present]
+
+
+def _breakdown(table: Callable[[int], pd.DataFrame], factors: list[Factor]) -> Breakdown:
+    return Breakdown(table(0), [table(1 + place) for place in range(len(factors))])
+
+
+class _AgreementGatherer:
+    def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], tally: Tally) -> None:
+        self._factors = factors
+        methods, reference = len(design.methods), design.methods.index(design.reference)
+        self._all = Comparison(design.methods, method_pairs(results, None) + _other_pairs(methods, reference))
+        own = replace(self._all, pairs=self._all.pairs[: methods - 1])
+        self._pairs = AgreementTables(results, self._all, [None])
+        self._own = AgreementTables(results, own, [None, *(factor.column for factor in factors)])
+        self._drivers = Drivers(results, own)
+        self._worst = WorstCases(results, own, max(2, _WORST_CASES // len(own.pairs)))
+        counts = results["predictor_count"].values
+        paired = np.minimum(tally.done[reference], np.delete(tally.done, reference, axis=0).max(axis=0))
+        self._ranks = RankTables(methods, reference, int(counts[paired > 0].max(initial=1)))
+        self._sample = ShareSample(methods, int(paired @ counts))
+
+    def add(self, tile: Tile) -> None:
+        measured = self._all.measure(tile)
+        self._pairs.add(tile, measured)
+        for gatherer in (self._own, self._drivers, self._worst):
+            gatherer.add(tile, measured[: len(self._own.comparison.pairs)])
+        self._ranks.add(tile)
+        self._sample.add(tile)
+
+    def agreement(self) -> Agreement:
+        names = {factor.column: factor.name for factor in self._factors}
+        drivers = self._drivers.table()
+        drivers["term"] = [" × ".join(names[part] for part in term.split(" × ")) for term in drivers["term"]]
+        own = _breakdown(self._own.table, self._factors)
+        return Agreement(
+            self._all, self._pairs.table(), own, drivers, self._worst.table(), self._ranks, self._sample
+        )
+
+
+def _other_pairs(methods: int, reference: int) -> list[tuple[int, int]]:
+    return [(b, a) for a, b in combinations(range(methods), 2) if reference not in (a, b)]
+
+
+def overview_of(catalog: Catalog) -> Overview:
+    design, tally, stored = catalog.design, catalog.tally(), open_view(catalog, timings=True)
+    varying = varying_factors(design)
+    factors = varying[:_MOST_FACTORS]
+    columns = {factor.column: ("condition", factor.codes) for factor in factors}
+    results = stored.drop_vars(design.factors).assign_coords(columns).assign_attrs(factors=list(columns))
+    groupings = [None, *columns]
+
+    draws, costs = DrawTables(results, groupings), CostTables(results, [None])
+    accuracy = {truth: AccuracyTables(results, groupings, truth) for truth in _truths(results, design)}
+    profiles = ProfileGatherer(results, design, factors, np.flatnonzero(tally.done.any(axis=0)))
+    agreement = _AgreementGatherer(results, design, factors, tally) if len(design.methods) > 1 else None
+    for tile in tiles(results):
+        for gatherer in (draws, costs, profiles, agreement, *accuracy.values()):
+            if gatherer:
+                gatherer.add(tile)
+
+    return Overview(
+        design,
+        tally,
+        _failures(catalog),
+        factors,
+        [factor.name for factor in varying[_MOST_FACTORS:]],
+        _breakdown(draws.table, factors),
+        dict(zip(design.methods, costs.table()["seconds"], strict=True)),
+        agreement.agreement() if agreement else None,
+        {truth: _breakdown(tables.table, factors) for truth, tables in accuracy.items()},
+        profiles.profiles(),
+        sweep_of(stored, design),
+    )

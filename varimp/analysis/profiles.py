@@ -1,0 +1,140 @@
+"""How each method spreads importance over the predictors: mean shares, curves and boxes.
+
+Where the design treats all predictors alike, x1 is just like x2. Predictors are then told apart by their
+*place* in the reference's order in each replication's population.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from varimp.analysis.levels import Factor
+from varimp.analysis.pooling import Estimates, Pool, weighed
+from varimp.analysis.summary import quantiles
+from varimp.analysis.tiles import Tile
+from varimp.core.arrays import Floats, Integers
+from varimp.study.design import DONE, Design
+
+_EXCHANGEABLE_KINDS = ("lkj", "mean_sd", "eigenvalues", "factor_model", "equal")
+_CURVE_PLACES = 3
+_BOX_CONDITIONS = 3
+BOX_REPLICATIONS = 2000
+
+
+def _populations(design: Design) -> list[dict[str, Any]]:
+    return [design.settings[key] for key in dict.fromkeys(keys.population for keys in design.conditions)]
+
+
+def _holds_list(setting: object) -> bool:
+    return any(map(_holds_list, setting.values())) if isinstance(setting, dict) else isinstance(setting, list)
+
+
+def _is_exchangeable(population: dict[str, Any]) -> bool:
+    """Outside the correlations, a setting can single out a predictor only by a list."""
+    rest = {key: value for key, value in population.items() if key != "correlations"}
+    alike = population.get("correlations", {}).get("kind") in _EXCHANGEABLE_KINDS
+    return alike and "nonlinear" not in rest and not _holds_list(rest)
+
+
+def _without_effect(population: dict[str, Any]) -> set[int]:
+    outcome = population.get("outcome", {})
+    if outcome.get("kind") != "coefficients" or "nonlinear" in population:
+        return set()
+    return {place for place, value in enumerate(outcome.get("values") or ()) if value == 0}
+
+
+def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | None, Factor | None]:
+    """The factor along the curves, and the one that splits them: first of all, one that sets the predictor count."""
+
+    def sets_count(factor: Factor) -> bool:
+        pairs = set(zip(factor.codes.tolist(), counts.tolist(), strict=True))
+        return bool(np.ptp(counts)) and len(pairs) == len(factor.labels)
+
+    numeric = [factor for factor in factors if factor.values is not None]
+    along = max(numeric, key=lambda factor: (not sets_count(factor), len(factor.labels)), default=None)
+    others = [factor for factor in factors if along and factor is not along]
+    return along, max(others, key=lambda factor: (sets_count(factor), factor.values is None), default=None)
+
+
+def spread_out(items: Integers, most: int) -> Integers:
+    """At most so many of the items, at even steps from the first to the last."""
+    return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """One condition's scores."""
+
+    condition: int
+    quantiles: Floats  # (method, predictor, quantile)
+    truth: Floats  # (method, predictor): the mean value in the population
+    is_partial: bool  # whether later replications are left out
+
+
+@dataclass(frozen=True)
+class Profiles:
+    by_place: bool
+    without_effect: list[int]  # predictors whose coefficient is 0 in every condition
+    along: Factor | None
+    split: Factor | None
+    shares: Estimates  # over all conditions, with a series for each method and a statistic for each predictor
+    curves: Estimates  # the same, by `split` and `along`
+    boxes: list[Boxes]
+
+
+class ProfileGatherer:
+    def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], started: Integers) -> None:
+        """`started` are the conditions that have any result."""
+        populations = _populations(design)
+        self._reference = design.methods.index(design.reference)
+        self._by_place = all(map(_is_exchangeable, populations))
+        self._without_effect = sorted(set.intersection(*map(_without_effect, populations)))
+        self._along, self._split = _curve_factors(factors, results["predictor_count"].values)
+        predictors = results.sizes["predictor"]
+        self._width = min(predictors, _CURVE_PLACES) if self._by_place else predictors
+        columns = [factor.column for factor in (self._split, self._along) if factor]
+        self._pool = Pool(results, [None, columns], len(design.methods), self._width)
+        boxed = spread_out(started, _BOX_CONDITIONS if design.replications > 1 else 0)
+        self._kept: dict[int, list[Floats]] = {condition: [] for condition in boxed.tolist()}
+
+    def _ordered(self, tile: Tile, values: Floats, width: int, conditions: slice = slice(None)) -> Floats:
+        """The first predictors or places of (..., condition, replication, predictor)."""
+        if not self._by_place:
+            return values[..., :width]
+        truth, scores = (each[self._reference, conditions] for each in (tile.truth, tile.ranking.scores))
+        key = np.where(np.isnan(truth), scores, truth)
+        order = np.argsort(-key, axis=-1)[..., :width]
+        rows = np.arange(0, key.size, tile.predictors).reshape(*key.shape[:2], 1)
+        ordered = values.reshape(*values.shape[:-3], -1).take(rows + order, axis=-1)
+        ordered[..., np.isnan(key[..., 0]), :] = np.nan
+        return ordered
+
+    def add(self, tile: Tile) -> None:
+        self._pool.add(tile, weighed(self._ordered(tile, tile.ranking.shares, self._width)), tile.status)
+        for place, condition in enumerate(tile.conditions.tolist()):
+            kept = self._kept.get(condition)
+            if kept is not None and sum(part.shape[2] for part in kept) <= BOX_REPLICATIONS:
+                one = slice(place, place + 1)
+                both = np.stack([tile.ranking.scores[:, one], tile.truth[:, one]])
+                done = (tile.status[:, place] == DONE).any(axis=0)
+                kept.append(self._ordered(tile, both, tile.predictors, one)[:, :, 0, done])
+
+    def _boxes(self, condition: int) -> Boxes:
+        kept = np.concatenate(self._kept[condition], axis=2)
+        scores, truth = np.moveaxis(kept[:, :, :BOX_REPLICATIONS], 2, -1)
+        with np.errstate(invalid="ignore"):
+            mean = np.nansum(truth, axis=-1) / np.count_nonzero(~np.isnan(truth), axis=-1)
+        return Boxes(condition, quantiles(scores)[..., 0], mean, kept.shape[2] > BOX_REPLICATIONS)
+
+    def profiles(self) -> Profiles:
+        return Profiles(
+            self._by_place,
+            self._without_effect,
+            self._along,
+            self._split,
+            self._pool.estimates(0),
+            self._pool.estimates(1),
+            [self._boxes(condition) for condition in self._kept],
+        )

@@ -1,0 +1,277 @@
+"""The report's section on how far the methods agree."""
+
+import numpy as np
+
+from varimp.analysis.overview import Agreement
+from varimp.core.text import counted, duration
+from varimp.report.charts import GREY, SHADES, Chart, Spec, axis, named_axis, numbers
+from varimp.report.page import Block
+from varimp.report.panels import Panel, panel_chart
+from varimp.report.study_parts import (
+    INTERVALS,
+    PERCENT,
+    Z_95,
+    Series,
+    Subject,
+    against_factors,
+    counts_of,
+    rows_of,
+    with_error,
+)
+from varimp.report.tables import Table, number
+
+_MOST_TERMS = 10
+_TAU = "Kendall's tau-b"
+
+
+def _order_table(subject: Subject, agreement: Agreement) -> Table:
+    counts = ["done", "failed", "pending", "undefined_tau"]
+    counts = [name for name in counts if name != "pending" or agreement.pairs[name].any()]
+    rows = [
+        [
+            *(subject.styles[row[side]] for side in ("method", "reference")),
+            *(with_error(row, name) for name in ("kendall_tau", "spearman_rho")),
+            *(with_error(row, name, 1, percent=True) for name in ("same_top", "same_order")),
+            *counts_of(row, counts),
+        ]
+        for row in rows_of(agreement.pairs)
+    ]
+    header = ["method", "compared with", _TAU, "Spearman's rho", "same top predictor", "same whole order"]
+    return Table(
+        "Agreement of orders, over all conditions",
+        [*header, *(name.replace("_", " ") for name in counts)],
+        rows,
+        "± is one Monte Carlo standard error. Tau is undefined where a method ties all predictors; "
+        "such replications are counted, and left out of the means of tau and rho.",
+        text_columns=2,
+    )
+
+
+def _size_table(subject: Subject, agreement: Agreement) -> Table:
+    comparison = agreement.comparison
+    columns = {
+        "top_k_overlap": f"top-{comparison.top_k} overlap",
+        "reversed_pairs": "reversed pairs",
+        "reversals_that_matter": "reversals that matter",
+        "rms_difference": "RMS difference of shares",
+        "max_difference": "largest difference of shares",
+    }
+    rows = [
+        [
+            *(subject.styles[row[side]] for side in ("method", "reference")),
+            *(with_error(row, name, 2 if "difference" in name else 1, percent=True) for name in columns),
+        ]
+        for row in rows_of(agreement.pairs)
+    ]
+    return Table(
+        "Reversals and differences in size",
+        ["method", "compared with", *columns.values()],
+        rows,
+        "A reversal matters where the second method puts the two predictors' shares more than "
+        f"{comparison.tolerance:.0%} apart.",
+        text_columns=2,
+        folded=len(rows) > 6,
+    )
+
+
+def _heatmap(values: np.typing.ArrayLike, text: list[list[str]], lowest: float = 0) -> Spec:
+    return {
+        "type": "heatmap",
+        "z": numbers(values, 3),
+        "text": text,
+        "texttemplate": "%{text}",
+        "hoverinfo": "z",
+        "hoverongaps": False,
+        "colorscale": SHADES,
+        "zmin": lowest,
+        "zmax": 1,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+
+
+def _matrix(subject: Subject, agreement: Agreement) -> list[Chart]:
+    labels = [style.label for style in subject.charted]
+    if len(labels) < 3:
+        return []
+    size = len(labels) - 1
+    tau, text = np.full((size, size), np.nan), [[""] * size for _ in range(size)]
+    for row in rows_of(agreement.pairs):
+        if {row["method"], row["reference"]} <= set(labels):
+            down, across = labels.index(row["method"]) - 1, labels.index(row["reference"])
+            tau[down, across] = row["kendall_tau"]
+            text[down][across] = with_error(row, "kendall_tau").replace("\u00a0±", "<br>±")
+    bare = {"showline": False, "ticks": ""}
+    layout = {
+        "xaxis": named_axis(labels[:-1], **bare),
+        "yaxis": named_axis(labels[1:], downward=True, **bare),
+        "margin": {"r": max(24, 700 - 150 * size)},
+    }
+    lowest = min(0.5, np.nanmin(tau, initial=1) - 0.05)
+    caption = f"Mean {_TAU} ± one standard error: 1 is the same order, 0 an unrelated one."
+    trace = _heatmap(tau, text, lowest) | {"textfont": {"size": 12}}
+    return [Chart("Which methods order the predictors alike?", [trace], layout, caption, 130 + 48 * size)]
+
+
+def _by_factor(subject: Subject, agreement: Agreement) -> list[Chart]:
+    def chart(title: str, statistic: str, y: Spec) -> list[Chart]:
+        series = [Series(style, statistic) for style in subject.charted[1:]]
+        return against_factors(subject, title, agreement.with_reference, series, y)
+
+    reference = subject.reference
+    return [
+        *chart(f"When do the methods order predictors as {reference} does?", "kendall_tau", axis(_TAU)),
+        *chart(
+            f"When do they pick the same top predictor as {reference}?",
+            "same_top",
+            axis("Same top predictor", **PERCENT),
+        ),
+    ]
+
+
+def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
+    table = agreement.drivers.dropna(subset="variance_explained")
+    if table.empty or subject.overview.design.replications == 1:
+        return []
+    ordered = table.sort_values("variance_explained", ascending=False)["term"].unique().tolist()
+    terms, traces = ordered[:_MOST_TERMS], []
+    for style in subject.charted[1:]:
+        own = table[(table["method"] == style.label) & table["term"].isin(terms)]
+        bars = style.error_bars(Z_95 * own["variance_explained_se"]) | {"color": GREY, "width": 0}
+        x, y = numbers(own["variance_explained"]), [terms.index(term) for term in own["term"]]
+        bar = style.trace(type="bar", orientation="h", x=x, y=y, error_x=bars, hoverinfo="x+name")
+        traces.append(bar)
+    layout = {
+        "xaxis": axis(f"Share of the variance of {_TAU} explained", rangemode="nonnegative", **PERCENT),
+        "yaxis": named_axis(terms, downward=True),
+        "bargap": 0.3,
+    }
+    caption = (
+        "A pair of factors is credited with what it explains beyond the two alone. "
+        f"What is left varies mostly between replications of one condition. {INTERVALS}"
+    )
+    if len(ordered) > len(terms):
+        caption += f" {counted(len(ordered) - len(terms), 'smaller term')} left out."
+    title = f"Which factors drive disagreement with {subject.reference}?"
+    return [Chart(title, traces, layout, caption, 170 + len(terms) * (16 + 7 * len(traces)))]
+
+
+def _cost(subject: Subject, agreement: Agreement) -> list[Chart]:
+    rows = {row["method"]: row for row in rows_of(agreement.with_reference.overall)}
+    rows[subject.reference] = {"kendall_tau": 1.0, "kendall_tau_se": np.nan}
+    seconds = subject.overview.seconds
+    traces = [
+        style.trace(
+            x=numbers([seconds[style.label]], 3),
+            y=numbers([rows[style.label]["kendall_tau"]]),
+            error_y=style.error_bars([Z_95 * rows[style.label]["kendall_tau_se"]]),
+            marker={"size": 11},
+        )
+        for style in subject.charted
+        if seconds[style.label] > 0
+    ]
+    ticks = 10.0 ** np.arange(-9, 4)
+    known = np.log10([trace["x"][0] for trace in traces] or [1])
+    x = axis(
+        "Time for one replication, on one core",
+        type="log",
+        tickvals=ticks.tolist(),
+        ticktext=[duration(tick) for tick in ticks],
+        range=[np.floor(known.min() - 0.1), np.ceil(known.max() + 0.1)],
+    )
+    caption = f"The reference stands at 1 by definition. Times differ from run to run. {INTERVALS}"
+    title = f"What does agreement with {subject.reference} cost?"
+    return [Chart(title, traces, {"xaxis": x, "yaxis": axis(_TAU)}, caption, 370)]
+
+
+def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
+    tables, styles = agreement.ranks, subject.charted[1:]
+    size = tables.counts.shape[1]
+    names = [*map(str, range(1, size)), f"{size}{'+' if tables.predictors > size else ''}"]
+    x = named_axis(names, f"Rank under {subject.reference}", showline=False, ticks="", tickangle=0)
+    y = named_axis(names, "Rank under the method", downward=True, showline=False, ticks="")
+    panels = []
+    for style in styles:
+        counts = tables.counts[subject.place(style)]
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        text = [[number(100 * share, 0) if share >= 0.005 else "" for share in row] for row in shares]
+        colours = [[0, "#f7f9fb"], [1, style.colour]]
+        trace = _heatmap(shares, text) | {"colorscale": colours, "xgap": 1, "ygap": 1}
+        panels.append(Panel(style.label, [trace | {"textfont": {"size": 11 if size > 8 else 12}}], x, y))
+    caption = (
+        f"Of the predictors that {subject.reference} gives a rank (column), the percentage that the method "
+        f"gives each rank (row), in the conditions with {tables.predictors} predictors. "
+        "Tied predictors all take the best of their places."
+    )
+    title = f"Where do the ranks of {subject.reference} go under the other methods?"
+    return panel_chart(title, panels, caption, height=270, share_x=True, widest=400)
+
+
+def _share_scatter(subject: Subject, agreement: Agreement) -> Chart:
+    shares = agreement.sample.shares
+    reference = shares[subject.place(subject.charted[0])]
+    ends = [min(0.0, np.nanmin(shares, initial=0)), np.nanmax(shares, initial=0.01)]
+    diagonal = {"type": "line", "x0": ends[0], "y0": ends[0], "x1": ends[1], "y1": ends[1]}
+    diagonal |= {"line": {"color": GREY, "width": 1, "dash": "dot"}}
+    x, y = axis(f"Share under {subject.reference}", **PERCENT), axis("Share under the method", **PERCENT)
+    panels = []
+    for style in subject.charted[1:]:
+        marker = {"size": 3.5, "opacity": 0.45, "symbol": "circle"}
+        own = numbers(shares[subject.place(style)], 3)
+        points = style.trace(x=numbers(reference, 3), y=own, marker=marker, showlegend=False)
+        panels.append(Panel(style.label, [points], x, y, [diagonal]))
+    caption = "Each point is one predictor in one replication. On the dotted line the two methods agree."
+    if agreement.sample.fraction < 1:
+        caption += f" A random sample of {counted(len(reference), 'point')} is shown."
+    title = f"Do the methods give a predictor the same share as {subject.reference}?"
+    return panel_chart(title, panels, caption, height=270, share_x=True, widest=400)
+
+
+def agreement_blocks(subject: Subject) -> list[Block]:
+    agreement = subject.overview.agreement
+    if agreement is None:
+        return []
+    blocks: list[Block] = [
+        "Methods have different totals, so their sizes are compared as shares: each score over the sum of "
+        "that method's absolute scores in the replication. Orders need no such scaling.",
+        _order_table(subject, agreement),
+    ]
+    if not agreement.pairs["done"].any():
+        return blocks
+    blocks += [_size_table(subject, agreement), *_matrix(subject, agreement)]
+    if not agreement.with_reference.overall["done"].any():
+        return blocks
+    return [
+        *blocks,
+        *_by_factor(subject, agreement),
+        *_drivers(subject, agreement),
+        *_cost(subject, agreement),
+        _rank_tables(subject, agreement),
+        _share_scatter(subject, agreement),
+    ]
+
+
+def worst_case_blocks(subject: Subject) -> list[Block]:
+    agreement = subject.overview.agreement
+    if agreement is None or agreement.worst.empty:
+        return []
+    rows = [
+        [
+            subject.styles[row["method"]],
+            subject.condition(row["condition"]) or "the only one",
+            subject.replay(row["condition"], row["replication"]),
+            number(row["kendall_tau"], 2),
+            number(row["rms_difference"], 1, percent=True),
+        ]
+        for row in rows_of(agreement.worst)
+    ]
+    return [
+        Table(
+            f"The replications in which each method is furthest from {subject.reference}",
+            ["method", "condition", "to see it again", _TAU, "RMS difference of shares"],
+            rows,
+            "Those with the lowest tau, and among equals those whose shares differ most.",
+            text_columns=3,
+        )
+    ]

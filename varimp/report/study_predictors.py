@@ -1,0 +1,170 @@
+"""The report's section on each predictor's scores."""
+
+import numpy as np
+
+from varimp.analysis.levels import Factor
+from varimp.analysis.profiles import BOX_REPLICATIONS, Boxes, spread_out
+from varimp.core.arrays import Floats, Integers
+from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent
+from varimp.report.page import Block
+from varimp.report.panels import Panel, grid_chart, panel_chart
+from varimp.report.study_parts import INTERVALS, PERCENT, Z_95, Subject, curve, factor_axis
+from varimp.study.design import predictor_names
+
+_MOST_PREDICTORS, _MOST_COLUMNS, _MOST_SPLITS = 12, 6, 4
+_SHARE = "Mean share"
+
+
+def leading(scores: Floats, most: int = _MOST_PREDICTORS) -> Integers:
+    """Of (..., predictor): the predictors that score highest anywhere, in the study's order."""
+    highest = np.fmax.reduce(scores.reshape(-1, scores.shape[-1]), axis=0)
+    return np.sort(np.argsort(-highest, kind="stable")[: min(most, int(np.isfinite(highest).sum()))])
+
+
+def left_out_note(shown: int, count: int) -> str:
+    return f" Of {count:,} predictors, the {shown} that score highest are shown." if shown < count else ""
+
+
+def _names(subject: Subject, predictors: Integers, marked: bool = False) -> list[str]:
+    profiles = subject.overview.profiles
+    if profiles.by_place:
+        return [f"{'place ' * marked}{place + 1}" for place in predictors]
+    names = predictor_names(int(predictors.max(initial=0)) + 1)
+    return [names[each] + " (β = 0)" * (marked and each in profiles.without_effect) for each in predictors]
+
+
+def _mean_shares(subject: Subject) -> list[Chart]:
+    profiles = subject.overview.profiles
+    mean, error = profiles.shares.mean[0], profiles.shares.error[0]
+    shown = leading(mean)
+    if profiles.by_place or not len(shown):
+        return []
+    traces = []
+    for style in subject.charted:
+        bars = style.error_bars(Z_95 * error[subject.place(style), shown]) | {"color": INK, "width": 0}
+        heights = numbers(mean[subject.place(style), shown])
+        traces.append(style.trace(type="bar", y=heights, error_y=bars, hoverinfo="y+name"))
+    x = named_axis(_names(subject, shown, marked=True))
+    layout = {"xaxis": x, "yaxis": axis(_SHARE, **PERCENT), "bargap": 0.25}
+    caption = (
+        f"Over all conditions that have the predictor. {INTERVALS}{left_out_note(len(shown), mean.shape[1])}"
+    )
+    return [Chart("How does each method share out importance?", traces, layout, caption)]
+
+
+def _box_traces(style: Style, quantiles: Floats, truth: Floats) -> list[Spec]:
+    known = np.flatnonzero(np.isfinite(quantiles[:, 0]))
+    parts = zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles[known].T, strict=True)
+    box = style.trace(
+        type="box",
+        x=known.tolist(),
+        width=0.6,
+        line={"width": 1.2},
+        fillcolor=translucent(style.colour, 0.3),
+        hoverinfo="y",
+        showlegend=False,
+        **{name: numbers(values, 4) for name, values in parts},
+    )
+    marker = {"symbol": "x-thin", "size": 6, "line": {"width": 1.3, "color": INK}}
+    marks = Style("value in the population", INK, "x").trace(y=numbers(truth, 4), marker=marker)
+    return [box, marks] if np.isfinite(truth).any() else [box]
+
+
+def _box_row(subject: Subject, style: Style, boxes: list[Boxes], shown: list[Integers]) -> list[Panel]:
+    """One method in each condition, on one scale."""
+    method, by_place = subject.place(style), subject.overview.profiles.by_place
+    values = np.concatenate([np.r_[each.quantiles[method].ravel(), each.truth[method]] for each in boxes])
+    low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=1e-12)
+    y = axis("Score", range=[low - 0.06 * (high - low), high + 0.06 * (high - low)], nticks=5)
+    return [
+        Panel(
+            style.label,
+            _box_traces(style, each.quantiles[method, predictors], each.truth[method, predictors]),
+            named_axis(
+                _names(subject, predictors), "Place" if by_place else "Predictor", tickfont={"size": 10}
+            ),
+            y,
+        )
+        for each, predictors in zip(boxes, shown, strict=True)
+    ]
+
+
+def _boxes(subject: Subject) -> list[Chart]:
+    boxes, design = subject.overview.profiles.boxes, subject.overview.design
+    if not boxes:
+        return []
+    shown = [leading(each.quantiles[..., 2]) for each in boxes]
+    rows = [_box_row(subject, style, boxes, shown) for style in subject.charted]
+    caption = "Boxes span the quartiles, and whiskers the 5th to the 95th percentile. Each method has its own scale."
+    if len(boxes) < len(design.conditions):
+        caption += f" {len(boxes)} of {len(design.conditions):,} conditions are shown."
+    if any(each.is_partial for each in boxes):
+        caption += f" They use the first {BOX_REPLICATIONS:,} replications that are done."
+    caption += left_out_note(max(map(len, shown)), max(each.truth.shape[1] for each in boxes))
+    return [
+        grid_chart(
+            "How do each predictor's scores vary from one replication to the next?",
+            rows,
+            [subject.condition(each.condition) for each in boxes],
+            [style.label for style in subject.charted],
+            caption,
+            height=140,
+            share_y=False,
+        )
+    ]
+
+
+def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: Integers) -> list[Panel]:
+    curves = subject.overview.profiles.curves
+    codes = curves.groups.levels[along.column].to_numpy()[groups]
+    x, y, panels = factor_axis(along), axis(_SHARE, **PERCENT), []
+    for predictor, name in zip(predictors, _names(subject, predictors, marked=True), strict=True):
+        traces = []
+        for style in subject.charted:
+            cell = groups, subject.place(style), predictor
+            traces += curve(style, along, codes, curves.mean[cell], curves.error[cell])
+        panels.append(Panel(name, [merged(trace, {"marker": {"size": 5}}) for trace in traces], x, y))
+    return panels
+
+
+def _curves(subject: Subject) -> list[Chart]:
+    profiles = subject.overview.profiles
+    along, split, curves = profiles.along, profiles.split, profiles.curves
+    started = np.isfinite(curves.mean).any(axis=(1, 2))
+    if along is None or not started.any():
+        return []
+    levels = curves.groups.levels[split.column].to_numpy() if split else np.zeros(len(started), int)
+    rows, shown = {}, {}
+    for level in spread_out(np.unique(levels[started]), _MOST_SPLITS).tolist():
+        groups = np.flatnonzero(levels == level)
+        name = f"{split.name} = {split.labels[level]}" if split else ""
+        shown[name] = leading(curves.mean[groups])
+        rows[name] = _curve_row(subject, along, groups, shown[name])
+    title = f"How does each {'place' if profiles.by_place else 'predictor'}'s share change with {along.name}?"
+    caption = INTERVALS + left_out_note(_MOST_PREDICTORS, curves.mean.shape[2])
+    if len(subject.overview.factors) > 2:
+        caption += " The other factors are pooled."
+    if split and len(rows) < len(split.labels):
+        caption += f" {len(rows)} of the {len(split.labels)} levels of {split.name} are shown."
+    columns = {tuple(predictors) for predictors in shown.values()}
+    if split and len(columns) == 1 and len(columns.pop()) <= _MOST_COLUMNS:
+        headings = [panel.title for panel in next(iter(rows.values()))]
+        return [grid_chart(title, list(rows.values()), headings, list(rows), caption, height=170)]
+    return [
+        panel_chart(f"{title} {name and f'({name})'}", row, caption, columns=4, height=170, share_x=True)
+        for name, row in rows.items()
+    ]
+
+
+def predictor_blocks(subject: Subject) -> list[Block]:
+    if subject.overview.sweep:
+        return []
+    charts = [*_mean_shares(subject), *_boxes(subject), *_curves(subject)]
+    if not charts or not subject.overview.profiles.by_place:
+        return [*charts]
+    return [
+        "This study treats all predictors alike, so x1 behaves just like x2. Here they are told apart by their "
+        f"place instead: place 1 is the predictor that {subject.reference} puts first in a replication's "
+        "population, or in its sample where it has no population value.",
+        *charts,
+    ]
