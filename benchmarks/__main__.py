@@ -23,7 +23,9 @@ def main() -> None:
             with threadpool_limits(1):
                 ours, theirs = best_times(comparison)
             times = f"{ours * 1e3:,.3f} | {theirs * 1e3:,.3f} | {theirs / ours:,.1f}×"
-            print(f"| {comparison.work} | {comparison.peer} | {times} | {comparison.target:,g}× |", flush=True)
+            print(
+                f"| {comparison.work} | {comparison.peer} | {times} | {comparison.target:,g}× |", flush=True
+            )
 
 
 main()

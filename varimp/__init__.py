@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from varimp.analysis.disagreement import drivers as drivers
     from varimp.analysis.disagreement import worst_cases as worst_cases
     from varimp.analysis.summary import summary as summary
+    from varimp.api.explain import explain as explain
     from varimp.api.replay import replay as replay
+    from varimp.api.report import write_report as write_report
     from varimp.api.results import open_results as open_results
     from varimp.api.run import run as run
     from varimp.core.errors import InputError as InputError
@@ -31,6 +33,7 @@ _HOMES = {
     "crossings": "analysis.crossings",
     "disputes": "analysis.crossings",
     "drivers": "analysis.disagreement",
+    "explain": "api.explain",
     "forest_permutation": "methods.forest_public",
     "open_results": "api.results",
     "relative_weights": "methods.relative_weights",
@@ -39,6 +42,7 @@ _HOMES = {
     "shapley": "methods.shapley",
     "summary": "analysis.summary",
     "worst_cases": "analysis.disagreement",
+    "write_report": "api.report",
 }
 __all__ = list(_HOMES)
 

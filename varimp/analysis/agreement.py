@@ -92,7 +92,7 @@ def agreement(
     reference: a method's label, or "all" for every pair. By default, the study's reference.
     top_k: how many leading predictors `top_k_overlap` compares.
     tolerance: a reversal matters where the reference puts the two predictors further apart than this.
-    scale: sizes are compared as shares of each method's total, since totals differ; "score" compares them raw.
+    scale: totals differ, so sizes are compared as each method's "share"; or else as its raw "score".
     """
     results = checked(results)
     comparison = Comparison(method_labels(results), method_pairs(results, reference), top_k, tolerance, scale)

@@ -25,7 +25,7 @@ def _between(groups: Integers, counts: Floats, totals: Floats) -> float:
 
 
 def _additive(first: Integers, second: Integers, counts: Floats, totals: Floats) -> float:
-    """The same for the best sum of two factors' effects, which stays right where `exclude` unbalances them."""
+    """The same for the best sum of two factors' effects, also where `exclude` unbalances them."""
     if first.max() < second.max():
         first, second = second, first
     cells = coo_array((counts, (first, second))).toarray()

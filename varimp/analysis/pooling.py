@@ -9,10 +9,12 @@ independent of each other, and so are a unit's replications. Hence
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from varimp.analysis.pooling_kernel import add_moments
 from varimp.analysis.tiles import Tile, method_labels
@@ -82,15 +84,15 @@ class Estimates:
         """One row for each series and group: its names, each statistic with its error, and the counts."""
         groups = len(self.groups.levels)
         columns = {name: np.repeat(series[name].to_numpy(), groups) for name in series}
-        figures = {}
+        figures: dict[str, NDArray[Any]] = {}
         for place, name in enumerate(statistics):
             figures[name] = self.mean[:, :, place].T.ravel()
             figures[f"{name}_se"] = self.error[:, :, place].T.ravel()
         for name, status in (("done", DONE), ("failed", FAILED), ("pending", PENDING)):
             figures[name] = self.counts[:, :, status].T.ravel()
-        for name, levels in self.groups.levels.items():
+        for factor, levels in self.groups.levels.items():
             # A factor may be called `bias` or `mean`, and must not hide that statistic.
-            columns[f"{name}_level" if name in figures else str(name)] = np.tile(
+            columns[f"{factor}_level" if factor in figures else str(factor)] = np.tile(
                 levels.to_numpy(), len(series)
             )
         return pd.DataFrame(columns | figures)
@@ -126,8 +128,8 @@ class Pool:
         self._moments = np.zeros((len(self._units), self._series, statistics, 5))
         self._tried = np.zeros((len(self._units), self._series))
 
-    def add(self, tile: Tile, values: Floats, status: Integers) -> None:
-        """Add (series, condition, replication, statistic, total or weight) and its (series, condition, replication)."""
+    def add(self, tile: Tile, values: Floats, status: NDArray[np.integer]) -> None:
+        """Add (series, condition, replication, statistic, total or weight), and each row's status."""
         if not self._units:
             self._begin(tile, values.shape[3])
         add_moments(values, self._members, self._starts, np.empty(values.shape[-2:]), self._moments)
@@ -190,7 +192,8 @@ class PredictorPool:
         self._pool.add(tile, weighed(values.reshape(*tile.status.shape, -1)), tile.status)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
-        tables, width = [], len(self._statistics)
+        tables: list[pd.DataFrame] = []
+        width = len(self._statistics)
         for place, predictor in enumerate(self._predictors):
             estimates = self._pool.estimates(
                 grouping, slice(place * width, (place + 1) * width), self._counts > place

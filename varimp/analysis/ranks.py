@@ -33,7 +33,7 @@ def rank(scores: Floats) -> Ranking:
 def compare(
     ranking: Ranking, pairs: Sequence[tuple[int, int]], top: int, tolerance: float, as_shares: bool
 ) -> Floats:
-    """For (method, ..., predictor): each statistic of AGREEMENT, as (pair, ..., statistic, total or weight)."""
+    """From (method, ..., predictor) to AGREEMENT, as (pair, ..., statistic, total or weight)."""
     methods, *middle, predictors = ranking.scores.shape
     sizes = ranking.shares if as_shares else ranking.scores
     ranks, tied, sizes = (

@@ -27,7 +27,7 @@ TAU, RHO, TOP, OVERLAP, ORDER, REVERSED, MATTER, RMS, LARGEST = range(len(AGREEM
 
 @kernel
 def rank_rows(scores: Floats, ranks: Floats, tied: Floats, shares: Floats) -> None:
-    """Mean ranks from 1 for the largest score, the size of each one's tie, and shares of the absolute total."""
+    """Mean ranks from 1 for the largest score, the size of each tie, and shares of the absolute total."""
     size = scores.shape[1]
     for row in range(len(scores)):
         total = largest = 0.0

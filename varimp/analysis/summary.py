@@ -19,7 +19,7 @@ _QUANTILE_VALUES = 6_000_000  # of one group, over all its methods and predictor
 def quantiles(scores: Floats) -> Floats:
     """For (..., replication) with NaN where not done: (..., quantile, value or standard error).
 
-    The error is half the distance between the quantiles that lie one binomial standard error to each side.
+    The error is a quarter of the distance between the quantiles two binomial standard errors to each side.
     """
     ordered = np.sort(scores, axis=-1)
     count = np.count_nonzero(~np.isnan(ordered), axis=-1)[..., None]
@@ -32,9 +32,9 @@ def quantiles(scores: Floats) -> Floats:
         )
         return np.asarray(low + (high - low) * (place % 1))
 
-    step = np.sqrt(levels * (1 - levels) / np.maximum(count, 1))
+    step = 2 * np.sqrt(levels * (1 - levels) / np.maximum(count, 1))
     return np.stack(
-        [at(levels), np.where(count > 1, (at(levels + step) - at(levels - step)) / 2, np.nan)], axis=-1
+        [at(levels), np.where(count > 1, (at(levels + step) - at(levels - step)) / 4, np.nan)], axis=-1
     )
 
 
@@ -91,7 +91,7 @@ class _Spreads:
 
 
 def summary(results: xr.Dataset) -> pd.DataFrame:
-    """By method, condition and predictor: the mean score, share and rank, and the score's SD and quantiles."""
+    """By method, condition and predictor: the mean score, share and rank; the score's SD and quantiles."""
     results = checked(results)
     means, spreads = ScoreTables(results, ["condition"]), _Spreads(results)
     for tile in tiles(results):
@@ -99,7 +99,8 @@ def summary(results: xr.Dataset) -> pd.DataFrame:
         spreads.add(tile)
     table = means.table()
     places = tuple(
-        results.indexes[name].get_indexer(table[name]) for name in ("method", "condition", "predictor")
+        results.indexes[name].get_indexer(pd.Index(table[name]))
+        for name in ("method", "condition", "predictor")
     )
     names = [f"{name}{part}" for name in ("sd", *QUANTILES) for part in ("", "_se")]
     figures = pd.DataFrame(spreads.figures[places].reshape(len(table), -1), columns=names)

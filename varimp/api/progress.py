@@ -19,7 +19,7 @@ def note(text: str) -> None:
 
 
 class _Clock:
-    """The time left, from the pace since the first job ended: that one also waits for workers and compiling."""
+    """The time left, from the pace after the first job, which also waits for workers and compiling."""
 
     def __init__(self, total: float) -> None:
         self.total, self.done = total, 0.0

@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from varimp.core.errors import InputError, RunError
+from varimp.report.files import write_table
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
@@ -40,6 +42,25 @@ class Replay:
     def title(self) -> str:
         levels = f" ({describe(self.levels)})" if self.levels else ""
         return f"Condition {self.condition}{levels}, replication {self.replication}"
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write every table into a folder as CSV, or the sample alone to a .csv or .parquet file."""
+        if Path(path).suffix.lower() in (".csv", ".parquet"):
+            if self.sample is None:
+                raise InputError(
+                    f"{path}: this replication has no rows to save. Name a folder to save the rest."
+                )
+            tables = {Path(path): self.sample}
+        else:
+            tables = {
+                Path(path, "population.csv"): self.population.reset_index(names="variable"),
+                Path(path, "importance.csv"): self.importance.reset_index(allow_duplicates=True),
+            }
+            if self.sample is not None:
+                tables[Path(path, "sample.csv")] = self.sample
+        for target, table in tables.items():
+            write_table([table], target)
+        return list(tables)
 
     def __repr__(self) -> str:
         return f"{self.title}\n{self.importance}"

@@ -1,10 +1,8 @@
 """Running a study: plan it, open its store, and compute what is missing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 import xarray as xr
-from dask.system import CPU_COUNT
 from distributed import Client
 
 from varimp.api.estimate import StoreInput, store_of
@@ -12,42 +10,30 @@ from varimp.api.progress import note, progress_bar
 from varimp.api.sweep import refine_sweep
 from varimp.core.errors import RunError
 from varimp.core.text import counted
-from varimp.core.threads import thread_count
 from varimp.runtime.catalog import Catalog
-from varimp.runtime.cluster import local_client, remote_client
+from varimp.runtime.cluster import Where
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
-from varimp.study.plan import Chunk, Plan, Segment
+from varimp.study.plan import Chunk, Plan, Segment, plan_path
 from varimp.study.planner import next_plan
 from varimp.study.study import Study, StudyInput, load_study
 from varimp.study.workbook import Workbook, planned_jobs
 
 
 def _join(study: Study, store: Store) -> Catalog:
-    """Create or extend the store. A run that loses the race for a plan's number starts again from the winner's."""
+    """Create or extend the store. Whoever loses the race for a plan's number starts from the winner's."""
     while plan := next_plan(study, plans := store.plans()):
-        store.offer(len(plans) + 1, plan)
+        store.publish(plan_path(len(plans) + 1), plan.to_json())
     for plan in plans:
         for segment in plan.segments:
-            store.prepare(plan, segment)
+            store.prepare(segment, plan.field_names(segment))
     return Catalog(store, plans)
 
 
-def _connect(study: Study, client: Client | str | None, workers: int) -> AbstractContextManager[Client]:
-    if client is None:
-        # A user's Python code holds the GIL, and may crash.
-        return local_client(workers, processes=study.has_users_code)
-    return remote_client(client) if isinstance(client, str) else nullcontext(client)
-
-
-def _compute_pending(
-    study: Study, store: Store, client: Client | str | None, workers: int | None, progress: bool
-) -> Catalog:
-    """Compute what the store lacks, and return what it then holds. Raises RunError where jobs stay pending."""
+def _compute_pending(study: Study, store: Store, where: Where, progress: bool) -> Catalog:
+    """Raises RunError where jobs stay pending."""
     say = note if progress else lambda text: None
-    # Dask also knows a container's quota of cores.
-    workers = CPU_COUNT if workers is None else thread_count(workers)
     for text in study.notes:
         say(text)
     catalog = _join(study, store)
@@ -73,8 +59,9 @@ def _compute_pending(
         for plan, segment, chunk in pending()
     )
     seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending())
+    # A user's Python code holds the GIL, and may crash, so it gets processes.
     with (
-        _connect(study, client, min(workers, count)) as connected,
+        where.connect(count, processes=study.has_users_code) as connected,
         progress_bar(seconds, progress) as advance,
     ):
         problems = run_jobs(connected, jobs, advance)
@@ -89,11 +76,9 @@ def _compute_pending(
     return catalog
 
 
-def compute(
-    study: Study, store: Store, client: Client | str | None, workers: int | None, progress: bool
-) -> Catalog:
+def compute(study: Study, store: Store, where: Where, progress: bool) -> Catalog:
     """Bring a store up to a study, and return what it then holds."""
-    catalog = _compute_pending(study, store, client, workers, progress)
+    catalog = _compute_pending(study, store, where, progress)
     refine_sweep(study, catalog)
     return catalog
 
@@ -117,7 +102,7 @@ def run(
     progress: whether notes and a progress bar go to standard error.
     """
     loaded = load_study(study, overrides)
-    catalog = compute(loaded, store_of(loaded, store), client, workers, progress)
+    catalog = compute(loaded, store_of(loaded, store), Where(client, workers=workers), progress)
     if progress and (failed := int(catalog.tally().failed.sum())):
         note(f"{counted(failed, 'result')} failed. `varimp status {catalog.store.name}` gives the reasons.")
     return open_view(catalog)

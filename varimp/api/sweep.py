@@ -10,6 +10,7 @@ from varimp.runtime.catalog import Catalog
 from varimp.runtime.view import open_view
 from varimp.study.design import Label
 from varimp.study.factors import Combination, Level
+from varimp.study.plan import sweep_path
 from varimp.study.replications import draw, score
 from varimp.study.study import Study
 
@@ -40,9 +41,9 @@ def _trace_line(study: Study, levels: dict[str, Label], members: list[int], stor
 
 def refine_sweep(study: Study, catalog: Catalog) -> None:
     """Only exact scores have crossings: with anything random, each level is another draw."""
-    design = study.design
+    design, path = study.design, sweep_path(len(catalog.plans))
     exact = design.swept and all(condition.is_exact for condition in study.conditions)
-    if not exact or catalog.store.sweep(len(catalog.plans)):
+    if not exact or catalog.store.document(path):
         return
     members: dict[tuple[tuple[str, Label], ...], list[int]] = {}
     for condition in range(len(design.conditions)):
@@ -50,4 +51,4 @@ def refine_sweep(study: Study, catalog: Catalog) -> None:
         members.setdefault(others, []).append(condition)
     stored = open_view(catalog)["importance"].values[:, :, 0]
     lines = [_trace_line(study, dict(others), line, stored) for others, line in members.items()]
-    catalog.store.keep_sweep(len(catalog.plans), {"lines": lines})
+    catalog.store.publish(path, {"lines": lines})

@@ -1,1 +1,1 @@
-"""Argument parsing and terminal output. Commands import what they need when they run, so that help is quick."""
+"""Argument parsing and terminal output. Commands import late, so that help is quick."""

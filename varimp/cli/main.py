@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from varimp import __version__
-from varimp.cli import study_commands
+from varimp.cli import explain_command, result_commands, study_commands
 from varimp.core.errors import InputError, RunError
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -52,7 +52,7 @@ def command() -> None:
     """
 
 
-for each in study_commands.COMMANDS:
+for each in (*study_commands.COMMANDS, *result_commands.COMMANDS, explain_command.explain):
     command.add_command(each)
 
 

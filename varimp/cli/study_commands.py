@@ -52,8 +52,14 @@ def plan(study: str, store: str | None, overrides: tuple[str, ...]) -> None:
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead of one on this machine.")
 @set_option
+@click.option("--no-report", is_flag=True, help="Do not write the HTML report.")
 def run(
-    study: str, store: str | None, workers: int | None, scheduler: str | None, overrides: tuple[str, ...]
+    study: str,
+    store: str | None,
+    workers: int | None,
+    scheduler: str | None,
+    overrides: tuple[str, ...],
+    no_report: bool,
 ) -> None:
     """Run, resume or extend a study."""
     from varimp.api.estimate import store_of
@@ -66,13 +72,20 @@ def run(
 
     from varimp.analysis.agreement import agreement
     from varimp.api.run import compute
-    from varimp.cli.study_output import print_agreement, print_failures
+    from varimp.cli.study_output import print_agreement, print_failures, print_sweep
+    from varimp.runtime.cluster import Where
     from varimp.runtime.view import open_view
 
-    catalog = compute(loaded, store_of(loaded, store), scheduler, workers, progress=True)
-    print_agreement(agreement(open_view(catalog)), catalog.design)
+    catalog = compute(loaded, store_of(loaded, store), Where(scheduler, workers=workers), progress=True)
+    results = open_view(catalog)
+    print_agreement(agreement(results), catalog.design)
+    print_sweep(results)
     failed = print_failures(catalog)
     click.echo(f"Results: {catalog.store.name}")
+    if not no_report:
+        from varimp.api.report import write_report
+
+        click.echo(f"Report: {write_report(catalog.store.name)}")
     sys.exit(1 if failed else 0)
 
 

@@ -10,11 +10,13 @@ from varimp.study.design import Design
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
 
     from varimp.api.estimate import Estimate
 
 _MOST_LEVELS = 8
 _MOST_REASONS = 10
+_MOST_ROWS = 20
 
 
 def _levels(labels: list[str]) -> str:
@@ -67,6 +69,32 @@ def print_agreement(table: "pd.DataFrame", design: Design) -> None:
     )
     if table["kendall_tau_se"].notna().any():
         print_text("± is one Monte Carlo standard error.")
+
+
+def print_sweep(results: "xr.Dataset") -> None:
+    if "sweep" not in results.attrs:
+        return
+    from varimp.analysis.crossings import crossings, disputes
+
+    found, swept = crossings(results), results.attrs["swept"]
+    ends = found[["interval_from", "interval_to"]].drop_duplicates().to_numpy()
+    span = f" from {ends[0, 0]:.6f} to {ends[0, 1]:.6f}" if len(ends) == 1 else ""
+    for title, table in (
+        (
+            f"Where ranks cross, as {swept} goes{span or ' up'}",
+            found.iloc[:, :-2].rename(columns={"value": swept}),
+        ),
+        ("Where the orders differ", disputes(results)),
+    ):
+        print_text(f"{title}{': nowhere.' if table.empty else ''}", "bold")
+        shown = (
+            table.drop(columns="factor").head(_MOST_ROWS).rename(columns=lambda name: name.replace("_", " "))
+        )
+        if not table.empty:
+            cells = shown.map(lambda value: f"{value:.6f}" if isinstance(value, float) else value)
+            print_table(list(shown.columns), cells.to_numpy().tolist())
+        if len(table) > _MOST_ROWS:
+            print_text(f"... and {len(table) - _MOST_ROWS:,} more, which `varimp export` lists.")
 
 
 def print_status(catalog: Catalog) -> None:

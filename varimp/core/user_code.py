@@ -42,7 +42,7 @@ def _bound_names(statement: ast.stmt) -> set[str]:
 
 
 def _essence(source: str, function: str | None) -> list[str]:
-    """The code without comments and layout; for a function, also without the definitions that it never reaches."""
+    """The code without comments and layout, and without definitions that the function never reaches."""
     body = [statement for statement in ast.parse(source).body if not _is_docstring(statement)]
     reached = {function}
     kept: list[ast.stmt] = []
@@ -91,7 +91,7 @@ class UserFunction:
     fingerprint: str
 
     def _import(self, name: str, *arguments: Any, **options: Any) -> ModuleType:
-        """Imports for the files that travel. They get names of their own, so two studies' files never meet."""
+        """Imports for the files that travel. Their private names keep two studies' files apart."""
         if name not in self.sources:
             return builtins.__import__(name, *arguments, **options)
         private = f"varimp_user_{digest(self.folder, self.sources)}_{name}"
@@ -115,13 +115,13 @@ class UserFunction:
         return function
 
     def check_loads(self) -> None:
-        """On a worker: what cannot be loaded there leaves a job pending, and is no failure of a replication."""
+        """Code that a worker cannot load leaves a job pending, and is no failure of a replication."""
         function = self.load()
         if not self.sources and _installed_fingerprint(function, self.name) != self.fingerprint:
             raise RunError(f"a worker has another version of {self.module}:{self.name}")
 
     def inputs(self, offered: tuple[str, ...], options: Mapping[str, Any]) -> list[str]:
-        """Which of the offered arguments the function asks for by name. The options must supply the others."""
+        """Which offered arguments the function asks for by name. The options must supply the others."""
         parameters = inspect.signature(self.load()).parameters.values()
         named = {
             each.name: each
@@ -183,7 +183,7 @@ def find_function(spelling: str, folder: Path) -> UserFunction:
 
 @contextmanager
 def seeded(stream: Keys) -> Iterator[np.random.Generator]:
-    """One replication's generator. The global ones are seeded too, for code such as scikit-learn's that uses them."""
+    """One replication's generator. The global ones are seeded too, since scikit-learn uses them."""
     key = int(uniforms(stream[None], 1)[0, 0] * 2**52)
     states = np.random.get_state(), random.getstate()  # noqa: NPY002
     np.random.seed(divmod(key, 2**32))  # noqa: NPY002

@@ -3,17 +3,21 @@
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from varimp.core.arrays import Floats, Keys
+from varimp.core.errors import SettingError, reason_of
 from varimp.core.settings import Settings
 from varimp.core.user_code import UserFunction, seeded
-from varimp.populations.correlations import Correlations
-from varimp.populations.matrices import regress, with_unit_diagonal
-from varimp.populations.outcomes import Outcome
+from varimp.populations.checks import trial_streams
+from varimp.populations.correlations import AnyCorrelations, Correlations
+from varimp.populations.matrices import factorise, regress, with_unit_diagonal
+from varimp.populations.outcomes import AnyOutcome, Outcome
+from varimp.populations.population import Population
 
 _ROUNDING = 1e-8
 _SECONDS = 5e-4
+_TRIALS = 20
 
 
 class UsersGenerator(Settings):
@@ -54,6 +58,10 @@ class UsersGenerator(Settings):
 class UsersCorrelations(UsersGenerator, Correlations):
     offered = ("predictors", "rng")
 
+    @property
+    def can_be_singular(self) -> bool:
+        return True
+
     def draw(self, streams: Keys, predictors: int) -> Floats:
         matrices = np.array(
             [self._call(stream, (predictors, predictors), predictors=predictors) for stream in streams]
@@ -63,6 +71,8 @@ class UsersCorrelations(UsersGenerator, Correlations):
             raise ValueError(
                 f"{self.function} returned a matrix that is not symmetric with ones on its diagonal"
             )
+        if not factorise(cleaned)[1].all():
+            raise ValueError(f"{self.function} returned a matrix that is not positive definite")
         return cleaned
 
     def seconds(self, predictors: int) -> float:
@@ -88,3 +98,32 @@ class UsersOutcome(UsersGenerator, Outcome):
 
     def seconds(self, predictors: int, factors: Floats | None = None) -> float:
         return _SECONDS
+
+
+GENERATORS: dict[str, type[UsersGenerator]] = {"correlations": UsersCorrelations, "outcome": UsersOutcome}
+
+
+class UsersPopulation(Population):
+    """A population with a generator that may raise, so that trial draws are made one at a time."""
+
+    correlations: AnyCorrelations | UsersCorrelations = Field(discriminator="kind")  # type: ignore[assignment]
+    outcome: AnyOutcome | UsersOutcome = Field(discriminator="kind")  # type: ignore[assignment]
+
+    @property
+    def generators(self) -> dict[str, UsersGenerator]:
+        return {name: each for name in GENERATORS if isinstance(each := getattr(self, name), UsersGenerator)}
+
+    def _search(self) -> list[str]:
+        for stream in trial_streams(_TRIALS):
+            try:
+                reason = self.draw(stream[None]).failures.get(0)
+            except Exception as error:
+                reason = reason_of(error)
+            if reason is None:
+                return []
+        raise SettingError(
+            f"all {_TRIALS} trial draws failed. The last: {reason}", next(iter(self.generators)), "kind"
+        )
+
+    def seconds(self) -> float:
+        return self._attempt_seconds()

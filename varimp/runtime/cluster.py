@@ -1,15 +1,19 @@
 """Dask clusters: a private one on this machine, or one that the user names."""
 
 import logging
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import dask
+from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Worker
 from distributed.comm.inproc import global_manager
 
 from varimp.core.errors import RunError, reason_of
+from varimp.core.threads import thread_count
 
 _LOOPBACK = "127.0.0.1"
 _QUIET = {
@@ -28,14 +32,15 @@ class _NoWebServer:
         pass
 
 
-class _PrivateScheduler(_NoWebServer, Scheduler):  # type: ignore[misc]
+class _PrivateScheduler(_NoWebServer, Scheduler):
     pass
 
 
-class _PrivateWorker(_NoWebServer, Worker):  # type: ignore[misc]
+class _PrivateWorker(_NoWebServer, Worker):
     async def close(self, *arguments: Any, **options: Any) -> Any:
         # After Ctrl-C, the jobs in flight are not waited for.
-        return await super().close(*arguments, **options | {"executor_wait": False})
+        options["executor_wait"] = False
+        return await super().close(*arguments, **options)
 
 
 def _specification(workers: int, processes: bool) -> dict[str, Any]:
@@ -54,7 +59,7 @@ def _specification(workers: int, processes: bool) -> dict[str, Any]:
 
 @contextmanager
 def local_client(workers: int, processes: bool) -> Iterator[Client]:
-    """Threads of this process, which open no port; or processes that talk over loopback with temporary TLS keys."""
+    """Threads of this process, with no port; or processes that talk over loopback with temporary keys."""
     with (
         dask.config.set(_QUIET),
         SpecCluster(**_specification(workers, processes), silence_logs=logging.CRITICAL) as cluster,
@@ -71,3 +76,20 @@ def remote_client(address: str) -> Iterator[Client]:
         raise RunError(f"No Dask scheduler answers at {address}: {reason_of(error)}") from None
     with client:
         yield client
+
+
+@dataclass(frozen=True)
+class Where:
+    """Where jobs run: on a given client or scheduler, in a queue system, or else on this machine."""
+
+    client: Client | str | None = None
+    cluster: str | os.PathLike[str] | None = None  # a file of settings for a queue system
+    workers: int | None = None
+
+    def connect(self, jobs: int, processes: bool = False) -> AbstractContextManager[Client]:
+        if self.client is not None:
+            return remote_client(self.client) if isinstance(self.client, str) else nullcontext(self.client)
+        # Dask's count also heeds a container's quota of cores.
+        return local_client(
+            min(thread_count(self.workers) if self.workers is not None else CPU_COUNT, jobs), processes
+        )

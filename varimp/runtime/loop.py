@@ -23,7 +23,7 @@ _ERRORS_IN_A_ROW = 10
 
 
 class _SerialAlgebra:
-    """Holds BLAS to one thread while any job runs: more would crowd the cores and could change last digits."""
+    """Holds BLAS to one thread while any job runs: more crowd the cores and can change last digits."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -87,7 +87,7 @@ class _Threads:
 
 
 def run_jobs(client: Client, jobs: Iterable[Job], advance: Callable[[float], None]) -> list[str]:
-    """Run the jobs, and return why some stay pending. `advance` gets each finished job's estimated seconds."""
+    """Run the jobs, and return why some stay pending. `advance` gets each one's estimated seconds."""
     waiting = iter(jobs)
     running: dict[Future[None], float] = {}
     finished: SimpleQueue[Future[None]] = SimpleQueue()

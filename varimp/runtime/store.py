@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 
 _METADATA = "zarr.json"
 _CHUNK_KEY = re.compile(r".*/c\.(\d+)\.(\d+)(\.0)?")
-_ABOUT = "Results of a varimp study. The group plan-N with the highest N describes the whole study."
+_ABOUT = "Results from varimp. The group plan-N with the highest N describes them all."
 
 
 class DamagedChunk(RunError):
@@ -43,7 +43,8 @@ def _group(attributes: dict[str, Any]) -> Buffer:
 
 
 class Store:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: str | os.PathLike[str], holds: str = "study") -> None:
+        self.holds = holds
         self.name = os.fspath(location)
         if "://" in self.name.removeprefix("file://"):
             raise InputError(f"{self.name}: a store must be a folder on a file system. Give its path.")
@@ -71,7 +72,7 @@ class Store:
     def exists(self) -> bool:
         """Whether a store is here. Anything but a store, an empty folder or nothing is refused."""
         try:
-            # The root's metadata is the first thing written, so a listing made before reading it can be trusted.
+            # The root's metadata is written first, so list before reading it: another run may be starting.
             names = [entry.name for entry in self.location.iterdir() if not entry.match("zarr.*.partial")]
         except FileNotFoundError:
             return False
@@ -81,40 +82,45 @@ class Store:
             ) from None
         if not names:
             return False
-        version = (self._attributes(_METADATA) or {}).get("varimp_format")
+        root = self._attributes(_METADATA) or {}
+        version = root.get("varimp_format")
         if version is None:
             raise InputError(
-                f"{self.name}: this folder holds something other than varimp's results, and is left untouched. "
+                f"{self.name}: this folder holds something other than results, and is left untouched. "
                 "Name a store, or a new or empty folder."
             )
         if version != FORMAT_VERSION:
             raise InputError(
                 f"{self.name}: the store has format {version}, from a later varimp. Upgrade varimp."
             )
+        if (held := root.get("holds")) != self.holds:
+            raise InputError(f"{self.name}: this is a store for {held}, not for {self.holds}. Name another.")
         return True
 
-    def plans(self) -> list[Plan]:
-        plans: list[Plan] = []
+    def document(self, path: str) -> dict[str, Any] | None:
+        """What was published at a path: the attributes of a Zarr group."""
+        return self._attributes(f"{path}/{_METADATA}")
+
+    def publish(self, path: str, document: dict[str, Any]) -> None:
+        """Publish a document for good, unless another run has published one there. Read back which it is."""
+        self._create(
+            _METADATA, _group({"varimp_format": FORMAT_VERSION, "holds": self.holds, "about": _ABOUT})
+        )
+        self._create(f"{path}/{_METADATA}", _group(document))
+
+    def plan_documents(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
         if self.exists():
-            while (found := self._attributes(f"{plan_path(len(plans) + 1)}/{_METADATA}")) is not None:
-                plans.append(Plan.from_json(found))
-        return plans
+            while (document := self.document(plan_path(len(found) + 1))) is not None:
+                found.append(document)
+        return found
 
-    def offer(self, number: int, plan: Plan) -> None:
-        """Publish a plan, unless another run has published one with this number."""
-        self._create(_METADATA, _group({"varimp_format": FORMAT_VERSION, "about": _ABOUT}))
-        self._create(f"{plan_path(number)}/{_METADATA}", _group(plan.to_json()))
+    def plans(self) -> list[Plan]:
+        return [Plan.from_json(document) for document in self.plan_documents()]
 
-    def sweep(self, number: int) -> dict[str, Any] | None:
-        """The refined crossings that belong to a plan, where they have been found."""
-        return self._attributes(f"{plan_path(number)}/sweep/{_METADATA}")
-
-    def keep_sweep(self, number: int, sweep: dict[str, Any]) -> None:
-        self._create(f"{plan_path(number)}/sweep/{_METADATA}", _group(sweep))
-
-    def prepare(self, plan: Plan, segment: Segment) -> None:
+    def prepare(self, segment: Segment, field_names: list[str]) -> None:
         """Make a segment's arrays. They follow from its plan, so any run may finish what another began."""
-        if self._attributes(f"{segment.path}/{_METADATA}") is not None:
+        if self.document(segment.path) is not None:
             return
         objects: dict[str, Any] = {}
         group = zarr.create_group(MemoryStore(objects), attributes={"first_replication": segment.first})
@@ -138,7 +144,7 @@ class Store:
         )
         for name, labels, dtype in (
             ("condition", segment.conditions, int),
-            ("field", plan.field_names(segment), str),
+            ("field", field_names, str),
         ):
             shape = (len(labels),)
             array = group.create_array(
@@ -174,7 +180,7 @@ class Store:
             yield
         except ValueError:
             raise DamagedChunk(
-                f"{self.name}: the chunk {chunk} of {segment.path} is damaged. Run the study again to mend it."
+                f"{self.name}: the chunk {chunk} of {segment.path} is damaged. Run the study to mend it."
             ) from None
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:

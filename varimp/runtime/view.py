@@ -14,6 +14,7 @@ from xarray.core import indexing
 
 from varimp.core.arrays import Floats, Integers
 from varimp.runtime.catalog import Catalog, Piece
+from varimp.runtime.labelled import Results
 from varimp.runtime.store import FORMAT_VERSION
 from varimp.study.design import (
     DRAW_VARIABLES,
@@ -23,7 +24,7 @@ from varimp.study.design import (
     Design,
     predictor_names,
 )
-from varimp.study.plan import Chunk, Segment
+from varimp.study.plan import Chunk, Segment, sweep_path
 
 _CACHE_BYTES = 256e6
 
@@ -150,9 +151,9 @@ def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
     }
     if design.swept:
         attributes["swept"] = design.swept
-        if sweep := catalog.store.sweep(len(catalog.plans)):
+        if sweep := catalog.store.document(sweep_path(len(catalog.plans))):
             attributes["sweep"] = json.dumps(sweep["lines"])
-    results = xr.Dataset(coords=_coordinates(design), attrs=attributes)
+    results = Results(coords=_coordinates(design), attrs=attributes)
     present = {field.variable for segment in catalog.segments for field in segment.fields} | {"truth"}
     reader = _Reader(catalog)
     for descriptions, dimensions in (

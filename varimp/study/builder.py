@@ -7,12 +7,13 @@ from typing import Any, TypeVar, cast
 
 from varimp.core.errors import InputError, SettingError, suggest
 from varimp.core.text import duration
-from varimp.core.user_code import find_function
+from varimp.core.user_code import UserFunction, find_function
 from varimp.data.matrix import read_matrix
 from varimp.methods.table import METHODS
 from varimp.methods.user import users_method
 from varimp.populations.population import Population
 from varimp.populations.sample import Sample
+from varimp.populations.user import GENERATORS, UsersGenerator, UsersPopulation
 from varimp.study.condition import ChosenMethod, ChosenPopulation, Condition
 from varimp.study.factors import Combination, references, substitute
 from varimp.study.outline import Outline
@@ -41,6 +42,7 @@ class ConditionBuilder:
             key: sorted({name for _, name in references(block)}) for key, block in self._blocks.items()
         }
         self._built: dict[tuple[Any, ...], Any] = {}
+        self._functions: dict[str, UserFunction] = {}
         self._matrices: dict[str, list[list[float]]] = {}
 
     @property
@@ -89,9 +91,27 @@ class ConditionBuilder:
             correlations["matrix"] = self._matrix(correlations["matrix"])
         if isinstance(correlations, dict) and isinstance(correlations.get("matrix"), list):
             written.setdefault("predictors", len(correlations["matrix"]))
-        population = validate(Population, written)
+        own = self._generators(written) if isinstance(written, dict) else {}
+        population = validate(UsersPopulation, written | own) if own else validate(Population, written)
         self.notes |= dict.fromkeys(population.check())
         return ChosenPopulation(population)
+
+    def _generators(self, written: dict[str, Any]) -> dict[str, UsersGenerator]:
+        """The user's own generators among a population's settings."""
+        found = {}
+        for name, generator in GENERATORS.items():
+            options = written.get(name)
+            if isinstance(options, dict) and isinstance(options.get("kind"), str) and ":" in options["kind"]:
+                try:
+                    found[name] = generator.calling(self._function(options.pop("kind")), options)
+                except SettingError as error:
+                    raise error.within(name) from None
+        return found
+
+    def _function(self, spelling: str) -> UserFunction:
+        if spelling not in self._functions:
+            self._functions[spelling] = find_function(spelling, self.folder)
+        return self._functions[spelling]
 
     def _matrix(self, name: str) -> list[list[float]]:
         if name not in self._matrices:
@@ -111,7 +131,7 @@ class ConditionBuilder:
         where = ("kind",) if "kind" in options else ()
         kind = str(options.pop("kind", label))
         if ":" in kind:
-            function = find_function(kind, self.folder)
+            function = self._function(kind)
             return ChosenMethod(f"{function.module}:{function.name}", *users_method(function, options))
         if kind not in METHODS:
             raise SettingError(f"there is no method '{kind}'. {suggest(kind, METHODS)}", *where)

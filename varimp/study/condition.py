@@ -9,6 +9,7 @@ from varimp.core.user_code import UserFunction
 from varimp.methods.table import Method
 from varimp.populations.population import Population
 from varimp.populations.sample import Sample, sample_seconds
+from varimp.populations.user import UsersPopulation
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,10 @@ class Condition:
 
     @property
     def users_code(self) -> list[UserFunction]:
-        return [chosen.method.code for chosen in self.methods if chosen.method.code]
+        population = self.population.settings
+        generators = population.generators.values() if isinstance(population, UsersPopulation) else ()
+        methods = [chosen.method for chosen in self.methods]
+        return [each.code for each in (*generators, *methods) if each.code]
 
     def method_seconds(self, chosen: ChosenMethod) -> float:
         """A method's estimated cost for one replication, with its value in the population."""

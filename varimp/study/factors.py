@@ -39,7 +39,7 @@ class Grid(Settings):
     points: Whole = Field(
         ge=2,
         le=MAX_CONDITIONS,
-        description="How many levels. Alone, it spreads them over the interval in which the population is valid.",
+        description="How many levels. Alone, they fill the interval in which the population is valid.",
     )
 
 

@@ -130,3 +130,8 @@ class Plan:
 
 def plan_path(number: int) -> str:
     return f"plan-{number}"
+
+
+def sweep_path(number: int) -> str:
+    """Where a plan's refined crossings are kept."""
+    return f"{plan_path(number)}/sweep"

@@ -72,6 +72,15 @@ class Source:
         self.overrides.append(assignment)
 
 
+def _expanded_size(node: Node, sizes: dict[int, int]) -> int:
+    if id(node) not in sizes:
+        sizes[id(node)] = 1  # a node inside itself is left to the limit on depth
+        if not isinstance(node, ScalarNode):
+            children = [value for _, value in node.value] if isinstance(node, MappingNode) else node.value
+            sizes[id(node)] += sum(_expanded_size(child, sizes) for child in children)
+    return sizes[id(node)]
+
+
 class _Parser:
     """Turns YAML 1.2 into plain values. Every alias becomes a copy, within the limits."""
 
@@ -79,7 +88,6 @@ class _Parser:
         self.source = source
         self.yaml = YAML(typ="safe", pure=True)
         self.yaml.max_depth = MAX_DEPTH + 1
-        self.count = 0
 
     def parse(self) -> Any:
         name = self.source.name
@@ -90,6 +98,8 @@ class _Parser:
             raise InputError(self._syntax_message(error)) from None
         except YAMLError as error:
             raise InputError(f"{name}: this is not YAML text: {str(error).splitlines()[0]}.") from None
+        if root is not None and _expanded_size(root, {}) > MAX_VALUES:
+            raise InputError(f"{name}: with its aliases the file has over {MAX_VALUES:,} values, the limit.")
         return None if root is None else self._value(root, ())
 
     def _syntax_message(self, error: MarkedYAMLError) -> str:
@@ -105,15 +115,10 @@ class _Parser:
         )
 
     def _value(self, node: Node, key: Key) -> Any:
-        self.count += 1
         self.source.places.setdefault(key, self._line(node))
         if len(key) > MAX_DEPTH:
             raise self.source.error(
                 key[:2], f"values are nested more than {MAX_DEPTH} deep, which is the limit."
-            )
-        if self.count > MAX_VALUES:
-            raise self.source.error(
-                key[:1], f"with its aliases the file has over {MAX_VALUES:,} values, the limit."
             )
         if node.tag not in _PLAIN:
             raise self.source.error(key, f"the tag {node.tag} has no meaning in a study. Remove it.")

@@ -1,0 +1,62 @@
+"""The shipped studies against figures from the literature."""
+
+import numpy as np
+import pytest
+
+import varimp
+from tests.studies import CONFIGS, cli, run
+
+# Chang and Chen (arXiv 2510.13389), Table 1, for 3 to 10 predictors.
+CHANG_CHEN = {
+    "relative_weights": [0.94, 0.93, 0.91, 0.91, 0.90, 0.89, 0.89, 0.88],
+    "car": [0.90, 0.87, 0.84, 0.83, 0.83, 0.82, 0.82, 0.81],
+}
+# From a solve for each subset and a root finder: the interval, then each method's crossings.
+SWEEPS = {
+    "sweep-correlation": ([-0.5, 1], [0.129371, 0.628322], [0.039157, 0.689094]),
+    "sweep-coefficient": (
+        [-0.868276, 0.928276],
+        [-0.475881, -0.120118, 0.325189, 0.404787, 0.502711],
+        [-0.480208, -0.122534, 0.281926, 0.402729, 0.564004],
+    ),
+}
+
+
+def test_chang_and_chens_table_is_reproduced(tmp_path):
+    table = varimp.agreement(run(CONFIGS / "chang-chen.yaml", tmp_path), by=["predictors"])
+    assert (table.done >= 10_000).all()
+    for method, published in CHANG_CHEN.items():
+        np.testing.assert_allclose(table[table.method == method].kendall_tau, published, atol=0.025)
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_sweep_finds_its_interval_its_crossings_and_the_disputed_stretches(tmp_path, name):
+    interval, shapley, weights = SWEEPS[name]
+    results = run(CONFIGS / f"{name}.yaml", tmp_path)
+    found = varimp.crossings(results)
+    np.testing.assert_allclose(found[["interval_from", "interval_to"]].iloc[0], interval, atol=1e-6)
+    np.testing.assert_allclose(found.value, shapley + weights, atol=1e-6)
+    stretches = np.sort([shapley, weights], axis=0).T
+    np.testing.assert_allclose(varimp.disputes(results)[["from", "to"]], stretches, atol=1e-6)
+
+
+def test_each_line_of_a_sweep_has_its_own_interval(folder):
+    matrix = "[[1, $rho12, $other], [$rho12, 1, $other], [$other, $other, 1]]"
+    changes = ["factors.other=[0.5, 0.7]", "rho12={points: 20}", f"population.correlations.matrix={matrix}"]
+    outcome = cli(
+        "run", CONFIGS / "sweep-correlation.yaml", "--no-report", *(f"--set={each}" for each in changes)
+    )
+    assert "0.129371" in outcome.stdout
+    starts = (
+        varimp.crossings(varimp.open_results("results/sweep-correlation.zarr")).groupby("other").interval_from
+    )
+    np.testing.assert_allclose(starts.first(), [2 * 0.5**2 - 1, 2 * 0.7**2 - 1], atol=1e-6)
+
+
+def test_permutation_favours_strobls_useless_predictor_and_conditioning_reduces_that(tmp_path):
+    results = run(CONFIGS / "strobl.yaml", tmp_path, overrides=["replications=60", "features=3"])
+    mean = results.importance.mean("replication").squeeze("condition").to_pandas()
+    plain, conditional = mean.loc["forest_permutation"], mean.loc["forest_conditional"]
+    assert plain.x4 > max(plain.x5, plain.x6)
+    assert conditional.x4 < min(conditional.x5, conditional.x6)
+    np.testing.assert_allclose(results.truth.sel(method="drop_one", predictor="x4"), 0, atol=1e-12)

@@ -1,0 +1,69 @@
+"""The tables that a store can be exported as."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from varimp.analysis.accuracy import accuracy
+from varimp.analysis.agreement import agreement
+from varimp.analysis.crossings import crossings, disputes
+from varimp.analysis.disagreement import drivers, worst_cases
+from varimp.analysis.pooling import By, group_conditions
+from varimp.analysis.records import importance_rows, population_rows
+from varimp.analysis.summary import CostTables, DrawTables, summary
+from varimp.analysis.tiles import gather
+from varimp.core.errors import InputError, suggest
+from varimp.runtime.catalog import Catalog
+from varimp.runtime.store import Store
+from varimp.runtime.view import open_view
+
+
+def _populations(results: xr.Dataset, by: By = None) -> pd.DataFrame | Iterable[pd.DataFrame]:
+    return gather(DrawTables(results, [by]), results) if by else population_rows(results)
+
+
+def _timings(results: xr.Dataset, by: By = None) -> pd.DataFrame:
+    return gather(CostTables(results, [by]), results)
+
+
+def _failures(results: xr.Dataset) -> pd.DataFrame:
+    found = list(Catalog(Store(results.encoding["source"])).failures())
+    table = pd.DataFrame(found, columns=["method", "condition", "reason", "replications"]).explode(
+        "replications"
+    )
+    levels = group_conditions(results, "condition").levels.iloc[table["condition"].to_numpy(int)]
+    levels.insert(0, "method", results["method"].values[table["method"].to_numpy(int)])
+    levels = levels.rename(columns={"reason": "reason_level"})
+    return levels.assign(replication=table["replications"].to_numpy(int), reason=table["reason"].to_numpy())
+
+
+TABLES: dict[str, Callable[..., pd.DataFrame | Iterable[pd.DataFrame]]] = {
+    "importance": importance_rows,
+    "populations": _populations,
+    "summary": summary,
+    "agreement": agreement,
+    "accuracy": accuracy,
+    "drivers": drivers,
+    "worst": worst_cases,
+    "crossings": crossings,
+    "disputes": disputes,
+    "timings": _timings,
+    "failures": _failures,
+}
+
+
+def table_parts(store: str | os.PathLike[str], table: str, **options: Any) -> Iterable[pd.DataFrame]:
+    """One of TABLES, in parts that fit in memory. An option that it has no use for is refused."""
+    if table not in TABLES:
+        raise InputError(f"there is no table '{table}'. {suggest(table, TABLES)}")
+    for option in options:
+        users = [name for name, make in TABLES.items() if option in inspect.signature(make).parameters]
+        if table not in users:
+            flag = "--" + option.replace("_", "-")
+            raise InputError(f"the table '{table}' has no use for {flag}, which is for: {', '.join(users)}.")
+    made = TABLES[table](open_view(Catalog(Store(store)), timings=True), **options)
+    return [made] if isinstance(made, pd.DataFrame) else made

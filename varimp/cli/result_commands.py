@@ -1,0 +1,92 @@
+"""The commands that turn a store into a report, tables, or one replication."""
+
+import sys
+from typing import Any
+
+import click
+
+
+@click.command()
+@click.argument("store")
+@click.option("-o", "--output", metavar="FILE", help="The page to write.  [default: beside the store]")
+def report(store: str, output: str | None) -> None:
+    """Write a study's report as one HTML page."""
+    from varimp.api.report import write_report
+
+    click.echo(f"Report: {write_report(store, output)}")
+
+
+@click.command()
+@click.argument("store")
+@click.option(
+    "--table", default="agreement", show_default=True, metavar="NAME", help="One of the tables above."
+)
+@click.option(
+    "-o", "--output", metavar="FILE", help="A .csv or .parquet file.  [default: CSV on standard output]"
+)
+@click.option(
+    "--by", multiple=True, metavar="FACTORS", help="Group by these, or by `condition`: --by n,predictors."
+)
+@click.option("--reference", metavar="METHOD", help="What to compare with, or `all` for every pair.")
+@click.option(
+    "--top-k", type=int, metavar="K", help="How many predictors top_k_overlap compares.  [default: 3]"
+)
+@click.option("--tolerance", type=float, help="The gap above which a reversal matters.  [default: 0.01]")
+@click.option(
+    "--scale", type=click.Choice(["share", "score"]), help="How sizes are compared.  [default: share]"
+)
+@click.option(
+    "--truth", type=click.Choice(["measured", "error_free"]), help="For accuracy.  [default: measured]"
+)
+@click.option("--count", type=click.IntRange(1), metavar="N", help="How many worst cases.  [default: 10]")
+def export(store: str, table: str, output: str | None, by: tuple[str, ...], **options: Any) -> None:
+    """Write a tidy table as CSV or Parquet.
+
+    \b
+    importance   every score, with its truth
+    populations  each replication's R², collinearity and validity; with --by, their means
+    summary      each predictor's mean, SD, quantiles, share and rank
+    agreement    how far methods agree
+    accuracy     how well each method finds its own population value
+    drivers      which factors explain disagreement
+    worst        the replications with the most disagreement
+    crossings    where ranks cross in a sweep
+    disputes     where methods' orders differ in a sweep
+    timings      seconds for each replication
+    failures     each failed replication, with its reason
+    """
+    from varimp.api.export import table_parts
+    from varimp.report.files import write_csv, write_table
+
+    options["by"] = [name.strip() for names in by for name in names.split(",") if name.strip()] or None
+    parts = table_parts(store, table, **{name: value for name, value in options.items() if value is not None})
+    if output is None:
+        write_csv(parts, sys.stdout)
+    else:
+        write_table(parts, output)
+        click.echo(f"Wrote {output}.", err=True)
+
+
+@click.command()
+@click.argument("store")
+@click.option("--condition", type=int, required=True, metavar="C", help="The condition's number, from 0.")
+@click.option("--replication", type=int, required=True, metavar="R", help="The replication's number, from 0.")
+@click.option("--study", metavar="FILE", help="The study file, to run its own methods or generators too.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="PATH",
+    help="A folder for the population, sample and scores; or a .csv or .parquet file for the sample.",
+)
+def replay(store: str, condition: int, replication: int, study: str | None, output: str | None) -> None:
+    """Draw one replication again, and show or save it."""
+    from varimp.api.replay import replay as draw_again
+    from varimp.cli.replay_output import print_replay
+
+    replayed = draw_again(store, condition, replication, study=study)
+    print_replay(replayed)
+    if output is not None:
+        click.echo(f"Wrote {', '.join(map(str, replayed.save(output)))}.", err=True)
+
+
+COMMANDS = [report, export, replay]
