@@ -120,7 +120,7 @@ def standardise(values: Floats, out: Floats) -> None:
     out /= np.sqrt(out @ out / len(out) if whole else np.nanmean(out * out)) or 1.0
 
 
-def marked_levels(column: Column) -> list[int]:
+def _marked_levels(column: Column) -> list[int]:
     """The levels that get an indicator: all that occur but the most common, in order of appearance."""
     places = column.present.astype(np.int64)
     occurring = pd.unique(places)
@@ -130,7 +130,7 @@ def marked_levels(column: Column) -> list[int]:
 
 
 def width_of(column: Column) -> int:
-    return 1 if column.levels is None else max(len(pd.unique(column.present)) - 1, 0)
+    return 1 if column.levels is None else max(len(column.levels_present()) - 1, 0)
 
 
 def encode(
@@ -143,7 +143,7 @@ def encode(
         if column.levels is None:
             standardise(column.values, next(free))
         else:
-            for level in marked_levels(column):
+            for level in _marked_levels(column):
                 standardise(np.where(column.absent, np.nan, column.values == level), next(free))
     complete = not any(column.absent.any() for column in columns)
     return Cases(values, labels, weights, respondents, np.repeat(np.array(widths) > 1, widths), complete)

@@ -33,6 +33,10 @@ class Column:
     def present(self) -> Floats:
         return self.values[~self.absent] if self.absent.any() else self.values
 
+    def levels_present(self) -> tuple[str, ...]:
+        levels = self.levels
+        return () if levels is None else tuple(levels[int(place)] for place in pd.unique(self.present))
+
     def take(self, rows: Flags) -> "Column":
         return self if rows.all() else replace(self, values=self.values[rows])
 

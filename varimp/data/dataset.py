@@ -1,6 +1,7 @@
 """A user's data, ready for any method."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +26,7 @@ class Dataset:
     column_names: tuple[str, ...]  # a category's name stands once for each of its indicators
     joint: Floats  # the correlations of all columns
     cases: Cases | None = None  # None for a matrix
-    column_levels: tuple[str | None, ...] = ()  # the level that each indicator marks
+    contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
     rows_read: int | None = None
     row_word: str = "row"
     notes: tuple[str, ...] = ()

@@ -1,7 +1,9 @@
 """What a user can say about a table: which columns play which part, and what is missing."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from unicodedata import normalize
 
 from varimp.core.errors import InputError, suggest
 
@@ -10,6 +12,8 @@ Codes = Mapping[str, object] | Iterable[object]
 
 MISSING_RULES = ("listwise", "pairwise", "level")
 EVERY_COLUMN = "*"
+
+_UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,8 @@ def data_options(
 
 
 def tidy(name: object) -> str:
-    """A name without stray spaces or line breaks."""
-    return " ".join(str(name).split())
+    """A name without stray spaces, line breaks or control characters."""
+    return " ".join(_UNSEEN.sub(" ", normalize("NFC", str(name))).split())
 
 
 def as_names(names: object) -> tuple[str, ...]:

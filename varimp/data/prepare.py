@@ -11,7 +11,7 @@ from varimp.core.arrays import Flags
 from varimp.core.errors import InputError
 from varimp.core.text import counted
 from varimp.data import missing, roles, screening
-from varimp.data.cases import encode, marked_levels, width_of
+from varimp.data.cases import encode, width_of
 from varimp.data.columns import Column, ColumnReader
 from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import better_as_categories, dependencies
@@ -114,16 +114,15 @@ class _Preparation:
         )
         self._note_categories(predictors)
         self.notes += better_as_categories(predictors, cases)
-        marks = [(column.name, level) for column in columns for level in _level_names(column)]
         dataset = Dataset(
             source=table.name,
             options=options,
             names=tuple(members),
             players=players,
-            column_names=tuple(name for name, _ in marks),
+            column_names=tuple(column.name for column in columns for _ in range(width_of(column))),
             joint=cases.correlations()[0],
             cases=cases,
-            column_levels=tuple(level for _, level in marks),
+            contrasts={each.name: levels for each in predictors if len(levels := each.levels_present()) == 2},
             rows_read=len(rows),
             row_word=table.row_word,
         )
@@ -255,8 +254,3 @@ class _Preparation:
             self.notes.append(f"Taken as categories, with their numbers of levels: {listed(sizes)}.")
         for column in categories:
             self.notes += screening.doubts_about_levels(column)
-
-
-def _level_names(column: Column) -> list[str | None]:
-    levels = column.levels
-    return [None] if levels is None else [levels[level] for level in marked_levels(column)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from varimp.core.arrays import Floats
 from varimp.data.columns import Column
-from varimp.data.wording import listed, option
+from varimp.data.wording import listed, option, quoted
 
 MAX_LEVELS = 200
 
@@ -66,7 +66,7 @@ def doubts_about_levels(column: Column) -> list[str]:
         if level.lower() in _MISSING_LOOKALIKES
     ]
     folded = [level.casefold() for level in levels]
-    if alike := [f"'{level}'" for level in levels if folded.count(level.casefold()) > 1]:
+    if alike := [quoted(level) for level in levels if folded.count(level.casefold()) > 1]:
         notes.append(
             f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
         )

@@ -1,0 +1,181 @@
+"""Importance for one table or correlation matrix."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from varimp.analysis.explanation import Explanation
+from varimp.analysis.ranks import rank
+from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
+from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
+from varimp.core.errors import InputError
+from varimp.core.text import counted
+from varimp.core.threads import thread_count
+from varimp.data.dataset import Dataset
+from varimp.data.directions import directions
+from varimp.data.influence import deciding_rows
+from varimp.data.options import Codes, Names, as_names, data_options
+from varimp.data.prepare import prepare
+from varimp.data.table import Source
+from varimp.methods.samples import Samples, Scores
+
+_ROWS_PER_COLUMN = 5  # below this, chance accounts for much of R²
+
+
+def explain(
+    data: Source,
+    target: str,
+    methods: Names | None = None,
+    predictors: Names | None = None,
+    exclude: Names | None = None,
+    groups: Mapping[str, Names] | None = None,
+    controls: Names | None = None,
+    categorical: Names | None = None,
+    weights: str | None = None,
+    respondent: str | None = None,
+    missing: str = "listwise",
+    missing_codes: Codes | None = None,
+    log_target: bool = False,
+    bootstrap: int = 0,
+    seed: int = 0,
+    *,
+    matrix: bool = False,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    dominance: bool = False,
+    confidence: float = 0.95,
+    workers: int | None = None,
+    progress: bool = False,
+    **method_options: object,
+) -> Explanation:
+    """Rank the predictors of `target` in a DataFrame, or in a CSV, Excel or Parquet file.
+
+    methods: by default shapley and relative_weights.
+    predictors, exclude: the columns to use, or to leave out. By default all that are not ids or constants.
+    groups: columns that count as one predictor, as {"Size": ["area", "rooms"]}.
+    controls: columns that are in every model and get no score.
+    categorical: columns of numbers to take as categories. Text always is.
+    weights, respondent: the column of case weights, and the one that marks rows of one respondent.
+    missing: "listwise", "pairwise", or "level" to make missing a category of its own.
+    missing_codes: values that mean missing, as {"age": [98, 99]}.
+    bootstrap: the number of resamples behind `.intervals` and `.differences`, at the level `confidence`.
+    matrix: `data` is a labelled correlation or covariance matrix.
+    dominance: also find conditional and complete dominance.
+    method_options: such as `exact`, `error`, `trees` or `learner`, for the methods that have them.
+
+    Read the result's `.notes`: they say what was left out and what deserves a look. Data that cannot be
+    used raise an InputError.
+    """
+    _check_numbers(bootstrap, seed, confidence)
+    threads, seed = thread_count(workers), int(seed)
+    given = {key: value for key, value in method_options.items() if value is not None and value is not False}
+    choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given)
+    options = data_options(
+        target,
+        predictors=predictors,
+        exclude=exclude,
+        groups=groups,
+        controls=controls,
+        categorical=categorical,
+        weights=weights,
+        respondent=respondent,
+        missing=missing,
+        missing_codes=missing_codes,
+        log_target=log_target,
+        matrix=matrix,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    # The threads are ours, so that their number changes no result.
+    with threadpool_limits(1, "blas"):
+        dataset = prepare(data, options)
+        found = _explain(dataset, choices, dominance, seed, threads)
+        if bootstrap:
+            resampling = Resampling(dataset, choices, int(bootstrap), float(confidence), seed)
+            intervals, notes = resampling.run(found.importance, threads, progress)
+            found = replace(found, bootstrap=intervals, notes=(*found.notes, *notes))
+    return _sorted(found)
+
+
+def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
+    if not isinstance(bootstrap, Integral) or not (bootstrap == 0 or 2 <= int(bootstrap) <= MAX_RESAMPLES):
+        raise InputError(
+            f"bootstrap is {bootstrap!r}. Give a number of resamples from 2 to {MAX_RESAMPLES:,}."
+        )
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed is {seed!r}. Give a whole number from 0.")
+    if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
+        raise InputError(f"confidence is {confidence!r}. Give a share from 0.5 to below 1, such as 0.95.")
+
+
+def _explain(
+    dataset: Dataset, choices: Sequence[Choice], dominance: bool, seed: int, threads: int
+) -> Explanation:
+    """With the predictors in the players' order."""
+    for choice in choices:
+        choice.check(dataset)
+    samples, names = dataset.samples(), pd.Index(dataset.names, name="predictor")
+    scores: dict[str, Scores] = {}
+    conditional = complete = None
+    # DOM
+    scores = {each.name: scores.get(each.name) or _score(each, samples, seed) for each in choices}
+    errors = {
+        name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None
+    }
+    return Explanation(
+        source=dataset.source,
+        target=dataset.target,
+        importance=pd.DataFrame({name: each.importance[0] for name, each in scores.items()}, names),
+        standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
+        direction=pd.Series(directions(dataset), names, name="direction"),
+        r2=dataset.r2,
+        controls_r2=dataset.controls_r2 if dataset.options.controls else None,
+        rows_used=dataset.rows_used,
+        rows_lost=dataset.rows_lost,
+        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_rows(dataset, choices)),
+        conditional_dominance=conditional,
+        complete_dominance=complete,
+    )
+
+
+def _score(choice: Choice, samples: Samples, seed: int) -> Scores:
+    scores = choice.score(samples, seed, range(1))
+    if scores.failures:
+        raise InputError(f"{choice.name}: {scores.failures[0]}")
+    return scores
+
+
+def _notes_on_rows(dataset: Dataset, choices: Sequence[Choice]) -> list[str]:
+    if dataset.cases is None:
+        return []
+    notes, rows, columns = [], len(dataset.cases), len(dataset.joint) - 1
+    if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
+        notes.append(
+            f"With {rows:,} rows for {columns:,} columns, chance alone would give an R² near "
+            f"{columns / (rows - 1):.2f}. Use --bootstrap to see how firm the ranking is."
+        )
+    if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondents is None:
+        copies = 0 if dataset.clusters is None else rows - int(dataset.clusters.max()) - 1
+        if copies:
+            notes.append(
+                f"Found {counted(copies, 'repeated row')}. Copies enter or miss a tree's bag together."
+            )
+    return notes
+
+
+def _sorted(found: Explanation) -> Explanation:
+    ranks = rank(found.importance.iloc[:, 0].to_numpy(dtype=np.float64)).ranks
+    order = np.argsort(ranks, kind="stable")
+    conditional, complete = found.conditional_dominance, found.complete_dominance
+    return replace(
+        found,
+        importance=found.importance.iloc[order],
+        standard_error=found.standard_error.iloc[order],
+        direction=found.direction.iloc[order],
+        conditional_dominance=None if conditional is None else conditional.iloc[order],
+        complete_dominance=None if complete is None else complete.iloc[order, order],
+    )

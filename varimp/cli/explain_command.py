@@ -1,0 +1,83 @@
+"""`varimp explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from varimp.cli.data_options import data_options
+from varimp.cli.study_commands import workers_option
+
+_ENDINGS = (".html", ".csv", ".json")
+
+
+def _number_or_word(context: click.Context, option: click.Parameter, text: str | None) -> object:
+    for kind in (int, float):
+        try:
+            return text and kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _check_output(output: Path, data: str) -> None:
+    if output.suffix.lower() not in _ENDINGS:
+        raise click.BadParameter(f"end the name with {', '.join(_ENDINGS)}.", param_hint="-o")
+    if output.exists() and Path(data).exists() and output.samefile(data):
+        raise click.BadParameter("this would overwrite the data. Choose another name.", param_hint="-o")
+
+
+@click.command()
+@data_options
+@click.option(
+    "--methods",
+    "--method",
+    multiple=True,
+    metavar="A,B",
+    help="Such as drop_one, pmvd or forest_permutation.  [default: shapley,relative_weights]",
+)
+@click.option("--bootstrap", type=int, default=0, metavar="N", help="Give intervals from N resamples.")
+@click.option("--confidence", type=float, default=0.95, show_default=True, help="The level of the intervals.")
+@click.option("--dominance", is_flag=True, help="Add conditional and complete dominance.")
+@click.option("--exact", is_flag=True, help="Exact Shapley values where they would be sampled.")
+@click.option("--error", type=float, help="The standard error of sampled Shapley values, as a share of R².")
+@click.option("--trees", type=int, help="Trees in a forest.")
+@click.option(
+    "--features-per-split", callback=_number_or_word, metavar="N", help="A count, a fraction, sqrt or all."
+)
+@click.option("--min-leaf", type=int, help="Fewest distinct rows in a leaf.")
+@click.option("--max-depth", type=int, help="Most splits from the root to a leaf.")
+@click.option("--threshold", type=float, help="The correlation above which forest_conditional conditions.")
+@click.option("--learner", metavar="CLASS", help="A scikit-learn regressor to take the forest's place.")
+@click.option("--seed", type=int, default=0, show_default=True, help="For forests, sampling and resampling.")
+@workers_option
+@click.option(
+    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
+)
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write a page (.html), .csv or .json.")
+def explain(form: str, output: Path | None, methods: tuple[str, ...], **options: Any) -> None:
+    """Rank the predictors in a table: CSV, Excel or Parquet.
+
+    \b
+    For example:
+      varimp explain survey.csv --target Overall --weights weight --bootstrap 1000 -o survey.html
+    """
+    if output is not None:
+        _check_output(output, options["data"])
+
+    from varimp.api.explain import explain
+    from varimp.api.progress import note
+    from varimp.cli.explain_output import print_explanation, print_notes
+    from varimp.core.clock import announce_compiling
+    from varimp.report.explanation_files import as_csv, as_json, save
+
+    announce_compiling(note)
+    found = explain(methods=methods or None, progress=True, **options)
+    if form == "table":
+        print_explanation(found)
+    else:
+        click.echo(as_csv(found) if form == "csv" else as_json(found), nl=False)
+    print_notes(found.notes if form != "csv" else [found.fit, found.agreement, *found.notes])
+    if output is not None:
+        save(found, output)
+        note(f"Wrote {output}")

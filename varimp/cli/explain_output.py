@@ -1,0 +1,36 @@
+"""An explanation in the terminal."""
+
+from collections.abc import Iterable
+
+import click
+
+from varimp.analysis.explanation import Explanation
+from varimp.cli.terminal import print_table, print_text
+from varimp.report import explanation_tables as tables
+from varimp.report.tables import Table
+
+_METHODS_SIDE_BY_SIDE = 2
+
+
+def print_explanation(found: Explanation) -> None:
+    print_text(f"What explains {found.target}?", style="bold")
+    print_text(found.fit)
+    for start in range(0, len(found.methods), _METHODS_SIDE_BY_SIDE):
+        _print(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
+    for line in filter(None, [found.agreement, tables.errors_line(found)]):
+        print_text(line)
+    for table in (*tables.intervals(found), *tables.dominance(found)):
+        print_text(f"\n{table.title}", style="bold")
+        _print(table)
+        print_text(table.caption)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for text in filter(None, notes):
+        click.echo(f"Note: {text}", err=True)
+
+
+def _print(table: Table) -> None:
+    # ASCII signs, so that figures can be copied into other programs.
+    rows = ([str(cell).replace("−", "-").replace("\u00a0", " ") for cell in row] for row in table.rows)
+    print_table(table.header, rows, table.text_columns)

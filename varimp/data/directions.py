@@ -1,0 +1,35 @@
+"""Whether the target rises or falls with each predictor."""
+
+import numpy as np
+
+from varimp.data.dataset import Dataset
+from varimp.data.diagnostics import dependent_sets
+from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
+
+_NO_EFFECT = 1e-9
+
+
+def directions(dataset: Dataset) -> list[str]:
+    """The sign of each coefficient in the full model, and that of the predictor alone where it differs.
+
+    A category of two levels gives the level with the higher target. Wider players have no direction.
+    """
+    samples = dataset.samples()
+    validities = samples.validities[0]
+    coefficients = np.linalg.pinv(samples.correlations[0], NEGLIGIBLE_VARIANCE, hermitian=True) @ validities
+    without_coefficient = {name for names in dependent_sets(dataset) for name in names}
+
+    def word(column: int, effect: float) -> str:
+        if abs(effect) < _NO_EFFECT:
+            return "0"
+        if levels := dataset.contrasts.get(dataset.column_names[column]):
+            return f"+ {levels[int(effect > 0)]}"
+        return "+" if effect > 0 else "-"
+
+    def describe(column: int) -> str:
+        together, alone = word(column, coefficients[column]), word(column, validities[column])
+        if dataset.column_names[column] in without_coefficient:
+            return f"{alone} alone"
+        return together if alone == together else f"{together} ({alone} alone)"
+
+    return [describe(player[0]) if len(player) == 1 else "" for player in dataset.players]
