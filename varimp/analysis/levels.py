@@ -8,7 +8,7 @@ import pandas as pd
 from varimp.core.arrays import Floats, Integers
 from varimp.study.design import Design, Label
 
-_MOST_NUMBERS, _BINS, _MOST_NAMES = 400, 100, 12
+_MOST_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,10 @@ class Factor:
     merged: bool  # whether neighbouring numbers, or the last names, are pooled
 
 
-def _numeric(name: str, column: str, levels: list[Label]) -> Factor:
+def _numeric(name: str, column: str, levels: list[Label], most: int) -> Factor:
     values, codes = np.unique(np.array(levels, float), return_inverse=True)
-    if merged := len(values) > _MOST_NUMBERS:
-        bins = np.arange(len(values)) * _BINS // len(values)
+    if merged := len(values) > most:
+        bins = np.arange(len(values)) * most // len(values)
         values, codes = np.bincount(bins, values) / np.bincount(bins), bins[codes]
     return Factor(name, column, codes, [f"{value:.7g}" for value in values], values, merged)
 
@@ -37,9 +37,11 @@ def _named(name: str, column: str, levels: list[Label]) -> Factor:
     return Factor(name, column, np.minimum(codes, _MOST_NAMES - 1), labels, None, merged)
 
 
-def varying_factors(design: Design) -> list[Factor]:
+def varying_factors(design: Design, most_numbers: int) -> list[Factor]:
     return [
-        (_named if any(isinstance(level, str) for level in levels) else _numeric)(name, f"f{place}", levels)
+        _named(name, f"f{place}", levels)
+        if any(isinstance(level, str) for level in levels)
+        else _numeric(name, f"f{place}", levels, most_numbers)
         for place, (name, levels) in enumerate(design.factors.items())
         if len(set(levels)) > 1
     ]

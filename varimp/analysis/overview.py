@@ -15,14 +15,15 @@ from varimp.analysis.levels import Factor, varying_factors
 from varimp.analysis.pairings import RankTables, ShareSample
 from varimp.analysis.profiles import ProfileGatherer, Profiles
 from varimp.analysis.summary import CostTables, DrawTables
-from varimp.analysis.sweeps import Sweep, sweep_of
+from varimp.analysis.sweeps import SWEEP_POINTS, Sweep, sweep_of
 from varimp.analysis.tiles import Tile, tiles
 from varimp.runtime.catalog import Catalog, Tally
 from varimp.runtime.view import open_view
 from varimp.study.design import Design
 
-_MOST_FACTORS = 8
+_MOST_FACTORS, _MOST_LEVELS = 8, 60
 _WORST_CASES = 12  # shared among the methods
+_CANDIDATES = 40  # for each method, since conditions that share their samples repeat a case
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class _AgreementGatherer:
         self._pairs = AgreementTables(results, self._all, [None])
         self._own = AgreementTables(results, own, [None, *(factor.column for factor in factors)])
         self._drivers = Drivers(results, own)
-        self._worst = WorstCases(results, own, max(2, _WORST_CASES // len(own.pairs)))
+        self._worst = WorstCases(results, own, _CANDIDATES)
         counts = results["predictor_count"].values
         paired = np.minimum(tally.done[reference], np.delete(tally.done, reference, axis=0).max(axis=0))
         self._ranks = RankTables(methods, reference, int(counts[paired > 0].max(initial=1)))
@@ -113,13 +114,19 @@ class _AgreementGatherer:
         self._ranks.add(tile)
         self._sample.add(tile)
 
+    def _worst_cases(self) -> pd.DataFrame:
+        cases = self._worst.table().drop_duplicates(
+            ["method", "replication", "kendall_tau", "rms_difference"]
+        )
+        return cases.groupby("method").head(max(2, _WORST_CASES // len(self._own.comparison.pairs)))
+
     def agreement(self) -> Agreement:
         names = {factor.column: factor.name for factor in self._factors}
         drivers = self._drivers.table()
         drivers["term"] = [" × ".join(names[part] for part in term.split(" × ")) for term in drivers["term"]]
         own = _breakdown(self._own.table, self._factors)
         return Agreement(
-            self._all, self._pairs.table(), own, drivers, self._worst.table(), self._ranks, self._sample
+            self._all, self._pairs.table(), own, drivers, self._worst_cases(), self._ranks, self._sample
         )
 
 
@@ -129,7 +136,7 @@ def _other_pairs(methods: int, reference: int) -> list[tuple[int, int]]:
 
 def overview_of(catalog: Catalog) -> Overview:
     design, tally, stored = catalog.design, catalog.tally(), open_view(catalog, timings=True)
-    varying = varying_factors(design)
+    varying = varying_factors(design, SWEEP_POINTS if "sweep" in stored.attrs else _MOST_LEVELS)
     factors = varying[:_MOST_FACTORS]
     columns = {factor.column: ("condition", factor.codes) for factor in factors}
     results = stored.drop_vars(design.factors).assign_coords(columns).assign_attrs(factors=list(columns))

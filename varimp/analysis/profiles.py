@@ -12,15 +12,17 @@ import xarray as xr
 
 from varimp.analysis.levels import Factor
 from varimp.analysis.pooling import Estimates, Pool, weighed
-from varimp.analysis.summary import quantiles
+from varimp.analysis.summary import QUANTILES, quantiles
 from varimp.analysis.tiles import Tile
 from varimp.core.arrays import Floats, Integers
 from varimp.study.design import DONE, Design
 
 _EXCHANGEABLE_KINDS = ("lkj", "mean_sd", "eigenvalues", "factor_model", "equal")
 _CURVE_PLACES = 3
+_NOTABLE_SHARE = 0.02
 _BOX_CONDITIONS = 3
 BOX_REPLICATIONS = 2000
+MEDIAN = list(QUANTILES).index("median")
 
 
 def _populations(design: Design) -> list[dict[str, Any]]:
@@ -46,7 +48,7 @@ def _without_effect(population: dict[str, Any]) -> set[int]:
 
 
 def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | None, Factor | None]:
-    """The factor along the curves, and the one that splits them: first of all, one that sets the predictor count."""
+    """The factor along the curves, and one to split them by: by choice, one that sets the predictor count."""
 
     def sets_count(factor: Factor) -> bool:
         pairs = set(zip(factor.codes.tolist(), counts.tolist(), strict=True))
@@ -60,7 +62,7 @@ def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | No
 
 def spread_out(items: Integers, most: int) -> Integers:
     """At most so many of the items, at even steps from the first to the last."""
-    return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+    return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Boxes:
 
     condition: int
     quantiles: Floats  # (method, predictor, quantile)
-    truth: Floats  # (method, predictor): the mean value in the population
+    truth: Floats  # (method, predictor): the median value in the population
     is_partial: bool  # whether later replications are left out
 
 
@@ -81,7 +83,25 @@ class Profiles:
     split: Factor | None
     shares: Estimates  # over all conditions, with a series for each method and a statistic for each predictor
     curves: Estimates  # the same, by `split` and `along`
+    pooled_curves: Estimates  # by `along` alone
     boxes: list[Boxes]
+
+    def favoured_and_rival(self) -> tuple[int, int] | None:
+        """The predictor without an effect that gets most, and the strongest with one that it overtakes.
+
+        Where it overtakes none, the rival is the weakest with an effect.
+        """
+        shares = np.nan_to_num(self.shares.mean[0])
+        idle = self.without_effect
+        useful = [each for each in range(shares.shape[1]) if each not in idle]
+        if not idle or not useful or shares[:, idle].max() < _NOTABLE_SHARE:
+            return None
+        favoured = max(idle, key=lambda each: shares[:, each].max())
+        own = shares[shares[:, favoured].argmax()]
+        overtaken = [each for each in useful if own[each] < own[favoured]]
+        if overtaken:
+            return favoured, max(overtaken, key=own.__getitem__)
+        return favoured, min(useful, key=own.__getitem__)
 
 
 class ProfileGatherer:
@@ -95,7 +115,7 @@ class ProfileGatherer:
         predictors = results.sizes["predictor"]
         self._width = min(predictors, _CURVE_PLACES) if self._by_place else predictors
         columns = [factor.column for factor in (self._split, self._along) if factor]
-        self._pool = Pool(results, [None, columns], len(design.methods), self._width)
+        self._pool = Pool(results, [None, columns, columns[-1:]], len(design.methods), self._width)
         boxed = spread_out(started, _BOX_CONDITIONS if design.replications > 1 else 0)
         self._kept: dict[int, list[Floats]] = {condition: [] for condition in boxed.tolist()}
 
@@ -123,10 +143,8 @@ class ProfileGatherer:
 
     def _boxes(self, condition: int) -> Boxes:
         kept = np.concatenate(self._kept[condition], axis=2)
-        scores, truth = np.moveaxis(kept[:, :, :BOX_REPLICATIONS], 2, -1)
-        with np.errstate(invalid="ignore"):
-            mean = np.nansum(truth, axis=-1) / np.count_nonzero(~np.isnan(truth), axis=-1)
-        return Boxes(condition, quantiles(scores)[..., 0], mean, kept.shape[2] > BOX_REPLICATIONS)
+        scores, truth = quantiles(np.moveaxis(kept[:, :, :BOX_REPLICATIONS], 2, -1))[..., 0]
+        return Boxes(condition, scores, truth[..., MEDIAN], kept.shape[2] > BOX_REPLICATIONS)
 
     def profiles(self) -> Profiles:
         return Profiles(
@@ -136,5 +154,6 @@ class ProfileGatherer:
             self._split,
             self._pool.estimates(0),
             self._pool.estimates(1),
+            self._pool.estimates(2),
             [self._boxes(condition) for condition in self._kept],
         )

@@ -10,7 +10,8 @@ from varimp.analysis.profiles import spread_out
 from varimp.core.arrays import Floats
 from varimp.study.design import Design
 
-_MOST_LINES, _MOST_POINTS = 4, 400
+_MOST_LINES = 4
+SWEEP_POINTS = 400
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def _swept_line(results: xr.Dataset, design: Design, line: Line) -> SweptLine:
     for name, level in line["levels"].items():
         on_line &= [own == level for own in design.factors[name]]
     levels, members = np.array(design.factors[str(design.swept)], float), np.flatnonzero(on_line)
-    members = spread_out(members[levels[members].argsort()], _MOST_POINTS)
+    members = spread_out(members[levels[members].argsort()], SWEEP_POINTS)
     predictors = slice(design.conditions[members[0]].predictors)
     scores = results["importance"].isel(condition=members, replication=0, predictor=predictors).values
     others = [method for method in design.methods if method != design.reference]

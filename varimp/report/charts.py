@@ -47,6 +47,11 @@ def translucent(colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
+def tint(colour: str, strength: float) -> str:
+    """The colour mixed with white, for colour scales, where transparency does not blend evenly."""
+    return "#" + bytes(round(255 - strength * (255 - part)) for part in bytes.fromhex(colour[1:])).hex()
+
+
 @dataclass(frozen=True)
 class Style:
     """How one method looks in every chart."""
@@ -62,7 +67,7 @@ class Style:
                 "type": "scatter",
                 "mode": "markers",
                 "name": plain(self.label),
-                "legendgroup": plain(self.label, 1000),
+                "legendgroup": f"{self.colour} {self.symbol} {plain(self.label, 12)}",
                 "marker": {"color": self.colour, "symbol": self.symbol, "size": 7},
                 "line": {"color": self.colour, "width": 1.8},
             },
@@ -100,7 +105,7 @@ def axis(title: str = "", **attributes: Any) -> Spec:
     """A numeric axis. Its title is escaped here."""
     base = {
         "type": "linear",
-        "title": {"text": plain(title, 80), "standoff": 8},
+        "title": {"text": plain(title, 80), "standoff": 8, "font": {"size": 13}},
         "automargin": True,
         "showline": True,
         "linecolor": GREY,

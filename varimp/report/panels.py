@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from varimp.report.charts import Chart, Spec, merged, plain
 
@@ -18,6 +19,11 @@ class Panel:
     y: Spec
     shapes: Sequence[Spec] = ()  # their xref and yref are "x", "y", "x domain" or "y domain"
     notes: Sequence[Spec] = ()  # annotations, likewise
+
+
+def _suffix(place: int) -> str:
+    """Plotly's axes are x, x2, x3, ..."""
+    return str(place + 1) if place else ""
 
 
 def _placed(item: Spec, number: str) -> Spec:
@@ -50,7 +56,7 @@ def panel_chart(
     height: int = 220,
     widest: int = _WIDTH,
     share_x: bool = False,
-    share_y: bool = True,
+    share_y: bool | Literal["row"] = True,
 ) -> Chart:
     """Panels of one size, row by row. Shared axes have one range, and are titled only at the edge."""
     rows = -(-len(panels) // columns)
@@ -64,7 +70,7 @@ def panel_chart(
     traces = []
     for place, panel in enumerate(panels):
         row, column = divmod(place, columns)
-        number = str(place + 1) if place else ""
+        number = _suffix(place)
         left, top = indent + column * (width + across), 1 - row * (height + down) / total
         x: Spec = {"domain": [left, min(1, left + width)], "anchor": f"y{number}"}
         y: Spec = {"domain": [max(0, top - height / total), top], "anchor": f"x{number}"}
@@ -72,8 +78,9 @@ def panel_chart(
             x["matches"] = "x"
         if share_x and place + columns < len(panels):
             x["title"] = {"text": ""}
-        if share_y and place:
-            y |= {"matches": "y", "showticklabels": column == 0}
+        leader = place - column if share_y == "row" else 0
+        if share_y and place != leader:
+            y |= {"matches": f"y{_suffix(leader)}", "showticklabels": column == 0}
         if column and panel.y["title"] == panels[0].y["title"]:
             y["title"] = {"text": ""}
         layout[f"xaxis{number}"], layout[f"yaxis{number}"] = merged(panel.x, x), merged(panel.y, y)
@@ -98,7 +105,7 @@ def grid_chart(
     height: int,
     share_y: bool = True,
 ) -> Chart:
-    """Rows of equally many panels, named along the top and the right in place of their own titles."""
+    """Rows of equally many panels, named along the top and the right instead of by their own titles."""
     panels = []
     for place, (name, row) in enumerate(zip(row_names, rows, strict=True)):
         titles = [""] * len(row) if place else column_names
@@ -106,5 +113,7 @@ def grid_chart(
         side = _label(name, height + _LINE, x=1, y=0.5, xanchor="left", xshift=4, textangle=90)
         panels += [*others, replace(last, notes=[*last.notes, side])]
     columns = len(column_names)
-    chart = panel_chart(title, panels, caption, columns=columns, height=height, share_x=True, share_y=share_y)
+    chart = panel_chart(
+        title, panels, caption, columns=columns, height=height, share_x=True, share_y=share_y and "row"
+    )
     return replace(chart, layout=chart.layout | {"margin": {"r": 3 * _LINE}})

@@ -1,8 +1,10 @@
 """The report's section on how well each method estimates its own value in the population."""
 
+import numpy as np
+
 from varimp.analysis.accuracy import Truth
 from varimp.analysis.overview import Breakdown
-from varimp.report.charts import axis
+from varimp.report.charts import Spec, axis, numbers
 from varimp.report.page import Block
 from varimp.report.study_parts import (
     PERCENT,
@@ -13,7 +15,7 @@ from varimp.report.study_parts import (
     rows_of,
     with_error,
 )
-from varimp.report.tables import Table
+from varimp.report.tables import Cell, Table
 
 VARIABLES: dict[Truth, str] = {"measured": "measured variables", "error_free": "error-free variables"}
 
@@ -25,9 +27,18 @@ _OWN_VALUE = (
 )
 
 
+def _error_axis(breakdown: Breakdown) -> Spec:
+    """Logarithmic where one method's errors would flatten the others'."""
+    errors = np.concatenate([table["rmse"].dropna() for table in (breakdown.overall, *breakdown.by_factor)])
+    if errors.size and errors.max() > 10 * errors.min() > 1e-9:
+        ticks = np.outer(10.0 ** np.arange(-9, 6), [1, 3]).ravel()
+        return axis("RMSE", type="log", tickvals=numbers(ticks), ticktext=[f"{tick:g}" for tick in ticks])
+    return axis("RMSE", rangemode="tozero")
+
+
 def _against(subject: Subject, truth: Truth, breakdown: Breakdown) -> list[Block]:
     variables, counts = VARIABLES[truth], ("done", "failed", "undefined_order")
-    rows = [
+    rows: list[list[Cell]] = [
         [
             subject.styles[row["method"]],
             *(with_error(row, name, 4) for name in ("bias", "rmse")),
@@ -52,7 +63,7 @@ def _against(subject: Subject, truth: Truth, breakdown: Breakdown) -> list[Block
     )
     blocks: list[Block] = [Table(f"Against the population of the {variables}", header, rows, caption)]
     for question, statistic, y in (
-        ("How far are scores from their population values?", "rmse", axis("RMSE", rangemode="tozero")),
+        ("How far are scores from their population values?", "rmse", _error_axis(breakdown)),
         ("How often is the true top predictor found?", "true_top", axis("True top found", **PERCENT)),
     ):
         series = [Series(style, statistic) for style in subject.charted]

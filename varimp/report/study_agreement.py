@@ -3,12 +3,12 @@
 import numpy as np
 
 from varimp.analysis.overview import Agreement
+from varimp.core.arrays import Floats
 from varimp.core.text import counted, duration
-from varimp.report.charts import GREY, SHADES, Chart, Spec, axis, named_axis, numbers
+from varimp.report.charts import GREY, INK, Chart, Spec, axis, named_axis, numbers, tint
 from varimp.report.page import Block
 from varimp.report.panels import Panel, panel_chart
 from varimp.report.study_parts import (
-    INTERVALS,
     PERCENT,
     Z_95,
     Series,
@@ -18,16 +18,17 @@ from varimp.report.study_parts import (
     rows_of,
     with_error,
 )
-from varimp.report.tables import Table, number
+from varimp.report.tables import Cell, Table, number
 
-_MOST_TERMS = 10
+_MOST_TERMS = 8
+_SLATE = "#4a6d94"
 _TAU = "Kendall's tau-b"
 
 
 def _order_table(subject: Subject, agreement: Agreement) -> Table:
     counts = ["done", "failed", "pending", "undefined_tau"]
     counts = [name for name in counts if name != "pending" or agreement.pairs[name].any()]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(subject.styles[row[side]] for side in ("method", "reference")),
             *(with_error(row, name) for name in ("kendall_tau", "spearman_rho")),
@@ -36,12 +37,19 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
         ]
         for row in rows_of(agreement.pairs)
     ]
-    header = ["method", "compared with", _TAU, "Spearman's rho", "same top predictor", "same whole order"]
+    header = [
+        "method",
+        "compared with",
+        "Kendall's tau",
+        "Spearman's rho",
+        "same top predictor",
+        "same whole order",
+    ]
     return Table(
         "Agreement of orders, over all conditions",
         [*header, *(name.replace("_", " ") for name in counts)],
         rows,
-        "± is one Monte Carlo standard error. Tau is undefined where a method ties all predictors; "
+        "± is one Monte Carlo standard error. Tau is tau-b, undefined where a method ties all predictors: "
         "such replications are counted, and left out of the means of tau and rho.",
         text_columns=2,
     )
@@ -56,7 +64,7 @@ def _size_table(subject: Subject, agreement: Agreement) -> Table:
         "rms_difference": "RMS difference of shares",
         "max_difference": "largest difference of shares",
     }
-    rows = [
+    rows: list[list[Cell]] = [
         [
             *(subject.styles[row[side]] for side in ("method", "reference")),
             *(with_error(row, name, 2 if "difference" in name else 1, percent=True) for name in columns),
@@ -67,14 +75,14 @@ def _size_table(subject: Subject, agreement: Agreement) -> Table:
         "Reversals and differences in size",
         ["method", "compared with", *columns.values()],
         rows,
-        "A reversal matters where the second method puts the two predictors' shares more than "
-        f"{comparison.tolerance:.0%} apart.",
+        "A reversal matters where the second method puts the two predictors more than "
+        f"{comparison.tolerance:g} of its total apart.",
         text_columns=2,
         folded=len(rows) > 6,
     )
 
 
-def _heatmap(values: np.typing.ArrayLike, text: list[list[str]], lowest: float = 0) -> Spec:
+def _heatmap(values: Floats, text: list[list[str]], colour: str, lowest: float = 0) -> Spec:
     return {
         "type": "heatmap",
         "z": numbers(values, 3),
@@ -82,12 +90,13 @@ def _heatmap(values: np.typing.ArrayLike, text: list[list[str]], lowest: float =
         "texttemplate": "%{text}",
         "hoverinfo": "z",
         "hoverongaps": False,
-        "colorscale": SHADES,
+        "colorscale": [[0, tint(GREY, 0.04)], [1, tint(colour, 0.65)]],
+        "textfont": {"size": 12, "color": INK},
         "zmin": lowest,
         "zmax": 1,
         "showscale": False,
-        "xgap": 2,
-        "ygap": 2,
+        "xgap": 1,
+        "ygap": 1,
     }
 
 
@@ -102,7 +111,7 @@ def _matrix(subject: Subject, agreement: Agreement) -> list[Chart]:
             down, across = labels.index(row["method"]) - 1, labels.index(row["reference"])
             tau[down, across] = row["kendall_tau"]
             text[down][across] = with_error(row, "kendall_tau").replace("\u00a0±", "<br>±")
-    bare = {"showline": False, "ticks": ""}
+    bare: Spec = {"showline": False, "ticks": ""}
     layout = {
         "xaxis": named_axis(labels[:-1], **bare),
         "yaxis": named_axis(labels[1:], downward=True, **bare),
@@ -110,7 +119,7 @@ def _matrix(subject: Subject, agreement: Agreement) -> list[Chart]:
     }
     lowest = min(0.5, np.nanmin(tau, initial=1) - 0.05)
     caption = f"Mean {_TAU} ± one standard error: 1 is the same order, 0 an unrelated one."
-    trace = _heatmap(tau, text, lowest) | {"textfont": {"size": 12}}
+    trace = _heatmap(tau, text, _SLATE, lowest)
     return [Chart("Which methods order the predictors alike?", [trace], layout, caption, 130 + 48 * size)]
 
 
@@ -138,7 +147,7 @@ def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
     terms, traces = ordered[:_MOST_TERMS], []
     for style in subject.charted[1:]:
         own = table[(table["method"] == style.label) & table["term"].isin(terms)]
-        bars = style.error_bars(Z_95 * own["variance_explained_se"]) | {"color": GREY, "width": 0}
+        bars = style.error_bars(Z_95 * own["variance_explained_se"]) | {"color": INK, "width": 0}
         x, y = numbers(own["variance_explained"]), [terms.index(term) for term in own["term"]]
         bar = style.trace(type="bar", orientation="h", x=x, y=y, error_x=bars, hoverinfo="x+name")
         traces.append(bar)
@@ -149,7 +158,7 @@ def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
     }
     caption = (
         "A pair of factors is credited with what it explains beyond the two alone. "
-        f"What is left varies mostly between replications of one condition. {INTERVALS}"
+        f"What is left varies mostly between replications of one condition. {subject.intervals}"
     )
     if len(ordered) > len(terms):
         caption += f" {counted(len(ordered) - len(terms), 'smaller term')} left out."
@@ -180,7 +189,7 @@ def _cost(subject: Subject, agreement: Agreement) -> list[Chart]:
         ticktext=[duration(tick) for tick in ticks],
         range=[np.floor(known.min() - 0.1), np.ceil(known.max() + 0.1)],
     )
-    caption = f"The reference stands at 1 by definition. Times differ from run to run. {INTERVALS}"
+    caption = f"The reference stands at 1 by definition. Times differ from run to run. {subject.intervals}"
     title = f"What does agreement with {subject.reference} cost?"
     return [Chart(title, traces, {"xaxis": x, "yaxis": axis(_TAU)}, caption, 370)]
 
@@ -195,10 +204,8 @@ def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
     for style in styles:
         counts = tables.counts[subject.place(style)]
         shares = counts / np.maximum(counts.sum(axis=0), 1)
-        text = [[number(100 * share, 0) if share >= 0.005 else "" for share in row] for row in shares]
-        colours = [[0, "#f7f9fb"], [1, style.colour]]
-        trace = _heatmap(shares, text) | {"colorscale": colours, "xgap": 1, "ygap": 1}
-        panels.append(Panel(style.label, [trace | {"textfont": {"size": 11 if size > 8 else 12}}], x, y))
+        text = [[number(100 * share, 0) if share > 0.005 else "" for share in row] for row in shares]
+        panels.append(Panel(style.label, [_heatmap(shares, text, style.colour)], x, y))
     caption = (
         f"Of the predictors that {subject.reference} gives a rank (column), the percentage that the method "
         f"gives each rank (row), in the conditions with {tables.predictors} predictors. "
@@ -211,7 +218,7 @@ def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
 def _share_scatter(subject: Subject, agreement: Agreement) -> Chart:
     shares = agreement.sample.shares
     reference = shares[subject.place(subject.charted[0])]
-    ends = [min(0.0, np.nanmin(shares, initial=0)), np.nanmax(shares, initial=0.01)]
+    ends = np.nanmin(reference, initial=0), np.nanmax(reference, initial=0.01)
     diagonal = {"type": "line", "x0": ends[0], "y0": ends[0], "x1": ends[1], "y1": ends[1]}
     diagonal |= {"line": {"color": GREY, "width": 1, "dash": "dot"}}
     x, y = axis(f"Share under {subject.reference}", **PERCENT), axis("Share under the method", **PERCENT)
@@ -256,7 +263,7 @@ def worst_case_blocks(subject: Subject) -> list[Block]:
     agreement = subject.overview.agreement
     if agreement is None or agreement.worst.empty:
         return []
-    rows = [
+    rows: list[list[Cell]] = [
         [
             subject.styles[row["method"]],
             subject.condition(row["condition"]) or "the only one",
@@ -269,7 +276,7 @@ def worst_case_blocks(subject: Subject) -> list[Block]:
     return [
         Table(
             f"The replications in which each method is furthest from {subject.reference}",
-            ["method", "condition", "to see it again", _TAU, "RMS difference of shares"],
+            ["method", "condition", "to see it again", "tau-b", "RMS difference"],
             rows,
             "Those with the lowest tau, and among equals those whose shares differ most.",
             text_columns=3,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
+import pandas as pd
 
 from varimp.analysis.overview import Agreement
 from varimp.core.text import counted, duration
@@ -14,13 +14,14 @@ from varimp.report.tables import number
 
 _CLEAR = 3  # standard errors from 0, before a factor is said to matter
 _MOST_NAMED = 5
+_NOTABLE_GAP = 0.01  # between mean shares
 
 
 def _percent(share: float) -> str:
-    """Never rounded to none or to all."""
-    return number(
-        share, 0 if 0.1 <= share <= 0.99 or share in (0, 1) else 1 if 0.001 < share < 0.999 else 3, True
-    )
+    """With enough decimals not to look like none or all."""
+    distance = min(share, 1 - share)
+    decimals = 0 if distance == 0 or 0.1 <= share <= 0.99 else max(1, -math.floor(math.log10(100 * distance)))
+    return number(share, decimals, percent=True)
 
 
 def _ends(rows: list[Row], statistic: str) -> list[Row]:
@@ -43,9 +44,11 @@ def _completeness(subject: Subject) -> Iterator[str]:
 
 def _agreement(subject: Subject, agreement: Agreement) -> Iterator[str]:
     def figures(row: Row) -> str:
+        cases = "points" if subject.overview.sweep else "replications"
         return (
             f"Kendall's tau-b is {with_error(row, 'kendall_tau')}, with the same top predictor in "
-            f"{_percent(row['same_top'])} of replications and the same whole order in {_percent(row['same_order'])}."
+            f"{_percent(row['same_top'])} of {cases} and the same whole order in "
+            f"{_percent(row['same_order'])}."
         )
 
     rows = rows_of(agreement.with_reference.overall)
@@ -59,28 +62,30 @@ def _agreement(subject: Subject, agreement: Agreement) -> Iterator[str]:
         yield f"Tau is undefined in {counted(undefined, 'comparison')}, where a method ties all predictors."
 
 
+def _fall(subject: Subject, agreement: Agreement, driver: Row) -> str:
+    """From a factor's best level to its worst; nothing for a pair of factors."""
+    for factor, table in zip(subject.overview.factors, agreement.with_reference.by_factor, strict=True):
+        if factor.name == driver["term"]:
+            levels = (
+                f"{number(row['kendall_tau'], 2)} at {factor.name} = {factor.labels[row[factor.column]]}"
+                for row in _ends(rows_of(table[table["method"] == driver["method"]]), "kendall_tau")
+            )
+            return f": it falls from {' to '.join(levels)}"
+    return ""
+
+
 def _driver(subject: Subject, agreement: Agreement) -> Iterator[str]:
-    tables = dict(
-        zip((each.name for each in subject.overview.factors), agreement.with_reference.by_factor, strict=True)
-    )
     known = [row for row in rows_of(agreement.drivers) if math.isfinite(row["variance_explained_se"])]
     clear = [row for row in known if row["variance_explained"] > _CLEAR * row["variance_explained_se"]]
-    if known and not clear:
-        yield "No factor explains a share of the variance in tau that stands clear of Monte Carlo error."
-    for row in _ends(clear, "variance_explained")[:1]:
-        sentence = (
-            f"The strongest driver of disagreement is {row['term']}, which explains "
+    if clear:
+        row = _ends(clear, "variance_explained")[0]
+        yield (
+            f"The factor that drives disagreement most is {row['term']}, which explains "
             f"{_percent(row['variance_explained'])} of the variance in the tau of {row['method']}"
+            f"{_fall(subject, agreement, row)}."
         )
-        for factor in subject.overview.factors:
-            levels = [each for each in rows_of(tables[factor.name]) if each["method"] == row["method"]]
-            if factor.name == row["term"]:
-                high, low = (
-                    f"{number(each['kendall_tau'], 2)} at {factor.name} = {factor.labels[each[factor.column]]}"
-                    for each in _ends(levels, "kendall_tau")
-                )
-                sentence += f": it falls from {high} to {low}"
-        yield f"{sentence}."
+    elif known:
+        yield "No factor explains a share of the variance in tau that stands clear of Monte Carlo error."
 
 
 def _sweep(subject: Subject) -> Iterator[str]:
@@ -109,46 +114,45 @@ def _sweep(subject: Subject) -> Iterator[str]:
 
 def _predictors(subject: Subject) -> Iterator[str]:
     profiles = subject.overview.profiles
-    styles = [
-        style for style in subject.charted if np.isfinite(profiles.shares.mean[0, subject.place(style), 0])
-    ]
-    if profiles.by_place or not styles:
+    shares = pd.DataFrame(profiles.shares.mean[0], subject.overview.design.methods).dropna(how="all")
+    if profiles.by_place or shares.empty:
         return
-    mean = profiles.shares.mean[0, [subject.place(style) for style in styles]]
 
-    def shares(predictor: int) -> str:
-        ordered = sorted(
-            zip(mean[:, predictor], (style.label for style in styles), strict=True), reverse=True
+    def ordered(predictor: int) -> list[str]:
+        methods = shares[predictor].dropna().sort_values(ascending=False).index.tolist()
+        return methods if len(methods) <= _MOST_NAMED else [methods[0], methods[-1]]
+
+    def under(predictor: int, methods: list[str]) -> str:
+        return listed(
+            [f"{number(shares[predictor][each], 1, percent=True)} under {each}" for each in methods]
         )
-        named = ordered if len(ordered) <= _MOST_NAMED else [ordered[0], ordered[-1]]
-        return listed([f"{number(share, 1, percent=True)} under {label}" for share, label in named])
 
-    highest = np.fmax.reduce(mean)
-    if idle := [each for each in profiles.without_effect if highest[each] >= 0.01]:
-        favoured = max(idle, key=lambda each: highest[each])
-        yield f"x{favoured + 1} has a coefficient of 0, yet its mean share is {shares(favoured)}."
-    elif len(styles) == 1:
-        first = int(np.nanargmax(highest))
-        yield f"x{first + 1} has the largest mean share, {shares(first)}."
-    elif np.nanmax(gaps := highest - np.fmin.reduce(mean)) >= 0.01:
-        disputed = int(np.nanargmax(gaps))
-        yield f"The methods differ most on x{disputed + 1}, whose mean share is {shares(disputed)}."
+    gaps = shares.max() - shares.min()
+    if pair := profiles.favoured_and_rival():
+        favoured, rival = pair
+        methods = ordered(favoured)
+        yield (
+            f"x{favoured + 1} has a coefficient of 0, yet its mean share is {under(favoured, methods)}. "
+            f"For x{rival + 1}, which has an effect, the shares are "
+            f"{listed([number(shares[rival][each], 1, percent=True) for each in methods])}."
+        )
+    elif len(shares) == 1:
+        first = int(shares.max().idxmax())
+        yield f"x{first + 1} has the largest mean share, {under(first, ordered(first))}."
+    elif gaps.max() >= _NOTABLE_GAP:
+        most = int(gaps.idxmax())
+        yield f"The methods differ most on x{most + 1}, whose mean share is {under(most, ordered(most))}."
 
 
 def _accuracy(subject: Subject) -> Iterator[str]:
     for truth, breakdown in subject.overview.accuracy.items():
-        ends = [
-            f"{_percent(row['true_top'])} of replications ({row['method']})"
-            for row in _ends(rows_of(breakdown.overall), "true_top")
-        ]
-        if ends:
-            span = (
-                f"between {ends[1].replace(' of replications', '', 1)} and {ends[0]}" if ends[1:] else ends[0]
-            )
-            yield (
-                f"A method finds its own true top predictor, that of the {VARIABLES[truth]} in the population, "
-                f"in {span}."
-            )
+        match _ends(rows_of(breakdown.overall), "true_top"):
+            case [best, *others]:
+                rest = "".join(f", and {row['method']} in {_percent(row['true_top'])}" for row in others)
+                yield (
+                    f"Held to its own values in the population of the {VARIABLES[truth]}, {best['method']} "
+                    f"finds the true top predictor in {_percent(best['true_top'])} of replications{rest}."
+                )
 
 
 def _cost(subject: Subject) -> Iterator[str]:

@@ -19,6 +19,7 @@ from varimp.report.tables import MISSING, Cell, Code, Table
 from varimp.study.design import Label
 
 _MOST_LEVELS, _MOST_REASONS, _MOST_LETTERS = 13, 20, 20_000
+_NOTABLE_R2 = 0.005
 
 
 def _question(text: str) -> list[str]:
@@ -71,19 +72,18 @@ def _realised(subject: Subject) -> list[Block]:
     if "measured" in subject.overview.accuracy:
         series.append(Series(Style("in the sample", GREY, "circle-open"), "sample_r2"))
         in_sample = f" and {with_error(row, 'sample_r2')} in the sample"
-    return [
-        f"As drawn, the linear model's R² averages {with_error(row, 'population_r2')} in the population{in_sample}. "
+    text = (
+        f"As drawn, R² averages {with_error(row, 'population_r2')} in the population{in_sample}. "
         f"Predictors correlate {with_error(row, 'mean_collinearity')} with each other on average, and "
-        f"{with_error(row, 'mean_validity')} with the outcome.",
-        *against_factors(
-            subject,
-            "How much of the outcome do the predictors explain?",
-            draws,
-            series,
-            axis("Realised R²", rangemode="tozero"),
-            "Where R² moves with a factor, that factor's effect on agreement includes the effect of R².",
-        ),
-    ]
+        f"{with_error(row, 'mean_validity')} with the outcome."
+    )
+    columns = (table[each.statistic] for table in draws.by_factor for each in series)
+    if not any(column.max() - column.min() > _NOTABLE_R2 for column in columns):
+        return [text + f" No factor moves R² by more than {_NOTABLE_R2}." * bool(draws.by_factor)]
+    title = "How much of the outcome's variance does a linear model explain?"
+    caption = "Where R² moves with a factor, that factor's effect on agreement includes the effect of R²."
+    y = axis("Realised R²", rangemode="tozero")
+    return [text, *against_factors(subject, title, draws, series, y, caption)]
 
 
 def _design_blocks(subject: Subject) -> list[Block]:
@@ -110,9 +110,7 @@ def _failure_blocks(subject: Subject) -> list[Block]:
     ]
     if not rows:
         return ["No replication has failed."]
-    caption = (
-        "A failed replication is never drawn again. If failures depend on the draw, the rest are a selection."
-    )
+    caption = "Failed replications are not drawn again. If failure depends on the draw, means are biased."
     header = ["method", "reason", "to see one again", "replications"]
     return [Table("Failures by reason", header, rows, caption, text_columns=3, most_rows=_MOST_REASONS)]
 
@@ -121,7 +119,7 @@ def _record_blocks(subject: Subject) -> list[Block]:
     design = subject.overview.design
     versions = ", ".join(f"{name} {version}" for name, version in design.versions.items())
     blocks: list[Block] = [
-        f"The seed is {design.seed}. The results come from {versions}, and this page from varimp {__version__}.",
+        f"The seed is {design.seed}. Results: {versions}. This page: varimp {__version__}.",
         Code(design.text[:_MOST_LETTERS]),
     ]
     if len(design.text) > _MOST_LETTERS:
@@ -144,9 +142,10 @@ def study_page(overview: Overview, store: str) -> Page:
         "Failures": _failure_blocks,
         "Versions and seed": _record_blocks,
     }
+    kind = "sweep" if overview.sweep else "Monte Carlo study"
     return Page(
         design.name,
-        f"A Monte Carlo study of {counted(len(design.methods), 'importance method')}: {design.size}",
+        f"A {kind} of {counted(len(design.methods), 'importance method')}: {design.size}",
         findings(subject),
         [Section(title, blocks(subject)) for title, blocks in sections.items()],
     )

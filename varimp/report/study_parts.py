@@ -11,7 +11,7 @@ import pandas as pd
 
 from varimp.analysis.levels import Factor
 from varimp.analysis.overview import Breakdown, Overview
-from varimp.core.arrays import Floats
+from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import Chart, Spec, Style, axis, method_styles, named_axis, numbers, translucent
 from varimp.report.panels import Panel, panel_chart
 from varimp.report.tables import Code, estimate
@@ -20,8 +20,7 @@ from varimp.study.design import Label
 Row = dict[Hashable, Any]
 
 Z_95 = 1.96
-INTERVALS = "Error bars and bands are 95% Monte Carlo intervals."
-PERCENT: Spec = {"tickformat": ".0~%", "hoverformat": ".1%"}
+PERCENT: Spec = {"tickformat": ".2~%", "hoverformat": ".1%"}
 
 _MOST_METHODS = 10
 _MOST_MARKERS, _MOST_TICKS = 15, 8
@@ -47,6 +46,12 @@ class Subject:
     def charted(self) -> list[Style]:
         return list(self.styles.values())[:_MOST_METHODS]
 
+    @property
+    def intervals(self) -> str:
+        """For the caption of a chart. One replication gives no standard error."""
+        repeated = self.overview.design.replications > 1
+        return "Error bars and bands are 95% Monte Carlo intervals." if repeated else ""
+
     def place(self, style: Style) -> int:
         return self.overview.design.methods.index(style.label)
 
@@ -59,11 +64,11 @@ class Subject:
 
 
 def written(level: Label) -> str:
-    return f"{level:.7g}" if isinstance(level, float) else level if isinstance(level, str) else str(level)
+    return f"{level:.7g}" if isinstance(level, float) else str(level)
 
 
 def written_levels(levels: dict[str, Label]) -> str:
-    return ", ".join(f"{name} = {written(level)}" for name, level in levels.items())
+    return ", ".join(f"{name}\u00a0=\u00a0{written(level)}" for name, level in levels.items())
 
 
 def listed(names: Sequence[str]) -> str:
@@ -75,7 +80,8 @@ def rows_of(table: pd.DataFrame) -> list[Row]:
 
 
 def with_error(row: Row, statistic: str, decimals: int = 3, percent: bool = False) -> str:
-    return estimate(row[statistic], row[f"{statistic}_se"], decimals, percent)
+    """What did not vary at all is written without an error."""
+    return estimate(row[statistic], row[f"{statistic}_se"] or np.nan, decimals, percent)
 
 
 def counts_of(row: Row, names: Sequence[str]) -> list[str]:
@@ -97,17 +103,17 @@ def factor_axis(factor: Factor) -> Spec:
 
 
 def curve(
-    style: Style, factor: Factor, codes: Any, mean: Floats, error: Floats, shift: float = 0
+    style: Style, factor: Factor, codes: Integers, mean: Floats, error: Floats, shift: float = 0
 ) -> list[Spec]:
     """Means against some levels of a factor: with error bars, or with a band where the levels are many."""
     order = np.argsort(codes)
-    codes, mean, reach = np.asarray(codes)[order], mean[order], Z_95 * error[order]
+    codes, mean, reach = codes[order], mean[order], Z_95 * error[order]
     if factor.values is None:
         return [style.trace(x=numbers(codes + shift), y=numbers(mean), error_y=style.error_bars(reach))]
     x = factor.values[codes]
-    line = style.trace(x=numbers(x, 9), y=numbers(mean), mode="lines")
+    line = style.trace(x=numbers(x, 9), y=numbers(mean), mode="lines", line={"simplify": False})
     if len(x) <= _MOST_MARKERS or np.isfinite(mean).sum() <= _MOST_MARKERS:
-        return [line | {"mode": "lines+markers", "error_y": style.error_bars(reach)}]
+        return [line | {"mode": "lines+markers", "cliponaxis": False, "error_y": style.error_bars(reach)}]
     known = np.isfinite(mean + reach)
     band = style.trace(
         x=numbers(np.r_[x[known], x[known][::-1]], 9),
@@ -153,6 +159,6 @@ def against_factors(
     notes = [
         caption,
         "Each panel pools over the other factors." if len(panels) > 1 else "",
-        INTERVALS if subject.overview.design.replications > 1 else "",
+        subject.intervals,
     ]
-    return [panel_chart(title, panels, " ".join(filter(None, notes)), columns=4, height=240)]
+    return [panel_chart(title, panels, " ".join(filter(None, notes)), columns=4, height=240, widest=560)]

@@ -1,18 +1,21 @@
 """The report's section on each predictor's scores."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from varimp.analysis.levels import Factor
-from varimp.analysis.profiles import BOX_REPLICATIONS, Boxes, spread_out
+from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes, spread_out
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent
 from varimp.report.page import Block
 from varimp.report.panels import Panel, grid_chart, panel_chart
-from varimp.report.study_parts import INTERVALS, PERCENT, Z_95, Subject, curve, factor_axis
+from varimp.report.study_parts import PERCENT, Z_95, Subject, curve, factor_axis
 from varimp.study.design import predictor_names
 
 _MOST_PREDICTORS, _MOST_COLUMNS, _MOST_SPLITS = 12, 6, 4
 _SHARE = "Mean share"
+_HEADROOM = 2.5
 
 
 def leading(scores: Floats, most: int = _MOST_PREDICTORS) -> Integers:
@@ -46,14 +49,62 @@ def _mean_shares(subject: Subject) -> list[Chart]:
         traces.append(style.trace(type="bar", y=heights, error_y=bars, hoverinfo="y+name"))
     x = named_axis(_names(subject, shown, marked=True))
     layout = {"xaxis": x, "yaxis": axis(_SHARE, **PERCENT), "bargap": 0.25}
-    caption = (
-        f"Over all conditions that have the predictor. {INTERVALS}{left_out_note(len(shown), mean.shape[1])}"
+    caption = f"Over all conditions that have the predictor. {subject.intervals}"
+    return [
+        Chart(
+            "How does each method share out importance?",
+            traces,
+            layout,
+            caption + left_out_note(len(shown), mean.shape[1]),
+        )
+    ]
+
+
+def _without_effect(subject: Subject) -> list[Chart]:
+    profiles = subject.overview.profiles
+    pair, along, pooled = profiles.favoured_and_rival(), profiles.along, profiles.pooled_curves
+    if pair is None or along is None:
+        return []
+    favoured, rival = (f"x{each + 1}" for each in pair)
+    looks: list[Spec] = [{}, {"line": {"dash": "dash"}, "marker": {"symbol": "circle-open"}}]
+    keys = [
+        Style(label, INK, "circle").trace(x=[None], y=[None], mode="lines+markers", **look)
+        for label, look in zip((f"{favoured}, without an effect", f"{rival}, with one"), looks, strict=True)
+    ]
+    codes, panels = pooled.groups.levels[along.column].to_numpy(), []
+    for style in subject.charted:
+        traces = []
+        for predictor, look in zip(pair, looks, strict=True):
+            cell = slice(None), subject.place(style), predictor
+            own = curve(replace(style, symbol="circle"), along, codes, pooled.mean[cell], pooled.error[cell])
+            traces += [merged(trace, look | {"showlegend": False}) for trace in own]
+        y = axis(_SHARE, rangemode="tozero", **PERCENT)
+        panels.append(Panel(style.label, [*traces, *keys], factor_axis(along), y))
+    title = f"Does {favoured}, whose coefficient is 0, outscore {rival}, whose coefficient is not?"
+    return [panel_chart(title, panels, subject.intervals, columns=4, height=260, widest=400, share_x=True)]
+
+
+def _truth_marks(truth: Floats, ceiling: float) -> list[Spec]:
+    """A forest's benchmark can be so large that showing it would flatten the boxes."""
+    within = Style("median value in the population", INK, "x-thin").trace(
+        y=numbers(np.where(truth <= ceiling, truth, np.nan), 4),
+        marker={"size": 6, "line": {"width": 1.2, "color": INK}},
     )
-    return [Chart("How does each method share out importance?", traces, layout, caption)]
+    beyond = Style("the same, above the scale", INK, "triangle-up-open").trace(
+        y=numbers(np.where(truth > ceiling, ceiling, np.nan), 4),
+        hovertext=numbers(truth, 3),
+        hoverinfo="text",
+    )
+    return [
+        marks | {"cliponaxis": False}
+        for marks in (within, beyond)
+        if any(value is not None for value in marks["y"])
+    ]
 
 
-def _box_traces(style: Style, quantiles: Floats, truth: Floats) -> list[Spec]:
-    known = np.flatnonzero(np.isfinite(quantiles[:, 0]))
+def _box_panel(subject: Subject, style: Style, boxes: Boxes, predictors: Integers) -> Panel:
+    quantiles, truth = (each[subject.place(style), predictors] for each in (boxes.quantiles, boxes.truth))
+    known = np.flatnonzero(np.isfinite(quantiles[:, MEDIAN]))
     parts = zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles[known].T, strict=True)
     box = style.trace(
         type="box",
@@ -65,37 +116,22 @@ def _box_traces(style: Style, quantiles: Floats, truth: Floats) -> list[Spec]:
         showlegend=False,
         **{name: numbers(values, 4) for name, values in parts},
     )
-    marker = {"symbol": "x-thin", "size": 6, "line": {"width": 1.3, "color": INK}}
-    marks = Style("value in the population", INK, "x").trace(y=numbers(truth, 4), marker=marker)
-    return [box, marks] if np.isfinite(truth).any() else [box]
-
-
-def _box_row(subject: Subject, style: Style, boxes: list[Boxes], shown: list[Integers]) -> list[Panel]:
-    """One method in each condition, on one scale."""
-    method, by_place = subject.place(style), subject.overview.profiles.by_place
-    values = np.concatenate([np.r_[each.quantiles[method].ravel(), each.truth[method]] for each in boxes])
-    low, high = np.nanmin(values, initial=0), np.nanmax(values, initial=1e-12)
-    y = axis("Score", range=[low - 0.06 * (high - low), high + 0.06 * (high - low)], nticks=5)
-    return [
-        Panel(
-            style.label,
-            _box_traces(style, each.quantiles[method, predictors], each.truth[method, predictors]),
-            named_axis(
-                _names(subject, predictors), "Place" if by_place else "Predictor", tickfont={"size": 10}
-            ),
-            y,
-        )
-        for each, predictors in zip(boxes, shown, strict=True)
-    ]
+    marks = _truth_marks(truth, _HEADROOM * np.abs(quantiles[known]).max(initial=0))
+    title = "Place" if subject.overview.profiles.by_place else "Predictor"
+    x = named_axis(_names(subject, predictors), title, tickfont={"size": 10})
+    return Panel(style.label, [box, *marks], x, axis("Score", rangemode="tozero", nticks=5))
 
 
 def _boxes(subject: Subject) -> list[Chart]:
     boxes, design = subject.overview.profiles.boxes, subject.overview.design
     if not boxes:
         return []
-    shown = [leading(each.quantiles[..., 2]) for each in boxes]
-    rows = [_box_row(subject, style, boxes, shown) for style in subject.charted]
-    caption = "Boxes span the quartiles, and whiskers the 5th to the 95th percentile. Each method has its own scale."
+    shown = [leading(each.quantiles[..., MEDIAN]) for each in boxes]
+    rows = [
+        [_box_panel(subject, style, *each) for each in zip(boxes, shown, strict=True)]
+        for style in subject.charted
+    ]
+    caption = "Boxes span the quartiles, whiskers the 5th to 95th percentile. Each panel has its own scale."
     if len(boxes) < len(design.conditions):
         caption += f" {len(boxes)} of {len(design.conditions):,} conditions are shown."
     if any(each.is_partial for each in boxes):
@@ -117,7 +153,7 @@ def _boxes(subject: Subject) -> list[Chart]:
 def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: Integers) -> list[Panel]:
     curves = subject.overview.profiles.curves
     codes = curves.groups.levels[along.column].to_numpy()[groups]
-    x, y, panels = factor_axis(along), axis(_SHARE, **PERCENT), []
+    x, y, panels = factor_axis(along), axis(_SHARE, rangemode="tozero", **PERCENT), []
     for predictor, name in zip(predictors, _names(subject, predictors, marked=True), strict=True):
         traces = []
         for style in subject.charted:
@@ -130,18 +166,19 @@ def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: In
 def _curves(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
     along, split, curves = profiles.along, profiles.split, profiles.curves
-    started = np.isfinite(curves.mean).any(axis=(1, 2))
-    if along is None or not started.any():
+    started = np.flatnonzero(np.isfinite(curves.mean).any(axis=(1, 2)))
+    if along is None or not len(started):
         return []
-    levels = curves.groups.levels[split.column].to_numpy() if split else np.zeros(len(started), int)
+    levels = curves.groups.levels[split.column].to_numpy() if split else np.zeros(len(curves.mean), np.int64)
     rows, shown = {}, {}
     for level in spread_out(np.unique(levels[started]), _MOST_SPLITS).tolist():
         groups = np.flatnonzero(levels == level)
         name = f"{split.name} = {split.labels[level]}" if split else ""
         shown[name] = leading(curves.mean[groups])
         rows[name] = _curve_row(subject, along, groups, shown[name])
-    title = f"How does each {'place' if profiles.by_place else 'predictor'}'s share change with {along.name}?"
-    caption = INTERVALS + left_out_note(_MOST_PREDICTORS, curves.mean.shape[2])
+    whose = "the leading predictors'" if profiles.by_place else "the predictors'"
+    title = f"How do {whose} shares change with {along.name}?"
+    caption = subject.intervals + left_out_note(_MOST_PREDICTORS, curves.mean.shape[2])
     if len(subject.overview.factors) > 2:
         caption += " The other factors are pooled."
     if split and len(rows) < len(split.labels):
@@ -159,12 +196,12 @@ def _curves(subject: Subject) -> list[Chart]:
 def predictor_blocks(subject: Subject) -> list[Block]:
     if subject.overview.sweep:
         return []
-    charts = [*_mean_shares(subject), *_boxes(subject), *_curves(subject)]
+    charts = [*_mean_shares(subject), *_without_effect(subject), *_boxes(subject), *_curves(subject)]
     if not charts or not subject.overview.profiles.by_place:
         return [*charts]
     return [
-        "This study treats all predictors alike, so x1 behaves just like x2. Here they are told apart by their "
-        f"place instead: place 1 is the predictor that {subject.reference} puts first in a replication's "
+        "This study treats all predictors alike, so x1 behaves just like x2. Here they are told apart by "
+        f"their place: place 1 is the predictor that {subject.reference} puts first in a replication's "
         "population, or in its sample where it has no population value.",
         *charts,
     ]

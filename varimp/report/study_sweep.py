@@ -17,7 +17,7 @@ from varimp.report.tables import Cell, Table, number
 from varimp.study.design import predictor_names
 
 _DASHES = ("solid", "9px,4px", "2px,3px", "9px,3px,2px,3px", "18px,5px", "5px,6px")
-_MOST_CURVES, _MOST_LETTERS = 8, 150
+_MOST_CURVES, _MOST_SHADES, _MOST_LETTERS = 8, 200, 150
 _SHADE = "rgba(102,113,126,0.2)"
 
 
@@ -33,15 +33,16 @@ def joined(disputes: Iterable[Dispute]) -> list[tuple[float, float]]:
 
 
 def _shading(stretches: list[tuple[float, float]]) -> Spec:
-    """One shape, however many stretches there are."""
-    path = "".join(f"M{start:.9f},0H{stop:.9f}V1H{start:.9f}Z" for start, stop in stretches)
+    """One shape, with an outline that keeps the thinnest stretch visible."""
+    widest = sorted(stretches, key=lambda ends: ends[0] - ends[1])[:_MOST_SHADES]
+    path = "".join(f"M{start:.9f},0H{stop:.9f}V1H{start:.9f}Z" for start, stop in widest)
     return {
         "type": "path",
         "path": path,
         "yref": "y domain",
         "fillcolor": _SHADE,
         "layer": "below",
-        "line": {"width": 0},
+        "line": {"width": 0.8, "color": _SHADE},
     }
 
 
@@ -100,10 +101,9 @@ def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
     levels = written_levels(swept.line["levels"])
     caption = "Scores are in units of the outcome's variance."
     if swept.disputes:
-        caption += (
-            f" In shaded stretches the method orders the predictors otherwise than {subject.reference}, "
-            "whose own panel shades them all."
-        )
+        caption += f" Shading marks where a method and {subject.reference} order the predictors differently."
+    if sum(map(len, swept.disputes.values())) > _MOST_SHADES:
+        caption += f" Each panel shades at most its {_MOST_SHADES} widest stretches."
     return panel_chart(
         f"How does each predictor's importance change with {factor}? {levels and f'({levels})'}",
         panels,
