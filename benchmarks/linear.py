@@ -13,36 +13,59 @@ from varimp.methods.shapley import shapley
 
 STACK = 10_000
 
+Method = Callable[[Floats, Floats], Floats]
+
 
 def numpy_shapley(correlations: Floats, validities: Floats) -> Floats:
-    """The kernel's recursion, a level at a time, with all subsets and samples along the last axes."""
+    """The kernel's recursion as NumPy is usually written: a level at a time, on a stack of matrices."""
+    matrices, vectors = correlations[None], validities[None]
+    gains = []
+    for _ in range(validities.shape[1]):
+        last, pivots = matrices[..., -1, :-1], matrices[..., -1, -1]
+        slopes, coefficients = last / pivots[..., None], vectors[..., -1] / pivots
+        gains.append(coefficients * vectors[..., -1])
+        matrices, vectors = matrices[..., :-1, :-1], vectors[..., :-1]
+        matrices = np.concatenate([matrices, matrices - slopes[..., :, None] * last[..., None, :]])
+        vectors = np.concatenate([vectors, vectors - coefficients[..., None] * last])
+    return _share_out(gains)
+
+
+def tuned_numpy_shapley(correlations: Floats, validities: Floats) -> Floats:
+    """The same in the kernel's layout: triangles only, subsets and samples innermost, no temporaries."""
     count, predictors = validities.shape
-    # Row i holds variable i's covariances with the outcome and with variables 0..i, as (entry, subset, sample).
+    # Row i holds the covariances of i with the outcome and with 0..i, as (entry, subset, sample).
     rows = [
         np.vstack([validities[:, i], correlations[:, i, : i + 1].T])[:, None, :] for i in range(predictors)
     ]
-    sizes = np.zeros(1, np.intp)
-    credits, debits = [], []
-    for earlier in range(predictors):
+    gains = []
+    while rows:
         last = rows.pop()
-        slopes = last[:-1] / last[-1]
-        gains = slopes[0] * last[0]
-        weights = np.array([1 / ((earlier + 1) * math.comb(earlier, t)) for t in range(earlier + 1)] + [0])
-        credits.append(gains * (weights[:-1] + weights[1:])[sizes, None])
-        debits.append(weights[1:][sizes] @ gains)
+        slopes, subsets = last[:-1] / last[-1], last.shape[1]
+        gains.append(slopes[0] * last[0])
         for i, row in enumerate(rows):
-            rows[i] = np.empty((i + 2, 2 * len(sizes), count))
-            without, included = rows[i][:, : len(sizes)], rows[i][:, len(sizes) :]
+            rows[i] = np.empty((i + 2, 2 * subsets, count))
+            without, included = rows[i][:, :subsets], rows[i][:, subsets:]
             without[...] = row
             np.subtract(row, np.multiply(slopes[i + 1], last[: i + 2], out=included), out=included)
-        if rows:
-            sizes = np.concatenate([sizes, sizes + 1])
-    values, below = [credits[-1].sum(axis=0)], credits.pop()
-    for credit in reversed(credits):
-        credit += below[len(credit) :]
-        values.append(credit.sum(axis=0))
-        below = credit + below[: len(credit)]
-    return (np.array(values) - np.cumsum(debits[::-1], axis=0)).T
+    return _share_out(gains)
+
+
+def _share_out(gains: list[Floats]) -> Floats:
+    """Shapley values from each player's gains (subset of the earlier players, sample). Overwrites them."""
+    sizes = np.bitwise_count(np.arange(len(gains[-1]), dtype=np.uint32)).astype(np.intp)
+    values, debits, below = [], 0.0, None
+    for earlier, credit in reversed(list(enumerate(gains))):
+        subsets = len(credit)
+        weights = np.array([1 / ((earlier + 1) * math.comb(earlier, t)) for t in range(earlier + 1)] + [0])
+        debits = debits + weights[1:].take(sizes[:subsets]) @ credit
+        credit *= (weights[:-1] + weights[1:]).take(sizes[:subsets])[:, None]
+        if below is not None:
+            credit += below[subsets:]
+        values.append(credit.sum(axis=0) - debits)
+        if below is not None:
+            credit += below[:subsets]
+        below = credit
+    return np.array(values).T
 
 
 def numpy_relative_weights(correlations: Floats, validities: Floats) -> Floats:
@@ -89,15 +112,24 @@ def _against_pingouin() -> Comparison:
     )
 
 
+def _against_numpy(
+    name: str, ours: Method, peers: dict[str, Method], count: int, predictors: int, target: float
+) -> Iterator[Comparison]:
+    inputs = _correlations(_tables(count, predictors))
+    work = f"{name}, p = {predictors}" + (f", {count:,} matrices" if count > 1 else "")
+    for peer, theirs in peers.items():
+        yield _checked(work, peer, partial(ours, *inputs), partial(theirs, *inputs), target)
+
+
 def comparisons() -> Iterator[Comparison]:
     serial_shapley = partial(shapley, workers=1)
-    cases = [("Shapley, p = 20", 1, 20, serial_shapley, numpy_shapley, 25)]
-    for name, ours, theirs, target in (
-        ("Shapley", serial_shapley, numpy_shapley, 5),
-        ("Relative Weights", relative_weights, numpy_relative_weights, 2),
-    ):
-        cases += [(f"{name}, {STACK:,} × p = {p}", STACK, p, ours, theirs, target) for p in (3, 5, 10)]
-    for work, count, predictors, ours, theirs, target in cases:
-        inputs = _correlations(_tables(count, predictors))
-        yield _checked(work, "NumPy", partial(ours, *inputs), partial(theirs, *inputs), target)
+    shapley_peers = {"NumPy": numpy_shapley, "NumPy, tuned": tuned_numpy_shapley}
+    weights_peers = {"NumPy": numpy_relative_weights}
+    yield from _against_numpy("Shapley", serial_shapley, shapley_peers, 1, 20, target=25)
     yield _against_pingouin()
+    for predictors in (3, 5, 10):
+        yield from _against_numpy("Shapley", serial_shapley, shapley_peers, STACK, predictors, target=5)
+    for predictors in (3, 5, 10):
+        yield from _against_numpy(
+            "Relative Weights", relative_weights, weights_peers, STACK, predictors, target=2
+        )

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
@@ -77,7 +77,7 @@ def _plainly_valid(samples: Samples) -> Flags:
 def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...]) -> None:
     matrices, vectors = samples.correlations[doubtful], samples.validities[doubtful]
 
-    def refuse(faults: Flags, values: Floats, problem: str) -> None:
+    def refuse(faults: Flags, values: NDArray[np.floating], problem: str) -> None:
         if faults.any():
             sample, *cell = np.argwhere(faults)[0].tolist()
             place = [int(index) for index in np.unravel_index(doubtful[sample], stack)]

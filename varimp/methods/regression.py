@@ -29,6 +29,9 @@ class Regression:
     def singular(self) -> Flags:
         return np.asarray((self.values <= NEGLIGIBLE_VARIANCE).any(axis=1))
 
+    def of(self, chosen: Flags) -> "Regression":
+        return Regression(self.validities[chosen], self.values[chosen], self.vectors[chosen], self.spans)
+
     def power(self, exponent: float) -> Floats:
         """R to that power, within the directions in which the predictors vary."""
         return compose(self._powered_values(exponent), self.vectors)
@@ -41,7 +44,7 @@ class Regression:
         return self.power_times_validities(-1)
 
     def r_squared(self) -> Floats:
-        return np.square(self.power_times_validities(-0.5)).sum(axis=1)
+        return np.asarray(np.square(self.power_times_validities(-0.5)).sum(axis=1))
 
     def by_player(self, by_column: Floats) -> Floats:
         """The sum over each player's columns."""

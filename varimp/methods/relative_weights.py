@@ -7,6 +7,7 @@ from varimp.core.arrays import Floats
 from varimp.methods.matrices import checked_samples
 from varimp.methods.regression import regress, regression_seconds, times
 from varimp.methods.samples import Samples, Scores
+from varimp.methods.whitening import whitened
 
 
 def relative_weights(correlations: ArrayLike, validities: ArrayLike) -> Floats:
@@ -20,10 +21,14 @@ def relative_weights(correlations: ArrayLike, validities: ArrayLike) -> Floats:
 
 
 def relative_weights_scores(samples: Samples) -> Scores:
-    """A player gets the sum of its columns' weights."""
-    regression = regress(samples, samples.players)
-    shares, explained = np.square(regression.power(0.5)), np.square(regression.power_times_validities(-0.5))
-    return Scores(regression.by_player(times(shares, explained)))
+    """With whitened players and β = Λ⁻¹r, player J gets Σ_K |Λ_JK β_K|², however its columns are coded."""
+    regression = regress(whitened(samples), samples.players)
+    root, coefficients = regression.power(0.5), regression.power_times_validities(-0.5)
+    if len(regression.spans) == coefficients.shape[1]:
+        return Scores(times(np.square(root), np.square(coefficients)))
+    starts = [span.start for span in regression.spans]
+    passed_on = np.add.reduceat(root * coefficients[:, None, :], starts, axis=2)
+    return Scores(regression.by_player(np.square(passed_on).sum(axis=2)))
 
 
 def relative_weights_seconds(predictors: int) -> float:

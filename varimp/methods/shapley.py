@@ -11,16 +11,16 @@ from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
 from varimp.core.lanes import kernel_ready, lane_rows
 from varimp.core.lanes_kernel import LANES
+from varimp.core.threads import map_in_order, thread_count
 from varimp.methods.matrices import checked_samples
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.methods.shapley_kernel import DEPTHS, MAX_LEVELS, TAIL, Tree, Work, add_shapley_values
-from varimp.core.threads import map_in_order, thread_count
 from varimp.methods.triangle_kernel import NO_COLUMN, entries
 
 SHAPLEY_MAX_PREDICTORS = MAX_LEVELS - TAIL
 
 _LANE_LEVELS = LANES.bit_length() - 1
-_SHARED_LEVELS = 12  # up to here lanes hold different samples, and beyond it the branches of one
+_SHARED_LEVELS = 13  # up to here lanes hold different samples, and beyond it the branches of one
 _BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in hundredths of a second
 
 
@@ -39,33 +39,31 @@ def shapley(correlations: ArrayLike, validities: ArrayLike, *, workers: int | No
 def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
     if len(samples.players) > SHAPLEY_MAX_PREDICTORS:
         raise InputError(
-            f"Exact Shapley values for {len(samples.players)} predictors would never finish: the time doubles "
-            f"with each one, and the limit is {SHAPLEY_MAX_PREDICTORS}. Use fewer, or use Relative Weights."
+            f"Exact Shapley values for {len(samples.players)} predictors would never finish: the time "
+            f"doubles with each, and the limit is {SHAPLEY_MAX_PREDICTORS}. Use fewer, or Relative Weights."
         )
     correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
-    by_level = _by_level(samples.players)
-    levels = len(by_level)
+    players, levels = samples.players, len(_by_level(samples.players))
     batch = 1 << max(_BLOCK_LEVELS - levels, 0)
 
     def solve(task: tuple[int, int]) -> tuple[slice, Floats]:
         first, block = task
-        rows, tree = slice(first, first + batch), _tree(by_level, block)
-        part = np.zeros((len(validities[rows]), levels))
+        rows, tree = slice(first, first + batch), _tree(players, block)
+        part = np.zeros((len(validities[rows]), len(players)))
         add_shapley_values(correlations[rows], validities[rows], tree, _work(tree), part)
         return rows, part
 
     firsts, blocks = range(0, len(samples), batch), range(1 << max(levels - _BLOCK_LEVELS, 0))
-    places = [by_level.index(player) for player in samples.players]
-    values = np.zeros((len(samples), len(places)))
+    values = np.zeros((len(samples), len(players)))
     for rows, part in map_in_order(solve, product(firsts, blocks), min(workers, len(firsts) * len(blocks))):
-        values[rows] += part[:, places]
+        values[rows] += part
     # A useless predictor's credit and debit cancel only up to rounding.
     return Scores(np.maximum(values, 0, out=values))
 
 
 def shapley_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
-    return 5e-9 * predictors**2 + 0.6e-9 * 2.0 ** min(predictors, 1000)
+    return 2e-8 + 1.5e-9 * predictors**2 + 0.4e-9 * 2.0 ** min(predictors, 1000)
 
 
 def _by_level(players: Players) -> Players:
@@ -86,8 +84,9 @@ def _shapley_weights() -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _tree(by_level: Players, block: int) -> Tree:
+def _tree(players: Players, block: int) -> Tree:
     """The block's and the lane's numbers spell out which of the fixed players are in."""
+    by_level = _by_level(players)
     levels = len(by_level)
     fixed = 0 if levels <= _SHARED_LEVELS else _LANE_LEVELS + max(levels - _BLOCK_LEVELS, 0)
     branches = block * LANES + np.arange(LANES)
@@ -101,8 +100,15 @@ def _tree(by_level: Players, block: int) -> Tree:
     earlier = np.arange(levels)[::-1, None, None]
     weights = lane_rows(levels * DEPTHS)
     _shapley_weights().take((earlier * DEPTHS + members).ravel(), out=weights, mode="clip")
-    order, bounds = np.concatenate(by_level), np.cumsum([0, *map(len, by_level)])
-    return Tree(order, bounds, fixed, present.ravel().astype(float), counted.ravel().astype(float), weights)
+    return Tree(
+        levels=np.array([by_level.index(player) for player in players]),
+        order=np.concatenate(by_level),
+        bounds=np.cumsum([0, *map(len, by_level)]),
+        fixed=fixed,
+        present=present.ravel().astype(float),
+        counted=counted.ravel().astype(float),
+        weights=weights,
+    )
 
 
 def _work(tree: Tree) -> Work:

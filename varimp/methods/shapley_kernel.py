@@ -20,7 +20,7 @@ from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.lanes_kernel import LANES, at
 from varimp.methods.triangle_kernel import entry, load, reciprocal, regress_out
 
-TAIL = 4
+TAIL = 5
 """The last players have one column each, and are decided in registers."""
 
 MAX_LEVELS = 40 + TAIL
@@ -30,6 +30,7 @@ DEPTHS = MAX_LEVELS + 1
 class Tree(NamedTuple):
     """The decisions to walk through."""
 
+    levels: Integers  # by player
     order: Integers  # columns, from the player at level 0 upwards
     bounds: Integers  # where each level's columns start in the order, and where the last end
     fixed: int  # how many players are fixed
@@ -57,15 +58,17 @@ Books = tuple[Floats, Floats, int]
 def _book(books: Books, level: int, depth: int, gain: float, below: float) -> float:
     """Book an inclusion's gain and the credit earned below it. Their total is due to earlier members too."""
     weights, accounts, lane = books
-    debit = gain * weights[at(level * DEPTHS + depth + 1, lane)]
-    credit = gain * weights[at(level * DEPTHS + depth, lane)] + debit + below
+    debit: float = gain * weights[at(level * DEPTHS + depth + 1, lane)]
+    credit: float = gain * weights[at(level * DEPTHS + depth, lane)] + debit + below
     accounts[at(2 * level, lane)] += credit
     accounts[at(2 * level + 1, lane)] += debit
     return credit
 
 
-# The tail. Its players are a, b, c and d from the last one backwards, y is the outcome, and a pair of
-# letters is a covariance. Each step returns the credit of its subtree: without its player, plus with it.
+# The tail. Its players are a to e from the last one backwards, y is the outcome, and a pair of letters is
+# a covariance. Each step returns the credit of its subtree: that without its player, plus that with it.
+
+Row = tuple[float, ...]
 
 
 @inline_step
@@ -74,45 +77,70 @@ def _last_one(books: Books, depth: int, ay: float, aa: float) -> float:
 
 
 @inline_step
-def _last_two(books: Books, depth: int, a_row: tuple[float, ...], b_row: tuple[float, ...]) -> float:
-    (ay, aa), (by, ba, bb) = a_row, b_row
+def _last_two(books: Books, depth: int, rows: tuple[Row, Row]) -> float:
+    (ay, aa), (by, ba, bb) = rows
     scale = reciprocal(bb)
-    a = ba * scale
-    below = _last_one(books, depth + 1, ay - a * by, aa - a * ba)
-    return _last_one(books, depth, ay, aa) + _book(books, 1, depth, by * by * scale, below)
+    y, a = by * scale, ba * scale
+    without = _last_one(books, depth, ay, aa)
+    below = _last_one(books, depth + 1, ay - ba * y, aa - ba * a)
+    return without + _book(books, 1, depth, by * y, below)
 
 
 @inline_step
-def _last_three(
-    books: Books, depth: int, a_row: tuple[float, ...], b_row: tuple[float, ...], c_row: tuple[float, ...]
-) -> float:
-    (ay, aa), (by, ba, bb), (cy, ca, cb, cc) = a_row, b_row, c_row
+def _last_three(books: Books, depth: int, rows: tuple[Row, Row, Row]) -> float:
+    (ay, aa), (by, ba, bb), (cy, ca, cb, cc) = rows
     scale = reciprocal(cc)
-    a, b = ca * scale, cb * scale
-    below = _last_two(books, depth + 1, (ay - a * cy, aa - a * ca), (by - b * cy, ba - b * ca, bb - b * cb))
-    return _last_two(books, depth, a_row, b_row) + _book(books, 2, depth, cy * cy * scale, below)
+    y, a, b = cy * scale, ca * scale, cb * scale
+    without = _last_two(books, depth, rows[:2])
+    below = _last_two(books, depth + 1, ((ay - ca * y, aa - ca * a), (by - cb * y, ba - cb * a, bb - cb * b)))
+    return without + _book(books, 2, depth, cy * y, below)
+
+
+@inline_step
+def _last_four(books: Books, depth: int, rows: tuple[Row, Row, Row, Row]) -> float:
+    (ay, aa), (by, ba, bb), (cy, ca, cb, cc), (dy, da, db, dc, dd) = rows
+    scale = reciprocal(dd)
+    y, a, b, c = dy * scale, da * scale, db * scale, dc * scale
+    without = _last_three(books, depth, rows[:3])
+    complement = (
+        (ay - da * y, aa - da * a),
+        (by - db * y, ba - db * a, bb - db * b),
+        (cy - dc * y, ca - dc * a, cb - dc * b, cc - dc * c),
+    )
+    return without + _book(books, 3, depth, dy * y, _last_three(books, depth + 1, complement))
+
+
+@inline_step
+def _last_five(books: Books, depth: int, rows: tuple[Row, Row, Row, Row, Row]) -> float:
+    (ay, aa), (by, ba, bb), (cy, ca, cb, cc), (dy, da, db, dc, dd), (ey, ea, eb, ec, ed, ee) = rows
+    scale = reciprocal(ee)
+    y, a, b, c, d = ey * scale, ea * scale, eb * scale, ec * scale, ed * scale
+    without = _last_four(books, depth, rows[:4])
+    complement = (
+        (ay - ea * y, aa - ea * a),
+        (by - eb * y, ba - eb * a, bb - eb * b),
+        (cy - ec * y, ca - ec * a, cb - ec * b, cc - ec * c),
+        (dy - ed * y, da - ed * a, db - ed * b, dc - ed * c, dd - ed * d),
+    )
+    return without + _book(books, 4, depth, ey * y, _last_four(books, depth + 1, complement))
 
 
 @step
-def _last_four(triangle: Floats, weights: Floats, accounts: Floats, subtotal: Floats, depth: int) -> None:
-    """Decide the tail in every lane. Its own depths count from the start of the weights."""
+def _decide_tail(triangle: Floats, weights: Floats, accounts: Floats, subtotal: Floats) -> None:
+    """The weights start at the tail's depth, so that every offset in this loop is a constant."""
+
+    def cell(place: int, lane: int) -> float:
+        return float(triangle[at(place, lane)])
+
     for lane in range(LANES):
-        books, cell = (weights, accounts, lane), triangle
-        ay, aa = cell[at(1, lane)], cell[at(2, lane)]
-        by, ba, bb = cell[at(3, lane)], cell[at(4, lane)], cell[at(5, lane)]
-        cy, ca, cb, cc = cell[at(6, lane)], cell[at(7, lane)], cell[at(8, lane)], cell[at(9, lane)]
-        dy, da, db, dc = cell[at(10, lane)], cell[at(11, lane)], cell[at(12, lane)], cell[at(13, lane)]
-        scale = reciprocal(cell[at(14, lane)])
-        a, b, c = da * scale, db * scale, dc * scale
-        below = _last_three(
-            books,
-            depth + 1,
-            (ay - a * dy, aa - a * da),
-            (by - b * dy, ba - b * da, bb - b * db),
-            (cy - c * dy, ca - c * da, cb - c * db, cc - c * dc),
+        rows = (
+            (cell(1, lane), cell(2, lane)),
+            (cell(3, lane), cell(4, lane), cell(5, lane)),
+            (cell(6, lane), cell(7, lane), cell(8, lane), cell(9, lane)),
+            (cell(10, lane), cell(11, lane), cell(12, lane), cell(13, lane), cell(14, lane)),
+            (cell(15, lane), cell(16, lane), cell(17, lane), cell(18, lane), cell(19, lane), cell(20, lane)),
         )
-        without = _last_three(books, depth, (ay, aa), (by, ba, bb), (cy, ca, cb, cc))
-        subtotal[lane] += without + _book(books, 3, depth, dy * dy * scale, below)
+        subtotal[lane] += _last_five((weights, accounts, lane), 0, rows)
 
 
 @step
@@ -157,7 +185,7 @@ def _walk(tree: Tree, work: Work) -> None:
     depth = tree.fixed
     for included in range(1 << free):
         start = depth * LANES
-        _last_four(work.triangles[depth], tree.weights[start:], work.accounts, work.subtotals[start:], 0)
+        _decide_tail(work.triangles[depth], tree.weights[start:], work.accounts, work.subtotals[start:])
         for bit in range(free):
             if not included >> bit & 1:
                 _include(tree, work, TAIL + bit, depth)
@@ -169,12 +197,22 @@ def _walk(tree: Tree, work: Work) -> None:
         _settle(tree, work, levels - 1 - depth, depth)
 
 
+@step
+def _deduct_debits(accounts: Floats) -> None:
+    """A player bears the debits of its own level and of all below it. Its credit row becomes its value."""
+    for row in range(0, len(accounts) // LANES, 2):
+        for lane in range(LANES):
+            if row:
+                accounts[at(row + 1, lane)] += accounts[at(row - 1, lane)]
+            accounts[at(row, lane)] -= accounts[at(row + 1, lane)]
+
+
 @kernel
 def add_shapley_values(
     correlations: Floats, validities: Floats, tree: Tree, work: Work, values: Floats
 ) -> None:
-    """Add the tree's part of the values (sample, level). With fixed players, a sample takes all the lanes."""
-    levels, accounts = values.shape[1], work.accounts
+    """Add the tree's part of the values (sample, player). With fixed players, a sample takes every lane."""
+    accounts = work.accounts
     for first in range(0, len(values), 1 if tree.fixed else LANES):
         used = LANES if tree.fixed else min(LANES, len(values) - first)
         for lane in range(LANES):
@@ -184,8 +222,8 @@ def add_shapley_values(
             accounts[place] = 0.0
         load(correlations, validities, tree.order, work.samples, work.triangles[0])
         _walk(tree, work)
-        for lane in range(used):
-            debits = 0.0
-            for level in range(levels):
-                debits += accounts[at(2 * level + 1, lane)]
-                values[work.samples[lane], level] += accounts[at(2 * level, lane)] - debits
+        _deduct_debits(accounts)
+        for player in range(len(tree.levels)):
+            balances, column = accounts[2 * tree.levels[player] * LANES :], values[first:, player]
+            for lane in range(used):
+                column[0 if tree.fixed else lane] += balances[lane]

@@ -90,7 +90,7 @@ def screen(
     work: Floats,
     plainly_valid: Flags,
 ) -> None:
-    """Mark the samples that are symmetric with a unit diagonal, clearly positive definite, and have R² ≤ 1."""
+    """Mark the samples with R² ≤ 1 whose correlations are well formed and clearly positive definite."""
     for first in range(0, len(validities), LANES):
         parent, child, reciprocals = work[0], work[1], work[2]
         count = min(LANES, len(validities) - first)

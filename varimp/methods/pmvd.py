@@ -1,0 +1,34 @@
+"""PMVD: Feldman's proportional values of the linear R² game. A predictor with a zero coefficient gets 0."""
+
+import numpy as np
+
+from varimp.core.errors import InputError
+from varimp.methods.pmvd_kernel import proportional_values
+from varimp.methods.regression import regress, regression_seconds
+from varimp.methods.samples import Samples, Scores
+
+PMVD_MAX_PREDICTORS = 24
+"""The recursion keeps a number for each subset: 128 MB at this size."""
+
+
+def pmvd_scores(samples: Samples) -> Scores:
+    players = len(samples.players)
+    if players > PMVD_MAX_PREDICTORS:
+        raise InputError(
+            f"pmvd takes at most {PMVD_MAX_PREDICTORS} predictors, not {players}: its time and memory double "
+            "with each one. Use fewer, or another method."
+        )
+    regression = regress(samples, samples.players)
+    size = regression.validities.shape[1] + 1
+    joints = np.zeros((len(samples), size, size))
+    joints[:, 1:, 0], joints[:, 1:, 1:] = regression.coefficients(), regression.power(-1)
+    bounds = np.array([0, *(span.stop for span in regression.spans)])
+    matrices, table = np.empty((players + 1, size, size)), np.empty(1 << players)
+    values = np.empty((len(samples), players))
+    proportional_values(joints, bounds, matrices, table, np.empty(players), values)
+    return regression.unless_singular(values)
+
+
+def pmvd_seconds(predictors: int) -> float:
+    """The time for one sample of a batch, on one core."""
+    return regression_seconds(predictors) + 1.5e-9 * predictors * 2.0 ** min(predictors, 1000)
