@@ -26,7 +26,7 @@ def forest_permutation_scores(samples: Samples, options: ForestOptions, streams:
     """The rise in a tree's out-of-bag squared error when a player is shuffled, averaged over trees."""
 
     def fit(rows: Rows, stream: Keys) -> ForestFit:
-        return fit_forest(rank_rows(rows), options, stream, samples.players)
+        return fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
 
     return _score_each(samples, streams, fit)
 
@@ -37,7 +37,7 @@ def forest_conditional_scores(samples: Samples, options: ConditionalForestOption
     def fit(rows: Rows, stream: Keys) -> ForestFit:
         ranked = rank_rows(rows)
         held = _correlated_columns(rows, samples.players, options.threshold)
-        return fit_forest(ranked, options, stream, samples.players, held=held)
+        return fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
 
     return _score_each(samples, streams, fit)
 

@@ -31,6 +31,7 @@ class Samples:
     validities: Floats  # (sample, column): correlations with the outcome
     players: Players
     rows: Callable[[int], Rows] | None = None  # made on demand, since few methods need them
+    workers: int = 1  # threads that a method may use; their number changes no result
 
     def __len__(self) -> int:
         return len(self.validities)

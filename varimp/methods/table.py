@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
 
 from varimp.core.arrays import Keys
 from varimp.core.settings import Options
-from varimp.core.user_code import UserFunction
+from varimp.core.user_code import UserFunction, find_function
 from varimp.methods import classic
 from varimp.methods.forest import (
     forest_conditional_scores,
@@ -18,10 +21,28 @@ from varimp.methods.forest import (
 from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS, pmvd_scores, pmvd_seconds
 from varimp.methods.relative_weights import relative_weights_scores, relative_weights_seconds
+from varimp.methods.sampled_shapley import (
+    SAMPLED_MAX_PREDICTORS,
+    sampled_shapley_scores,
+    sampled_shapley_seconds,
+)
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.shapley import SHAPLEY_MAX_PREDICTORS, shapley_scores, shapley_seconds
+from varimp.methods.shapley_options import ShapleyOptions
+from varimp.methods.whitening import whitened
 
 FromCorrelations = Callable[[Samples], Scores]
+FindCode = Callable[[str], UserFunction]
+
+Feature = Literal["groups", "controls", "weights", "clusters", "matrix", "pairwise"]
+"""What data can have beyond plain rows. `groups` means any player of several columns, so categories too."""
+
+WITH_ROWS: frozenset[Feature] = frozenset({"groups", "controls", "weights", "clusters"})
+EVERY_FEATURE: frozenset[Feature] = WITH_ROWS | {"matrix", "pairwise"}
+
+
+def _find_in_working_folder(spelling: str) -> UserFunction:
+    return find_function(spelling, Path.cwd())
 
 
 @dataclass(frozen=True)
@@ -34,7 +55,13 @@ class Method:
     needs_rows: bool = False
     has_errors: bool = False
     max_predictors: int | None = None
-    code: UserFunction | None = None  # for a user's own method
+    code: UserFunction | None = None  # for a user's own method or learner
+    honours: frozenset[Feature] = frozenset()  # it is not defined for data with any other feature
+    adapt: Callable[["Method", Any, int, FindCode], "Method"] | None = None
+
+    def given(self, options: Options, predictors: int, find: FindCode = _find_in_working_folder) -> "Method":
+        """The record as it holds for these options and this many players. May raise SettingError."""
+        return self.adapt(replace(self, adapt=None), options, predictors, find) if self.adapt else self
 
 
 def _score_linear(scores: FromCorrelations, samples: Samples, options: Options, streams: Keys) -> Scores:
@@ -46,7 +73,11 @@ def _linear_seconds(seconds: Callable[[int], float], options: Options, rows: int
 
 
 def _linear(
-    summary: str, scores: FromCorrelations, seconds: Callable[[int], float], limit: int | None = None
+    summary: str,
+    scores: FromCorrelations,
+    seconds: Callable[[int], float],
+    limit: int | None = None,
+    honours: frozenset[Feature] = EVERY_FEATURE,
 ) -> Method:
     return Method(
         summary,
@@ -54,7 +85,35 @@ def _linear(
         partial(_linear_seconds, seconds),
         scores,
         max_predictors=limit,
+        honours=honours,
     )
+
+
+def _score_shapley(samples: Samples, options: ShapleyOptions, streams: Keys) -> Scores:
+    if options.is_exact(len(samples.players)):
+        return shapley_scores(samples, samples.workers)
+    return sampled_shapley_scores(samples, options.error, streams)
+
+
+def _shapley_seconds(options: ShapleyOptions, rows: int, predictors: int) -> float:
+    if options.is_exact(predictors):
+        return shapley_seconds(predictors)
+    return sampled_shapley_seconds(predictors, options.error)
+
+
+def _sampled_truth(error: float, samples: Samples) -> Scores:
+    """From fixed streams, so that it depends on the population alone."""
+    return sampled_shapley_scores(samples, error, np.zeros((len(samples), 2), np.uint64))
+
+
+def _adapt_shapley(method: Method, options: ShapleyOptions, predictors: int, find: FindCode) -> Method:
+    if options.is_exact(predictors):
+        return replace(method, max_predictors=SHAPLEY_MAX_PREDICTORS)
+    return replace(method, truth=partial(_sampled_truth, options.error), has_errors=True)
+
+
+def _car_scores(samples: Samples) -> Scores:
+    return classic.car_scores(whitened(samples))
 
 
 def _doubled(scores: FromCorrelations, samples: Samples) -> Scores:
@@ -64,11 +123,15 @@ def _doubled(scores: FromCorrelations, samples: Samples) -> Scores:
 
 
 METHODS: dict[str, Method] = {
-    "shapley": _linear(
+    "shapley": Method(
         "The Shapley value of R², also called LMG or general dominance.",
+        _score_shapley,
+        _shapley_seconds,
         shapley_scores,
-        shapley_seconds,
-        SHAPLEY_MAX_PREDICTORS,
+        ShapleyOptions,
+        max_predictors=SAMPLED_MAX_PREDICTORS,
+        honours=EVERY_FEATURE,
+        adapt=_adapt_shapley,
     ),
     "relative_weights": _linear(
         "Johnson's Relative Weights.", relative_weights_scores, relative_weights_seconds
@@ -79,7 +142,10 @@ METHODS: dict[str, Method] = {
         classic.classic_seconds,
     ),
     "squared_beta": _linear(
-        "The squared standardised coefficient.", classic.squared_beta_scores, classic.classic_seconds
+        "The squared standardised coefficient.",
+        classic.squared_beta_scores,
+        classic.classic_seconds,
+        honours=EVERY_FEATURE - {"groups"},
     ),
     "product": _linear(
         "The coefficient times the correlation (Hoffman, Pratt).",
@@ -89,7 +155,7 @@ METHODS: dict[str, Method] = {
     "drop_one": _linear(
         "The loss in R² without the predictor.", classic.drop_one_scores, classic.classic_seconds
     ),
-    "car": _linear("Squared CAR scores.", classic.car_scores, relative_weights_seconds),
+    "car": _linear("Squared CAR scores.", _car_scores, relative_weights_seconds),
     "pmvd": _linear("Feldman's proportional values.", pmvd_scores, pmvd_seconds, PMVD_MAX_PREDICTORS),
     "forest_permutation": Method(
         "Breiman's out-of-bag permutation importance in a random forest.",
@@ -99,6 +165,7 @@ METHODS: dict[str, Method] = {
         ForestOptions,
         needs_rows=True,
         has_errors=True,
+        honours=WITH_ROWS,
     ),
     "forest_conditional": Method(
         "Strobl's conditional permutation importance in a random forest.",
@@ -108,5 +175,6 @@ METHODS: dict[str, Method] = {
         ConditionalForestOptions,
         needs_rows=True,
         has_errors=True,
+        honours=WITH_ROWS,
     ),
 }

@@ -61,8 +61,9 @@ class ConditionBuilder:
                 sample.check(population.settings)
             except SettingError as error:
                 raise error.within("sample") from None
+        predictors = population.settings.predictors
         methods = tuple(
-            self._block(("methods", label), combination, partial(self._method, label))
+            self._block(("methods", label), combination, partial(self._method, label, predictors), predictors)
             for label in self.outline.methods
         )
         condition = Condition(self.outline.seed, population, sample, methods)
@@ -76,8 +77,10 @@ class ConditionBuilder:
     def population(self, combination: Combination) -> ChosenPopulation:
         return self._block(("population",), combination, self._population)
 
-    def _block(self, key: Key, combination: Combination, build: Callable[[Any], Built]) -> Built:
-        identity = (key, *(combination[name].label for name in self._uses[key]))
+    def _block(
+        self, key: Key, combination: Combination, build: Callable[[Any], Built], *context: int
+    ) -> Built:
+        identity = (key, context, *(combination[name].label for name in self._uses[key]))
         if identity not in self._built:
             try:
                 self._built[identity] = build(substitute(self._blocks[key], combination))
@@ -124,7 +127,7 @@ class ConditionBuilder:
     def _sample(self, written: Any) -> Sample | None:
         return None if written is None else validate(Sample, written)
 
-    def _method(self, label: str, written: Any) -> ChosenMethod:
+    def _method(self, label: str, predictors: int, written: Any) -> ChosenMethod:
         if not isinstance(written, dict | None):
             raise SettingError(f"{shown(written)} is not a mapping of options. Write {{}} for none.")
         options = dict(written or {})
@@ -135,7 +138,8 @@ class ConditionBuilder:
             return ChosenMethod(f"{function.module}:{function.name}", *users_method(function, options))
         if kind not in METHODS:
             raise SettingError(f"there is no method '{kind}'. {suggest(kind, METHODS)}", *where)
-        return ChosenMethod(kind, METHODS[kind], validate(METHODS[kind].options, options))
+        checked = validate(METHODS[kind].options, options)
+        return ChosenMethod(kind, METHODS[kind].given(checked, predictors, self._function), checked)
 
 
 def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
@@ -147,8 +151,8 @@ def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
         raise SettingError(f"{size} exceed the limit of {MAX_SAMPLE_CELLS:,} values. Use fewer rows.")
     if method.max_predictors and predictors > method.max_predictors:
         raise SettingError(
-            f"with {predictors} predictors this could never finish: the work doubles with each one, and the "
-            f"limit is {method.max_predictors}. Use fewer predictors, or another method."
+            f"with {predictors} predictors this could never finish: the work grows steeply with each one, "
+            f"and the limit is {method.max_predictors}. Use fewer predictors, or another method."
         )
     chosen.options.check(predictors)
     if sample:

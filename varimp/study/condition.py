@@ -74,7 +74,7 @@ class Condition:
     def is_exact(self) -> bool:
         """Whether nothing in it is random, so that its scores are smooth functions of its settings."""
         random = self.sample or self.population.settings.is_random
-        return not random and all(chosen.method.truth for chosen in self.methods)
+        return not random and all(each.method.truth and not each.method.has_errors for each in self.methods)
 
     @property
     def users_code(self) -> list[UserFunction]:
