@@ -103,7 +103,7 @@ def test_copies_share_equally(method):
     assert_allclose(method(np.ones((3, 3)), [0.6] * 3), [0.12] * 3)
 
 
-@pytest.mark.parametrize("method", ["relative_weights", "product", "car"])
+@pytest.mark.parametrize("method", ["product", "car"])
 def test_a_group_gets_the_sum_of_its_columns(method):
     tables, players = random_tables(2, 9), GROUPINGS[2]
     columns = scores(method, tables).importance

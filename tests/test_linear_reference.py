@@ -1,6 +1,8 @@
 """The linear methods against other software, published figures and closed forms."""
 
 import json
+from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +146,41 @@ def test_three_predictor_relative_weights_have_the_documented_closed_form():
         ) / (first * second - third)
         expected = root**2 @ (root @ np.linalg.solve(correlations, validities)) ** 2
         assert_allclose(relative_weights(correlations, validities), expected, rtol=0, atol=1e-11)
+
+
+def times(*polynomials):
+    """A product of polynomials, each a mapping from a string of one-letter variables to its coefficient."""
+    result = Counter()
+    for terms in product(*(polynomial.items() for polynomial in polynomials)):
+        variables, coefficients = zip(*terms, strict=True)
+        result["".join(sorted("".join(variables)))] += np.prod(coefficients)
+    return result
+
+
+def total(*polynomials):
+    result = Counter()
+    for polynomial in polynomials:
+        result.update(polynomial)
+    return {variables: coefficient for variables, coefficient in result.items() if coefficient}
+
+
+def test_the_expanded_three_predictor_shapley_value_has_53_terms():
+    """Six times the value is a polynomial and three fractions, in x, y, z = β and a, b, c = ρ12, ρ13, ρ23."""
+    r1, r2, r3 = {"x": 1, "ay": 1, "bz": 1}, {"ax": 1, "y": 1, "cz": 1}, {"bx": 1, "cy": 1, "z": 1}
+    whole = total(
+        *(times({"": weight}, r, r) for weight, r in ((2, r1), (-1, r2), (-1, r3))),
+        *(times({beta: 2}, r) for beta, r in zip("xyz", (r1, r2, r3), strict=True)),
+    )
+    numerators = [
+        times({"": weight}, total(times(r, r), times(s, s), times({rho: -2}, r, s)))
+        for weight, r, s, rho in ((1, r1, r2, "a"), (1, r1, r3, "b"), (-2, r2, r3, "c"))
+    ]
+    point = dict(zip("abcxyz", (0.3, 0.5, -0.1, 0.4, -0.2, 0.1), strict=True))
+    denominators = [1, *(1 - point[rho] ** 2 for rho in "abc")]
+    terms = [
+        coefficient * np.prod([point[variable] for variable in variables]) / denominator
+        for part, denominator in zip([whole, *numerators], denominators, strict=True)
+        for variables, coefficient in part.items()
+    ]
+    assert sum(terms) / 6 == pytest.approx(shapley(*three(0.3, 0.5, -0.1, [0.4, -0.2, 0.1]))[0], abs=1e-14)
+    assert len(terms) == 53

@@ -6,7 +6,7 @@ from varimp.core.arrays import Floats
 from varimp.core.lanes import kernel_ready, lane_rows
 from varimp.core.spectrum_kernel import jacobi_spectra
 
-_JACOBI_MAX_SIZE = 24
+JACOBI_MAX_SIZE = 24
 
 
 def spectrum(matrices: Floats) -> tuple[Floats, Floats]:
@@ -16,7 +16,7 @@ def spectrum(matrices: Floats) -> tuple[Floats, Floats]:
     way a matrix goes depends on that matrix alone.
     """
     count, size, _ = matrices.shape
-    if not 0 < size <= _JACOBI_MAX_SIZE:
+    if not 0 < size <= JACOBI_MAX_SIZE:
         return np.linalg.eigh(matrices)
     values, vectors = np.empty((count, size)), np.empty((count, size, size))
     jacobi_spectra(

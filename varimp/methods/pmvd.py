@@ -31,4 +31,4 @@ def pmvd_scores(samples: Samples) -> Scores:
 
 def pmvd_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
-    return regression_seconds(predictors) + 1.5e-9 * predictors * 2.0 ** min(predictors, 1000)
+    return regression_seconds(predictors) + 1.7e-9 * predictors * 2.0 ** min(predictors, 1000)

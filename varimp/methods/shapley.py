@@ -63,7 +63,7 @@ def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
 
 def shapley_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
-    return 2e-8 + 1.5e-9 * predictors**2 + 0.4e-9 * 2.0 ** min(predictors, 1000)
+    return 2e-8 + 1e-9 * predictors**2 + 0.4e-9 * 2.0 ** min(predictors, 1000)
 
 
 def _by_level(players: Players) -> Players:
