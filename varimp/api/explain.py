@@ -21,6 +21,7 @@ from varimp.data.influence import deciding_rows
 from varimp.data.options import Codes, Names, as_names, data_options
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
+from varimp.methods.dominance import dominance as analyse_dominance
 from varimp.methods.samples import Samples, Scores
 
 _ROWS_PER_COLUMN = 5  # below this, chance accounts for much of R²
@@ -72,7 +73,7 @@ def explain(
     """
     _check_numbers(bootstrap, seed, confidence)
     threads, seed = thread_count(workers), int(seed)
-    given = {key: value for key, value in method_options.items() if value is not None and value is not False}
+    given = {key: value for key, value in method_options.items() if value is not None}
     choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given)
     options = data_options(
         target,
@@ -93,6 +94,7 @@ def explain(
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
         dataset = prepare(data, options)
+        choices = [choice.suited_to(dataset) for choice in choices]
         found = _explain(dataset, choices, dominance, seed, threads)
         if bootstrap:
             resampling = Resampling(dataset, choices, int(bootstrap), float(confidence), seed)
@@ -116,12 +118,15 @@ def _explain(
     dataset: Dataset, choices: Sequence[Choice], dominance: bool, seed: int, threads: int
 ) -> Explanation:
     """With the predictors in the players' order."""
-    for choice in choices:
-        choice.check(dataset)
-    samples, names = dataset.samples(), pd.Index(dataset.names, name="predictor")
+    samples, names = replace(dataset.samples(), workers=threads), pd.Index(dataset.names, name="predictor")
     scores: dict[str, Scores] = {}
     conditional = complete = None
-    # DOM
+    if dominance:
+        analysis = analyse_dominance(samples)
+        if any(each.name == "shapley" and not each.method.has_errors for each in choices):
+            scores["shapley"] = Scores(analysis.importance)  # exact values come from the same pass
+        conditional = pd.DataFrame(analysis.conditional[0], names).rename_axis(columns="others")
+        complete = pd.DataFrame(analysis.complete[0], names, names.rename("over"))
     scores = {each.name: scores.get(each.name) or _score(each, samples, seed) for each in choices}
     errors = {
         name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None

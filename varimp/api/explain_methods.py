@@ -1,20 +1,30 @@
 """The methods that a caller chose, with their options, checked against the data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import ValidationError
 
 from varimp.core.errors import InputError, SettingError, suggest
-from varimp.core.settings import Options, digest
+from varimp.core.keys import digest
+from varimp.core.settings import Options
 from varimp.core.streams import stage_streams
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed
 from varimp.methods.samples import Samples, Scores
-from varimp.methods.table import METHODS, Method
+from varimp.methods.table import METHODS, Feature, Method
 
 DEFAULT_METHODS = ("shapley", "relative_weights")
+
+_FEATURES: dict[Feature, str] = {
+    "groups": "groups, or categories of three or more levels. Leave them out.",
+    "controls": "controls. Leave --controls out.",
+    "weights": "case weights. Leave --weights out.",
+    "clusters": "rows grouped by respondent. Leave --respondent out.",
+    "matrix": "a matrix, as it needs rows. Give the table itself.",
+    "pairwise": "pairwise deletion, as it needs complete rows. Leave --missing pairwise out.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,25 +40,30 @@ class Choice:
     def seconds(self, dataset: Dataset) -> float:
         return self.method.seconds(self.options, dataset.rows_used or 0, len(dataset.players))
 
-    def check(self, dataset: Dataset) -> None:
-        players, limit = len(dataset.players), self.method.max_predictors
-        if limit is not None and players > limit:
+    def suited_to(self, dataset: Dataset) -> "Choice":
+        """The method as it holds for these data, or an InputError that says what it cannot honour."""
+        players, columns = len(dataset.players), len(dataset.joint) - 1
+        try:
+            method = self.method.given(self.options, players)
+            self.options.check(columns if method.needs_rows else players)
+        except SettingError as error:
+            raise InputError(f"{self.name}: {_flag(error.key)}{error}") from None
+        for feature in sorted(dataset.features - method.honours):
+            able = [name for name, each in METHODS.items() if dataset.features <= each.honours]
             raise InputError(
-                f"{self.name} takes at most {limit} predictors, not {players}. "
-                "Use --predictors or --group to have fewer, or another method."
+                f"{self.name} is not defined for {_FEATURES[feature]} Or use one of {listed(able, 20)}."
             )
-        columns = len(dataset.joint) - 1
-        if self.method.needs_rows:
-            dataset.complete_cases(self.name)
-        elif dataset.rows_used is not None and dataset.rows_used <= columns + 1:
+        if method.max_predictors is not None and players > method.max_predictors:
+            raise InputError(
+                f"{self.name} takes at most {method.max_predictors} predictors with these options, not "
+                f"{players}. Use --predictors or --group to have fewer, or another method."
+            )
+        if not method.needs_rows and dataset.rows_used is not None and dataset.rows_used <= columns + 1:
             raise InputError(
                 f"{dataset.source}: {dataset.rows_used} rows are too few for {columns} columns, which would "
                 "fit any target exactly. Use fewer predictors. If this is a correlation matrix, add --matrix."
             )
-        try:
-            self.options.check(columns if self.method.needs_rows else players)
-        except SettingError as error:
-            raise InputError(f"{self.name}: {_flag(error.key)}{error}") from None
+        return replace(self, method=method)
 
 
 def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:

@@ -39,7 +39,11 @@ def _check_output(output: Path, data: str) -> None:
 @click.option("--bootstrap", type=int, default=0, metavar="N", help="Give intervals from N resamples.")
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="The level of the intervals.")
 @click.option("--dominance", is_flag=True, help="Add conditional and complete dominance.")
-@click.option("--exact", is_flag=True, help="Exact Shapley values where they would be sampled.")
+@click.option(
+    "--exact/--no-exact",
+    default=None,
+    help="Exact or sampled Shapley values.  [default: exact up to 30 predictors]",
+)
 @click.option("--error", type=float, help="The standard error of sampled Shapley values, as a share of R².")
 @click.option("--trees", type=int, help="Trees in a forest.")
 @click.option(

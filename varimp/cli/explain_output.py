@@ -1,5 +1,6 @@
 """An explanation in the terminal."""
 
+import sys
 from collections.abc import Iterable
 
 import click
@@ -33,4 +34,6 @@ def print_notes(notes: Iterable[str]) -> None:
 def _print(table: Table) -> None:
     # ASCII signs, so that figures can be copied into other programs.
     rows = ([str(cell).replace("−", "-").replace("\u00a0", " ") for cell in row] for row in table.rows)
-    print_table(table.header, rows, table.text_columns)
+    # A terminal is narrow, and folds a header best at a space.
+    header = [name.replace("_", " ") if sys.stdout.isatty() else name for name in table.header]
+    print_table(header, rows, table.text_columns)

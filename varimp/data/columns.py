@@ -8,14 +8,14 @@ import pandas as pd
 
 from varimp.core.arrays import Flags, Floats
 from varimp.core.errors import InputError
-from varimp.data.numbers import MISSING_WORDS, matches, readings
+from varimp.data.dates import as_seconds
+from varimp.data.numbers import MISSING_WORDS, readings
 from varimp.data.options import DataOptions
 from varimp.data.table import TEXT, Table
 from varimp.data.wording import option, quoted
 
 MISSING_LEVEL = "(missing)"
 
-_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 _EVIDENCE_ROWS = 2000
 
 
@@ -72,10 +72,9 @@ class ColumnReader:
         words = others[~others.str.lower().isin(MISSING_WORDS)]
         if words.empty and is_number.any():
             return self._finished(name, self._by_decimal_mark(name, cells, read))
-        if not words.empty and not is_number.any() and matches(words, _ISO_DATE).all():
-            times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        if not is_number.any() and (times := as_seconds(cells.where(cells.isin(words), ""))) is not None:
             self.notes.append(f"{name} holds dates, and is taken as time.")
-            return Column(name, np.asarray((times - times.min()).dt.total_seconds()))
+            return Column(name, times)
         if is_number.sum() >= max(len(words), 1) or cells[is_number].nunique() > 2 * words.nunique():
             word = words.iloc[0]
             raise InputError(
@@ -130,6 +129,7 @@ class ColumnReader:
     def _category(self, name: str, cells: "pd.Series[str]") -> Column:
         codes = self.options.codes_of(name)
         cells = cells.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
+        cells = cells.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
         absent = cells.isin(["", *codes, *(f"{code:g}" for code in _code_values(codes))])
         places, levels = pd.factorize(cells.mask(absent))
         return Column(name, np.where(places < 0, np.nan, places), tuple(levels.tolist()))

@@ -12,6 +12,7 @@ from varimp.data.cases import Cases
 from varimp.data.copies import clusters_of
 from varimp.data.options import DataOptions
 from varimp.methods.samples import Players, Rows, Samples
+from varimp.methods.table import Feature
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 
@@ -55,6 +56,19 @@ class Dataset:
     @property
     def controls_r2(self) -> float:
         return self._explained_by(slice(self.player_columns, -1))
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        """What a method must honour to be defined for these data."""
+        present: dict[Feature, object] = {
+            "groups": self.player_columns > len(self.players),
+            "controls": self.options.controls,
+            "weights": self.options.weights,
+            "clusters": self.options.respondent,
+            "matrix": self.cases is None,
+            "pairwise": self.cases is not None and not self.cases.complete,
+        }
+        return frozenset(feature for feature, is_present in present.items() if is_present)
 
     @cached_property
     def clusters(self) -> Integers | None:

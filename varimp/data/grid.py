@@ -106,7 +106,7 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
                 raise InputError(f"{path.name} has no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
             sheets = {}
             for name in book.sheet_names if wanted is None else [wanted]:
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 sheets[name] = list(_filled(enumerate(([*map(_as_text, row)] for row in rows), 1)))
             return sheets
     except (CalamineError, OSError) as error:

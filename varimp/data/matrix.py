@@ -13,11 +13,12 @@ from varimp.data.grid import Line, read_grid
 from varimp.data.numbers import MISSING_WORDS, readings
 from varimp.data.options import tidy
 from varimp.data.table import PARQUET, TEXT, Source, as_path, read_parquet
-from varimp.data.wording import quoted
+from varimp.data.wording import listed, quoted
 
 MAX_SIZE = 2000
 
 _NUMBER = re.compile(r"['(]?[-+−–]?[.,]?\d[-+\d.,'’\se]*[%*)]*", re.IGNORECASE)
+_MOST_TITLES = 10
 _ROUNDING = 1e-6  # by which an entry may differ from its mirror image, as a correlation
 
 
@@ -56,7 +57,36 @@ def read_labelled_matrix(source: Source, sheet: str | None = None) -> Matrix:
     if path.suffix.lower() in PARQUET:
         return _from_lines(path.name, _frame_lines(read_parquet(path)))
     grid = read_grid(path, lambda cells: sum(map(_is_number, cells)) > 1, sheet)
-    return _from_lines(path.name, [*grid.head, *grid.rest], grid.notes)
+    lines = [*grid.head, *grid.rest]
+    _check_size(path.name, len(lines))
+    lines, notes = (lines, []) if grid.separator == " " else _lined_up(lines)
+    return _from_lines(path.name, lines, (*grid.notes, *notes))
+
+
+def _lined_up(lines: list[Line]) -> tuple[list[Line], list[str]]:
+    """Where names label both rows and columns: only those, in one order. Means or totals fall away."""
+    for top, (number, cells) in enumerate(lines[:_MOST_TITLES]):
+        header = [tidy(cell) for cell in cells]
+        names = {name for name in header if name and not _is_number(name)}
+        below = [(line, row) for line, row in lines[top + 1 :] if any(map(_is_number, row))]
+        labelled = [(line, row, label) for line, row in below if (label := _label_among(row, names))]
+        labels = [label for _, _, label in labelled]
+        if len(set(labels)) == len(labels) > max(len(below) / 2, 1):
+            if header[0] in labels and tidy(labelled[0][1][0]) in labels:
+                header.insert(0, "")  # R gives the column of row names no header
+            places = [header.index(label) for label in labels]
+            rows = [
+                (line, [label, *(row[n] for n in places if n < len(row))]) for line, row, label in labelled
+            ]
+            others = [name for name in header[1:] if name and name not in labels]
+            others += [f"line {line}" for line, row in below if not _label_among(row, names)]
+            notes = [f"Passed over {listed(others)}, as no row and column share that name."] if others else []
+            return [(number, labels), *rows], notes
+    return lines, []
+
+
+def _label_among(cells: list[str], names: set[str]) -> str | None:
+    return next((name for name in map(tidy, cells) if name in names), None)
 
 
 def _is_number(cell: str) -> bool:
@@ -81,7 +111,6 @@ def _check_size(name: str, rows: int) -> None:
 
 
 def _from_lines(name: str, lines: list[Line], notes: tuple[str, ...] = ()) -> Matrix:
-    _check_size(name, len(lines))
     header, rows = _header_and_rows(name, lines)
     values = _square(name, rows)
     names = _names(name, header, rows)
@@ -116,7 +145,7 @@ def _header_and_rows(name: str, lines: list[Line]) -> tuple[list[str], list[_Row
 def _counts_up(cells: list[str]) -> bool:
     """Whether these are the numbers of the columns or rows."""
     counts = ([str(first + place) for place in range(len(cells))] for first in (0, 1))
-    return len(cells) > 1 and [cell.strip("().") for cell in cells] in counts
+    return len(cells) > 1 and [cell.strip("()").rstrip(".") for cell in cells] in counts
 
 
 def _entries(cells: list[str]) -> list[str]:
@@ -131,7 +160,7 @@ def _square(name: str, rows: list[_Row]) -> Floats:
     size, lengths = len(rows), [len(row.cells) for row in rows]
     whole = np.ones((size, size), np.bool_)
     shapes = [whole, np.tril(whole), np.triu(whole)]
-    given = min(shapes, key=lambda shape: int((shape.sum(axis=1) != lengths).sum()))
+    given = min(shapes, key=lambda shape: int(np.abs(shape.sum(axis=1) - lengths).sum()))
     for row, expected in zip(rows, given.sum(axis=1), strict=True):
         if len(row.cells) != expected:
             raise InputError(

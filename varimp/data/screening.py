@@ -7,6 +7,7 @@ import pandas as pd
 
 from varimp.core.arrays import Floats
 from varimp.data.columns import Column
+from varimp.data.dates import DATE
 from varimp.data.wording import listed, option, quoted
 
 MAX_LEVELS = 200
@@ -17,7 +18,6 @@ _ID_WORD = re.compile(
     r"|(respondent|participant|row|record|serial|customer|case|order) (no|nr|num|number)"
     r"|respondent|participant|rownames?"
 )
-_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{2,4}([ T].*)?")
 _MISSING_LOOKALIKES = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?", "."}
 
 
@@ -48,10 +48,8 @@ def why_no_driver(column: Column) -> str | None:
         return f"it looks like an id. {remedy}"
     if column.levels is None:
         return f"it numbers the rows. {remedy}" if _numbers_rows(values) else None
-    if all(map(_DATE.fullmatch, column.levels[:50])):
-        return (
-            f"it holds dates. Write them as 2024-12-31 to rank time, or use {option('categorical', [name])}."
-        )
+    if all(re.fullmatch(DATE, level) for level in column.levels[:50]):
+        return f"its dates are ambiguous. Write them as 2024-12-31, or use {option('categorical', [name])}."
     if len(column.levels) > min(MAX_LEVELS, max(len(values) / 2, 5)):
         return f"with {len(column.levels):,} different texts in {len(values):,} rows, it looks like a label."
     return None

@@ -1,0 +1,171 @@
+"""Tables and matrices as people save them give the clean file's result, or a message that names the cause."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from varimp import InputError
+from varimp.data.matrix import read_matrix
+from varimp.data.options import data_options
+from varimp.data.prepare import prepare
+
+SWISS = pd.read_csv(Path(__file__).parent / "reference" / "swiss.csv")
+CLEAN = SWISS.to_csv(index=False)
+CORRELATIONS = SWISS.corr()
+LOWER = np.tril(np.ones((6, 6), bool))
+
+
+def load(tmp_path, content, target="Fertility", **options):
+    path = tmp_path / "data.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return prepare(path, data_options(target, **options))
+
+
+def column_of(tmp_path, cells, separator=";", **options):
+    lines = [f"{cell}{separator}{place * place % 7}" for place, cell in enumerate(cells)]
+    return load(tmp_path, "\n".join([f"x{separator}y", *lines]).encode("utf-8-sig"), "y", **options)
+
+
+SAVED = {
+    "semicolons and decimal commas": SWISS.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": SWISS.to_csv(index=False, decimal=","),
+    "tabs in UTF-16": SWISS.to_csv(index=False, sep="\t").encode("utf-16"),
+    "a title in Windows-1252": ("Fécondité, Suisse, 1888\n\n" + CLEAN).encode("cp1252"),
+    "a byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Excel's separator line": "sep=|\n" + CLEAN.replace(",", "|"),
+    "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,,,\n\n"),
+    "stray spaces": CLEAN.replace(",", " ,  "),
+    "aligned with spaces": SWISS.to_string(index=False),
+    "R's row names": SWISS.to_csv(index_label=False),
+    "an index column": SWISS.to_csv(),
+    "a footnote": CLEAN + "\nSource: Mosteller and Tukey\n",
+    "a repeated header": CLEAN.replace("\n92.5", "\n" + CLEAN.splitlines()[0] + "\n92.5"),
+    "a total": SWISS.to_csv() + "Total," + ",".join(map(str, SWISS.sum())),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
+    dataset = load(tmp_path, SAVED[form])
+    order = [*SWISS.columns[1:], "Fertility"]
+    assert (list(dataset.column_names), dataset.rows_used, dataset.rows_lost) == (order, 47, 0)
+    np.testing.assert_allclose(dataset.joint, SWISS[order].corr(), atol=1e-13)
+
+
+def test_excel_and_parquet_give_the_frames_result(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Swiss provinces"]}).to_excel(book, sheet_name="Notes")
+        SWISS.to_excel(book, sheet_name="Data", startrow=3, startcol=1, index=False)
+    SWISS.to_parquet(tmp_path / "table.parquet")
+    expected = prepare(SWISS, data_options("Fertility")).joint
+    for name in ("book.xlsx", "table.parquet"):
+        np.testing.assert_array_equal(prepare(tmp_path / name, data_options("Fertility")).joint, expected)
+    with pytest.raises(InputError, match="no sheet 'Dat'"):
+        prepare(tmp_path / "book.xlsx", data_options("Fertility", sheet="Dat"))
+
+
+@pytest.mark.parametrize("name", ["bad.xlsx", "bad.parquet", "bad.csv", "absent.csv"])
+def test_a_damaged_file_is_named(tmp_path, name):
+    if name.startswith("bad"):
+        (tmp_path / name).write_bytes(bytes(range(256)))
+    with pytest.raises(InputError, match=name):
+        prepare(tmp_path / name, data_options("y"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1.234,5", "950", "12,25", "−3"], [1234.5, 950, 12.25, -3]),
+        (["$1,234.50", "(20)", "7", "1,000,000"], [1234.5, -20, 7, 1e6]),
+        (["1 234", "12\u00a0000", "5", "1'500"], [1234, 12000, 5, 1500]),
+        (["10%", "0.5", "35 %", "1e-1"], [0.1, 0.5, 0.35, 0.1]),
+        (["31/01/2024", "01/02/2024", "11/02/2024", "03/02/2024"], [0, 1, 11, 3]),
+        (["2024-01-31", "2024-02-01", "2024-02-11", "2024-02-03"], [0, 1, 11, 3]),
+    ],
+)
+def test_numbers_and_dates_are_read_as_people_write_them(tmp_path, cells, values):
+    expected = (values - np.mean(values)) / np.std(values)
+    np.testing.assert_allclose(column_of(tmp_path, cells).cases.values[0], expected, atol=1e-12)
+
+
+def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(tmp_path):
+    cells = ["950", "1.234", "2.500", "12"]
+    with pytest.raises(InputError, match=r"line 3: '1.234' in x .* --decimal"):
+        column_of(tmp_path, cells)
+    assert column_of(tmp_path, cells, decimal=",").cases.values[0].argmax() == 2
+    assert column_of(tmp_path, cells, decimal=".").cases.values[0].argmax() == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("45.1", "unknown"), "line 3: Agriculture holds numbers, but 'unknown'"),
+        (CLEAN.replace("45.1", '"45,1"'), "line 3: '45,1' in Agriculture"),
+        (CLEAN.replace("45.1", "45,1"), "line 3: there are more cells"),
+        (CLEAN.replace("45.1", '"45.1'), "line 3: a cell does not end"),
+        (CLEAN.replace("Catholic", "Education"), "2 columns named 'Education'"),
+        (CLEAN.split("\n", 1)[1], "has no header"),
+        (CLEAN.replace("Fertility", "Fertilty"), "Did you mean 'Fertilty'"),
+        ("", "is empty"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_faulty_table_is_refused_with_the_place_and_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, content)
+
+
+def test_none_and_na_are_categories_among_text_and_missing_among_numbers(tmp_path):
+    text = column_of(tmp_path, ["None", "Brick", "NA", ""] * 5)
+    assert (text.rows_used, len(text.players[0])) == (15, 2)
+    assert any("--missing-codes x=NA" in note for note in text.notes)
+    assert column_of(tmp_path, ["1", "2.5", "NA", "n/a"] * 5).rows_used == 10
+
+
+MATRICES = {
+    "whole": CORRELATIONS.to_csv(),
+    "covariances": SWISS.cov().to_csv(sep=";", decimal=","),
+    "lower triangle": "Table 1\n" + CORRELATIONS.where(LOWER).to_csv() + "Note: N = 47\n",
+    "upper triangle": CORRELATIONS.where(LOWER.T).to_csv(sep="\t"),
+    "header only": CORRELATIONS.to_csv(index=False),
+    "from R": CORRELATIONS.to_csv(index_label=False),
+    "from R with spaces": CORRELATIONS.to_csv(index_label=False, sep=" "),
+    "columns in another order": CORRELATIONS.iloc[:, ::-1].to_csv(),
+    "with means": CORRELATIONS.assign(M=SWISS.mean()).to_csv(),
+    "as in an article": "Variable,1,2,3,4,5,6\n"
+    + "\n".join(
+        ",".join([f"{row + 1}. {name}", *(f"{r}**" for r in CORRELATIONS[name][:row]), "—"])
+        for row, name in enumerate(CORRELATIONS)
+    ),
+}
+
+
+@pytest.mark.parametrize("form", MATRICES)
+def test_a_matrix_gives_its_tables_correlations(tmp_path, form):
+    dataset = load(tmp_path, MATRICES[form], matrix=True)
+    order = list(dataset.column_names)
+    assert sorted(order) == sorted(SWISS.columns)
+    np.testing.assert_allclose(dataset.joint, CORRELATIONS.loc[order, order], atol=1e-13)
+
+
+@pytest.mark.parametrize("text", ["1,.5\n.5,1", "1\n0.5 1", "1,0;0,5\n0,5;1,0", ",0,1\n0,1,.5\n1,.5,1"])
+def test_a_matrix_needs_no_labels(tmp_path, text):
+    (tmp_path / "m.txt").write_text(text)
+    assert read_matrix(tmp_path / "m.txt") == [[1, 0.5], [0.5, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,b,y\n1,.2,.9\n.2,1,-.9\n.9,-.9,1", {}, "together with y they imply an R² above 1"),
+        ("a,b,y\n1,.2,.3\n.4,1,.1\n.3,.1,1", {}, "a and b is 0.2 above the diagonal and 0.4 below"),
+        ("a,b,y\n1,2,.3\n2,1,.1\n.3,.1,1", {}, "a correlation of 2"),
+        ("a,b,y\n1,.2,.3\n.2,1\n.3,.1,1", {}, "line 3: found 2 numbers"),
+        ("a,y\n1,.2\n.2,1", {"log_target": True}, "--log-target cannot be honoured"),
+    ],
+)
+def test_a_faulty_matrix_is_refused_with_the_cause(tmp_path, text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text, "y", matrix=True, **options)

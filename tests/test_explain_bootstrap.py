@@ -1,0 +1,55 @@
+"""Bootstrap intervals hold the truth as often as they claim, and failures are counted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.coverage import NAMES, coverage, draw
+from varimp import InputError, explain
+from varimp.data.options import data_options
+from varimp.data.prepare import prepare
+
+TABLE = draw(np.random.default_rng(0), 100, 1).drop(columns="who")
+
+
+def test_intervals_cover_only_if_respondents_are_resampled_whole():
+    by_respondent = coverage(80, 6, True, tables=70, resamples=200)
+    assert by_respondent.drop("rank").between(0.90, 0.99).all()
+    assert by_respondent["rank"] >= 0.95
+    assert coverage(80, 6, False, tables=25, resamples=200)["score"] < 0.85
+
+
+@pytest.mark.parametrize("resamples", [2, 20])
+def test_counts_give_the_correlations_of_the_rows_they_stand_for(resamples):
+    counts = np.random.default_rng(0).poisson(1, (resamples, 100))
+    found = prepare(TABLE, data_options("y")).cases.correlations(counts.astype(float))
+    np.testing.assert_allclose(found, [TABLE.loc[TABLE.index.repeat(each)].corr() for each in counts])
+
+
+def test_intervals_depend_on_the_seed_and_not_on_workers():
+    one, two, other = (
+        explain(TABLE, "y", bootstrap=300, seed=seed, workers=workers).intervals
+        for seed, workers in [(1, 1), (1, 2), (2, 1)]
+    )
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+    assert not one.equals(other)
+
+
+@pytest.mark.parametrize(("marked_rows", "refused"), [(1, True), (4, False)])
+def test_failed_resamples_are_counted_and_too_many_refuse_the_interval(marked_rows, refused):
+    found = explain(TABLE.assign(rare=np.arange(100) < marked_rows), "y", "shapley", bootstrap=1000)
+    expected = 1000 * (1 - marked_rows / 100) ** 100
+    assert found.bootstrap.failed["shapley"] == pytest.approx(expected, abs=3 * expected**0.5)
+    assert found.intervals["score_low"].isna().all() == refused
+    assert any("rare was constant" in note for note in found.notes)
+
+
+def test_resampling_does_not_make_a_forest_find_noise():
+    noise = TABLE.assign(y=np.random.default_rng(1).normal(size=100))
+    found = explain(noise, "y", "forest_permutation", NAMES, trees=50, bootstrap=40)
+    assert (found.intervals["score_low"] < 0.02).all()
+
+
+def test_a_matrix_cannot_be_resampled():
+    with pytest.raises(InputError, match="a matrix has none"):
+        explain(TABLE.corr(), "y", matrix=True, bootstrap=100)

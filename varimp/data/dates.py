@@ -1,0 +1,27 @@
+"""Dates, where they can be read in only one way."""
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Floats
+from varimp.data.numbers import matches
+
+DATE = r"(\d{1,4}[-/. ]+(\d\d?|[A-Za-z]{3,9})|[A-Za-z]{3,9}\.? \d\d?)[-/., ]+\d{1,4}([ T]\d\d?:\d\d.*)?"
+
+_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
+
+
+def as_seconds(cells: "pd.Series[str]") -> Floats | None:
+    """The time since the earliest, or None unless all filled cells are dates that have one reading."""
+    filled = (cells != "").to_numpy(dtype=bool)
+    if not (filled.any() and matches(cells[filled], DATE).all()):
+        return None
+    if matches(cells[filled], r"\d{4}-.*").all():
+        readings = [pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)]
+    else:
+        days = cells.str.replace(r"[ T]\d\d?:.*", "", regex=True).str.replace(r"[-/., ]+", " ", regex=True)
+        readings = [pd.to_datetime(days, format=each, errors="coerce") for each in _FORMATS]
+    whole = [times for times in readings if times[filled].notna().all()]
+    if not whole or not all(times.equals(whole[0]) for times in whole):
+        return None
+    return np.asarray((whole[0] - whole[0].min()).dt.total_seconds())
