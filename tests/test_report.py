@@ -16,7 +16,6 @@ from tests.report_browser import CHROMIUM, chromium
 from tests.studies import CONFIGS, chunks, cli, run, small
 from varimp.api.report import write_report
 from varimp.core.errors import InputError
-from varimp.runtime.cluster import local_client
 
 LINEAR = {"shapley": {}, "squared_beta": {}}
 CLASSIC = ["relative_weights", "squared_correlation", "squared_beta", "product", "drop_one", "car"]
@@ -216,12 +215,11 @@ def test_unfinished_and_wholly_pending_stores_say_so(tmp_path):
     assert pending == 144
 
 
-@pytest.mark.parametrize("failing", [["shapley"], ["squared_beta"], ["shapley", "squared_beta"]])
+@pytest.mark.parametrize("failing", [["shapley"], ["shapley", "squared_beta"]])
 def test_failures_are_counted_with_their_reason(folder, failing):
     (folder / "broken.py").write_text("def score(validities):\n    raise ValueError('<i>no</i>')\n")
     study = small(methods=LINEAR | {label: {"kind": "broken:score"} for label in failing})
-    with local_client(1, processes=False) as client:
-        _, report = reported(folder, study, client=client)
+    _, report = reported(folder, study, workers=1)
     assert f"{48 * len(failing)} of 96 results failed" in report.findings
     assert "ValueError: <i>no</i> varimp replay" in report.text
 

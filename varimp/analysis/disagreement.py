@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.sparse import coo_array
 
 from varimp.analysis.agreement import Comparison, method_pairs
 from varimp.analysis.pooling import factor_names, group_conditions
@@ -28,7 +27,8 @@ def _additive(first: Integers, second: Integers, counts: Floats, totals: Floats)
     """The same for the best sum of two factors' effects, also where `exclude` unbalances them."""
     if first.max() < second.max():
         first, second = second, first
-    cells = coo_array((counts, (first, second))).toarray()
+    rows, columns = first.max() + 1, second.max() + 1
+    cells = np.bincount(first * columns + second, counts, rows * columns).reshape(rows, columns)
     weights = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1)
     left = np.bincount(second, totals) - np.bincount(first, totals) @ weights
     effects = np.linalg.lstsq(np.diag(cells.sum(axis=0)) - cells.T @ weights, left, rcond=1e-10)[0]

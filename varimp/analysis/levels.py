@@ -1,5 +1,6 @@
 """A study's factors, reduced to as many levels as a chart can show."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ class Factor:
 def _numeric(name: str, column: str, levels: list[Label], most: int) -> Factor:
     values, codes = np.unique(np.array(levels, float), return_inverse=True)
     if merged := len(values) > most:
-        bins = np.arange(len(values)) * most // len(values)
+        bins = np.arange(len(values)) // math.ceil(len(values) / most)
         values, codes = np.bincount(bins, values) / np.bincount(bins), bins[codes]
     return Factor(name, column, codes, [f"{value:.7g}" for value in values], values, merged)
 

@@ -6,7 +6,7 @@ from varimp.analysis.tiles import Tile
 from varimp.core.arrays import Floats
 
 _MOST_RANKS = 12
-_POINTS = 1500
+_POINTS, _POINTS_IN_ALL = 1500, 9000
 
 
 class RankTables:
@@ -36,7 +36,7 @@ class ShareSample:
     """A seeded random sample of predictors from all replications, with their shares under each method."""
 
     def __init__(self, methods: int, available: int) -> None:
-        self.fraction = min(1.0, _POINTS / max(available, 1))
+        self.fraction = min(1.0, min(_POINTS, _POINTS_IN_ALL / methods) / max(available, 1))
         self._random = np.random.default_rng(0)
         self._parts = [np.empty((methods, 0))]
 

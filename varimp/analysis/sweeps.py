@@ -11,7 +11,7 @@ from varimp.core.arrays import Floats
 from varimp.study.design import Design
 
 _MOST_LINES = 4
-SWEEP_POINTS = 400
+SWEEP_POINTS, _CROWDED_POINTS = 400, 120
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Sweep:
     line_count: int  # with those left out
 
 
-def _swept_line(results: xr.Dataset, design: Design, line: Line) -> SweptLine:
+def _swept_line(results: xr.Dataset, design: Design, line: Line, points: int) -> SweptLine:
     on_line = np.ones(len(design.conditions), bool)
     for name, level in line["levels"].items():
         on_line &= [own == level for own in design.factors[name]]
     levels, members = np.array(design.factors[str(design.swept)], float), np.flatnonzero(on_line)
-    members = spread_out(members[levels[members].argsort()], SWEEP_POINTS)
+    members = spread_out(members[levels[members].argsort()], points)
     predictors = slice(design.conditions[members[0]].predictors)
     scores = results["importance"].isel(condition=members, replication=0, predictor=predictors).values
     others = [method for method in design.methods if method != design.reference]
@@ -47,4 +47,6 @@ def sweep_of(results: xr.Dataset, design: Design) -> Sweep | None:
         return None
     lines = sweep_lines(results)
     shown = spread_out(np.arange(len(lines)), _MOST_LINES)
-    return Sweep(str(design.swept), [_swept_line(results, design, lines[each]) for each in shown], len(lines))
+    points = SWEEP_POINTS if len(shown) * len(design.methods) <= 10 else _CROWDED_POINTS
+    swept = [_swept_line(results, design, lines[each], points) for each in shown]
+    return Sweep(str(design.swept), swept, len(lines))

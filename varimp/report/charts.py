@@ -127,6 +127,8 @@ def named_axis(names: Sequence[object], title: str = "", downward: bool = False,
         "tickvals": list(range(len(names))),
         "ticktext": [plain(name, 28) for name in names],
         "range": ends[::-1] if downward else ends,
+        "autotickangles": [0, -35, -90],
+        "ticklabeloverflow": "allow",
         "showgrid": False,
         "zeroline": False,
     }

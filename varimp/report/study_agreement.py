@@ -10,6 +10,7 @@ from varimp.report.page import Block
 from varimp.report.panels import Panel, panel_chart
 from varimp.report.study_parts import (
     PERCENT,
+    UP_TO_ONE,
     Z_95,
     Series,
     Subject,
@@ -17,17 +18,18 @@ from varimp.report.study_parts import (
     counts_of,
     rows_of,
     with_error,
+    written_levels,
 )
 from varimp.report.tables import Cell, Table, number
 
 _MOST_TERMS = 8
 _SLATE = "#4a6d94"
+_COUNTS = {"done": "done", "failed": "failed", "pending": "pending", "undefined_tau": "undefined tau"}
 _TAU = "Kendall's tau-b"
 
 
 def _order_table(subject: Subject, agreement: Agreement) -> Table:
-    counts = ["done", "failed", "pending", "undefined_tau"]
-    counts = [name for name in counts if name != "pending" or agreement.pairs[name].any()]
+    counts = [name for name in _COUNTS if name != "pending" or agreement.pairs[name].any()]
     rows: list[list[Cell]] = [
         [
             *(subject.styles[row[side]] for side in ("method", "reference")),
@@ -47,11 +49,34 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
     ]
     return Table(
         "Agreement of orders, over all conditions",
-        [*header, *(name.replace("_", " ") for name in counts)],
+        [*header, *(_COUNTS[name] for name in counts)],
         rows,
         "± is one Monte Carlo standard error. Tau is tau-b, undefined where a method ties all predictors: "
         "such replications are counted, and left out of the means of tau and rho.",
         text_columns=2,
+        folded=len(rows) > 15,
+    )
+
+
+def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
+    """The figures behind the charts by factor."""
+    rows: list[list[Cell]] = [
+        [
+            written_levels({factor.name: factor.labels[row[factor.column]]}),
+            subject.styles[row["method"]],
+            with_error(row, "kendall_tau"),
+            with_error(row, "same_top", 1, percent=True),
+            *counts_of(row, _COUNTS),
+        ]
+        for factor, table in zip(subject.overview.factors, agreement.with_reference.by_factor, strict=True)
+        for row in rows_of(table.sort_values(factor.column, kind="stable"))
+    ]
+    header = ["level", "method", "Kendall's tau", "same top predictor", *_COUNTS.values()]
+    title = f"Agreement with {subject.reference}, level by level"
+    return (
+        [Table(title, header, rows, text_columns=2, folded=True)]
+        if rows and not subject.overview.sweep
+        else []
     )
 
 
@@ -130,7 +155,11 @@ def _by_factor(subject: Subject, agreement: Agreement) -> list[Chart]:
 
     reference = subject.reference
     return [
-        *chart(f"When do the methods order predictors as {reference} does?", "kendall_tau", axis(_TAU)),
+        *chart(
+            f"When do the methods order predictors as {reference} does?",
+            "kendall_tau",
+            axis(_TAU, **UP_TO_ONE),
+        ),
         *chart(
             f"When do they pick the same top predictor as {reference}?",
             "same_top",
@@ -252,6 +281,7 @@ def agreement_blocks(subject: Subject) -> list[Block]:
     return [
         *blocks,
         *_by_factor(subject, agreement),
+        *_level_table(subject, agreement),
         *_drivers(subject, agreement),
         *_cost(subject, agreement),
         _rank_tables(subject, agreement),

@@ -13,7 +13,7 @@ from varimp.report.study_sweep import joined
 from varimp.report.tables import number
 
 _CLEAR = 3  # standard errors from 0, before a factor is said to matter
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_SWEPT = 5, 2
 _NOTABLE_GAP = 0.01  # between mean shares
 
 
@@ -98,7 +98,7 @@ def _sweep(subject: Subject) -> Iterator[str]:
         scope = (
             f"As {sweep.factor} runs from {number(start, 4)} to {number(stop, 4)}{levels and f' at {levels}'}"
         )
-        for method, disputes in list(swept.disputes.items())[:_MOST_NAMED]:
+        for method, disputes in list(swept.disputes.items())[:_MOST_SWEPT]:
             stretches = joined(disputes)
             if not stretches:
                 yield f"{scope}, {method} and {subject.reference} order the predictors alike throughout."
@@ -137,10 +137,10 @@ def _predictors(subject: Subject) -> Iterator[str]:
             f"{listed([number(shares[rival][each], 1, percent=True) for each in methods])}."
         )
     elif len(shares) == 1:
-        first = int(shares.max().idxmax())
+        first = int(shares.max().argmax())
         yield f"x{first + 1} has the largest mean share, {under(first, ordered(first))}."
     elif gaps.max() >= _NOTABLE_GAP:
-        most = int(gaps.idxmax())
+        most = int(gaps.argmax())
         yield f"The methods differ most on x{most + 1}, whose mean share is {under(most, ordered(most))}."
 
 

@@ -59,7 +59,7 @@ def _left_out(subject: Subject) -> list[str]:
         if factor.merged:
             pooled = "last" if factor.values is None else "neighbouring"
             notes.append(f"Charts pool the {pooled} levels of {factor.name}, to leave {len(factor.labels)}.")
-    return [" ".join([*notes, "`varimp export` gives the full tables."])] if notes else []
+    return [" ".join([*notes, "The command varimp export gives the full tables."])] if notes else []
 
 
 def _realised(subject: Subject) -> list[Block]:

@@ -1,7 +1,7 @@
 """What the sections of a study's report share."""
 
 import shlex
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,8 +20,10 @@ from varimp.study.design import Label
 Row = dict[Hashable, Any]
 
 Z_95 = 1.96
-PERCENT: Spec = {"tickformat": ".2~%", "hoverformat": ".1%"}
+UP_TO_ONE: Spec = {"autorangeoptions": {"clipmax": 1.02}}
+PERCENT: Spec = {"tickformat": ".2~%", "hoverformat": ".1%"} | UP_TO_ONE
 
+_ROUNDING = 1e-9
 _MOST_METHODS = 10
 _MOST_MARKERS, _MOST_TICKS = 15, 8
 
@@ -81,10 +83,11 @@ def rows_of(table: pd.DataFrame) -> list[Row]:
 
 def with_error(row: Row, statistic: str, decimals: int = 3, percent: bool = False) -> str:
     """What did not vary at all is written without an error."""
-    return estimate(row[statistic], row[f"{statistic}_se"] or np.nan, decimals, percent)
+    error = row[f"{statistic}_se"]
+    return estimate(row[statistic], error if error > _ROUNDING else np.nan, decimals, percent)
 
 
-def counts_of(row: Row, names: Sequence[str]) -> list[str]:
+def counts_of(row: Row, names: Iterable[str]) -> list[str]:
     return [f"{row[name]:,}" for name in names]
 
 

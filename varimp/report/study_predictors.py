@@ -18,10 +18,12 @@ _SHARE = "Mean share"
 _HEADROOM = 2.5
 
 
-def leading(scores: Floats, most: int = _MOST_PREDICTORS) -> Integers:
+def leading(scores: Floats) -> Integers:
     """Of (..., predictor): the predictors that score highest anywhere, in the study's order."""
     highest = np.fmax.reduce(scores.reshape(-1, scores.shape[-1]), axis=0)
-    return np.sort(np.argsort(-highest, kind="stable")[: min(most, int(np.isfinite(highest).sum()))])
+    return np.sort(
+        np.argsort(-highest, kind="stable")[: min(_MOST_PREDICTORS, int(np.isfinite(highest).sum()))]
+    )
 
 
 def left_out_note(shown: int, count: int) -> str:

@@ -17,7 +17,7 @@ from varimp.report.tables import Cell, Table, number
 from varimp.study.design import predictor_names
 
 _DASHES = ("solid", "9px,4px", "2px,3px", "9px,3px,2px,3px", "18px,5px", "5px,6px")
-_MOST_CURVES, _MOST_SHADES, _MOST_LETTERS = 8, 200, 150
+_MOST_SHADES, _MOST_LETTERS = 200, 150
 _SHADE = "rgba(102,113,126,0.2)"
 
 
@@ -96,7 +96,7 @@ def _panel(subject: Subject, factor: str, swept: SweptLine, style: Style, shown:
 
 
 def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
-    shown = leading(swept.scores, _MOST_CURVES)
+    shown = leading(swept.scores)
     panels = [_panel(subject, factor, swept, style, shown) for style in subject.charted]
     levels = written_levels(swept.line["levels"])
     caption = "Scores are in units of the outcome's variance."
@@ -155,7 +155,7 @@ def sweep_blocks(subject: Subject) -> list[Block]:
     if len(sweep.lines) < sweep.line_count:
         blocks.append(
             f"{len(sweep.lines)} of the {sweep.line_count:,} combinations of the other factors are shown. "
-            "The table `crossings` of `varimp export` holds them all."
+            "The command varimp export gives the crossings of all."
         )
     for swept in sweep.lines:
         blocks += [_chart(subject, sweep.factor, swept), *_tables(subject, sweep, swept)]
