@@ -93,7 +93,9 @@ def _options(model: type[Options], given: Mapping[str, object]) -> Options:
         return model.model_validate({k: v.item() if isinstance(v, np.generic) else v for k, v in own.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{_flag(first['loc'])}{first['msg'].removeprefix('Value error, ')}.") from None
+        raise InputError(
+            f"{_flag(first['loc'])}{first['msg'].removeprefix('Value error, ').rstrip('.')}."
+        ) from None
 
 
 def _flag(key: Sequence[str | int]) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from varimp.cli.data_options import data_options
-from varimp.cli.study_commands import workers_option
 
 _ENDINGS = (".html", ".csv", ".json")
 
@@ -54,7 +53,9 @@ def _check_output(output: Path, data: str) -> None:
 @click.option("--threshold", type=float, help="The correlation above which forest_conditional conditions.")
 @click.option("--learner", metavar="CLASS", help="A scikit-learn regressor to take the forest's place.")
 @click.option("--seed", type=int, default=0, show_default=True, help="For forests, sampling and resampling.")
-@workers_option
+@click.option(
+    "--workers", type=click.IntRange(1, 4096), metavar="N", help="Threads to use.  [default: all cores]"
+)
 @click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )

@@ -112,9 +112,7 @@ def _scales(variances: Floats, squares: Floats) -> Floats:
 def standardise(values: Floats, out: Floats) -> None:
     """Mean 0 and variance 1, at any scale and offset. NaN stays."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    np.multiply(
-        values, np.ldexp(1.0, -np.frexp(max(-low, high))[1]), out=out
-    )  # exact, and keeps squares finite
+    np.ldexp(values, -np.frexp(max(-low, high))[1], out=out)  # exact, and keeps squares finite
     whole = not np.isnan(out.sum())
     out -= out.mean() if whole else np.nanmean(out)
     out /= np.sqrt(out @ out / len(out) if whole else np.nanmean(out * out)) or 1.0

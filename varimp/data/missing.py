@@ -54,7 +54,7 @@ def check_pairs(dataset: Dataset) -> str:
     first, second = (dataset.column_names[place] for place in np.argwhere(common == common.min())[-1])
     if common.min() < 3:
         raise InputError(
-            f"{dataset.source}: only {counted(int(common.min()), 'row')} have both {first} and {second}, "
+            f"{dataset.source}: fewer than 3 rows have both {first} and {second}, "
             "so they have no correlation. Leave one out with --exclude."
         )
     return (

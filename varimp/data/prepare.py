@@ -239,6 +239,7 @@ class _Preparation:
                 f"{self.table.name}: {kept:,} of {len(rows):,} rows are complete, too few for "
                 f"{counted(len(predictors), 'predictor')}. Values are missing in {gaps or 'none'}.{ways_out}"
             )
+        gaps = "nearly all their columns" if pairwise and not missing.gaps(design) else gaps
         self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}.{ways_out}")
         return rows
 
