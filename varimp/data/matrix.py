@@ -52,8 +52,8 @@ def read_matrix(path: Path) -> list[list[float]]:
 def read_labelled_matrix(source: Source, sheet: str | None = None) -> Matrix:
     """From a whole matrix or either triangle. Titles and footnotes are passed over."""
     if isinstance(source, pd.DataFrame):
-        notes = tuple(f"Left out {name}: it is empty." for name in source.columns[source.isna().all()])
-        return _from_lines("The matrix", _frame_lines(source), notes)
+        empty = tuple(f"Left out {name}: it is empty." for name in source.columns[source.isna().all()])
+        return _from_lines("The matrix", _frame_lines(source), empty)
     path = as_path(source)
     if path.suffix.lower() in PARQUET:
         return _from_lines(path.name, _frame_lines(read_parquet(path)))

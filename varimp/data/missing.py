@@ -11,6 +11,8 @@ from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed, option
 
+_WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
+
 
 def complete_rows(columns: Sequence[Column], among: Flags) -> Flags:
     rows = among.copy()
@@ -35,12 +37,13 @@ def ways_out(predictors: Sequence[Column], usable: Flags) -> str:
     """The options that keep more rows. `usable` marks the rows that have all but the predictors."""
     ways = []
     numbers = [column for column in predictors if column.levels is None]
-    if (kept := complete_rows(numbers, usable).sum()) > complete_rows(predictors, usable).sum():
+    complete = complete_rows(predictors, usable).sum()
+    if (kept := complete_rows(numbers, usable).sum()) > complete:
         ways.append(f"--missing level makes missing a category of its own and keeps {counted(kept, 'row')}")
     worst = [column.name for column in _by_gaps(predictors)]
     for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
         kept = complete_rows([each for each in predictors if each.name not in worst[:count]], usable).sum()
-        if kept >= 0.6 * usable.sum():
+        if kept - complete >= _WORTH_EXCLUDING * (usable.sum() - complete):
             ways.append(f"{option('exclude', worst[:count])} keeps {counted(kept, 'row')}")
             break
     ways.append("--missing pairwise takes each correlation from the rows that have both columns")

@@ -18,13 +18,14 @@ from varimp.data.diagnostics import better_as_categories, dependencies
 from varimp.data.matrix import read_labelled_matrix
 from varimp.data.options import DataOptions
 from varimp.data.table import MAX_CELLS, Source, Table, read_table
-from varimp.data.validity import check_validity
+from varimp.data.validity import check_validity, is_barely_valid
 from varimp.data.wording import listed, option, quoted
 from varimp.methods.samples import Players
 
 MAX_PREDICTORS = 500
 MAX_COLUMNS = 2000
 
+_FEW_LOST = 0.85  # with a smaller share of the rows left, the user is told how to keep more
 _NEED_ROWS = {"categorical", "weights", "respondent", "missing", "missing_codes", "log_target"}
 
 
@@ -130,6 +131,11 @@ class _Preparation:
             self.notes.append(missing.check_pairs(dataset))
             cause = "Pairwise deletion causes this, as it takes each correlation from different rows."
             check_validity(dataset, cause, "Choose fewer predictors")
+            if is_barely_valid(dataset.joint):
+                self.notes.append(
+                    "These correlations are only just possible together, so R² may be inflated. "
+                    "Fewer predictors give a firmer result."
+                )
         return replace(dataset, notes=tuple(self.notes))
 
     def _read(self, name: str) -> Column:
@@ -232,14 +238,14 @@ class _Preparation:
         if kept >= 3 and (rows.all() or not gaps):
             return rows
         usable = missing.complete_rows([*controls, target], usable)
-        many_lost = not pairwise and kept < 0.6 * usable.sum()
+        many_lost = not pairwise and kept < _FEW_LOST * usable.sum()
         ways_out = f" Ways out: {missing.ways_out(predictors, usable)}" if many_lost else ""
         if kept < 3 or (many_lost and kept <= len(model)):
             raise InputError(
                 f"{self.table.name}: {kept:,} of {len(rows):,} rows are complete, too few for "
                 f"{counted(len(predictors), 'predictor')}. Values are missing in {gaps or 'none'}.{ways_out}"
             )
-        gaps = "nearly all their columns" if pairwise and not missing.gaps(design) else gaps
+        gaps = (missing.gaps(design) or "nearly all their columns") if pairwise else gaps
         self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}.{ways_out}")
         return rows
 

@@ -18,6 +18,10 @@ def are_valid(joints: Floats) -> Flags:
     return np.asarray(finite & (np.linalg.eigvalsh(np.nan_to_num(joints))[:, 0] > -_TOLERANCE))
 
 
+def is_barely_valid(joint: Floats) -> bool:
+    return bool(np.linalg.eigvalsh(joint)[0] <= _USABLE_EIGENVALUE)
+
+
 def check_validity(dataset: Dataset, cause: str, other_remedy: str) -> None:
     joint = dataset.joint
     if are_valid(joint[None])[0]:
