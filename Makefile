@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: quickstart test lint wheel-test benchmark
+.PHONY: quickstart test test-services lint wheel-test benchmark
 
 quickstart: .venv/installed
 	$(BIN)/varimp run configs/quickstart.yaml
 
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+test-services: .venv/installed-test .venv/installed-cluster .venv/installed-s3
+	bash tests/services/install
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/services
 
 lint: .venv/installed-lint .venv/installed-test
 	$(BIN)/ruff check .

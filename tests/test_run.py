@@ -9,9 +9,9 @@ import pytest
 import xarray as xr
 
 import varimp
-from tests.studies import SMALL, chunks, cli, run, small, snapshot, start
+from tests.studies import CONFIGS, SMALL, chunks, cli, run, small, snapshot, start
 from varimp.api.estimate import estimate
-from varimp.runtime.cluster import local_client
+from varimp.runtime.local import local_client
 from varimp.runtime.store import Store
 from varimp.study import planner
 from varimp.study.study import load_study
@@ -73,6 +73,37 @@ def test_results_do_not_depend_on_what_else_the_study_lists(whole, tmp_path):
     study = small(name="other", replications=1, factors={"n": [60], "predictors": [5]})
     study["methods"] = {"forest": {"kind": "forest_permutation", "trees": 10}}
     np.testing.assert_array_equal(run(study, tmp_path).importance[0, 0, 0], whole.importance[2, 3, 0])
+
+
+def test_many_workers_hand_their_jobs_to_processes_with_the_same_results(whole, tmp_path):
+    with local_client(5) as client:
+        assert_same(run(SMALL, tmp_path, client=client), whole)
+
+
+def test_parts_share_the_jobs_evenly_and_need_no_merge(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(planner, "_CHUNK_BYTES", 1000)
+    seconds = estimate(load_study(SMALL), Store(tmp_path), parts=3).part_seconds
+    assert max(seconds) < 1.2 * min(seconds)
+    done = [int((run(SMALL, tmp_path, part=f"{part}/3").status == 1).sum()) for part in (2, 2, 3, 1)]
+    assert 0 < done[0] == done[1] < done[2] < done[3]
+    assert_same(varimp.open_results(tmp_path), whole)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--part", "0/3"], "from 1 to N"),
+        (["--workers", "2", "--scheduler", "tcp://127.0.0.1:1"], "Give one"),
+        (["--store", "s3://id:secret@bucket/x"], "AWS_"),
+        (["--store", "ftp://127.0.0.1/x"], "Give a folder"),
+    ],
+)
+def test_bad_options_are_refused_before_a_store_is_made(folder, options, words):
+    outcome = cli("run", CONFIGS / "quickstart.yaml", *options)
+    assert outcome.exit_code == 2
+    assert words in outcome.stderr
+    assert "secret" not in outcome.stderr
+    assert not list(folder.iterdir())
 
 
 def test_another_seed_gives_other_results(whole, tmp_path):
@@ -221,27 +252,13 @@ def test_jobs_last_between_a_moment_and_a_minute(overrides):
 
 def test_default_cluster_opens_no_socket_to_the_network():
     before = set(psutil.Process().net_connections("inet"))
-    with local_client(2, processes=False) as client:
+    with local_client(2) as client:
         assert client.submit(abs, -1).result() == 1
         assert set(psutil.Process().net_connections("inet")) <= before
 
 
-def test_cluster_of_processes_listens_only_on_loopback_with_tls():
-    before = set(psutil.Process().net_connections("inet"))
-    with local_client(1, processes=True) as client:
-        workers = client.scheduler_info()["workers"]
-        addresses = {client.scheduler.address, *workers, *(worker["nanny"] for worker in workers.values())}
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        sockets = {each for process in processes for each in process.net_connections("inet")} - before
-        listening = {
-            f"tls://{each.laddr.ip}:{each.laddr.port}" for each in sockets if each.status == "LISTEN"
-        }
-    assert listening == addresses
-    assert all(address.startswith("tls://127.0.0.1:") for address in addresses)
-
-
 def test_a_users_client_is_used_and_left_running_and_clean(whole, tmp_path):
-    with local_client(2, processes=False) as client:
+    with local_client(2) as client:
         assert_same(run(SMALL, tmp_path, client=client), whole)
         assert client.cluster.scheduler.n_tasks == len(chunks(tmp_path))
         assert client.submit(abs, -1).result() == 1

@@ -31,6 +31,15 @@ def picky(validities):
     return validities
 
 
+def fatal(validities):
+    if validities[0] < 0:
+        import os
+
+        os.kill(os.getpid(), 9)
+    print("what a method prints does no harm")
+    return validities
+
+
 def one_factor(predictors, rng, most):
     loadings = rng.uniform(0, most, predictors)
     if loadings[0] < 0.1:
@@ -92,6 +101,16 @@ def test_method_that_raises_fails_just_those_replications(results):
     assert (results.status.drop_sel(method="picky") == 1).all()
     failures = cli("export", results.encoding["source"], "--table", "failures").stdout
     assert failures.count("ValueError: no negatives") == (status == 2).sum()
+
+
+def test_method_that_kills_its_process_fails_just_those_replications(results, folder):
+    methods = {"shapley": {}, "picky": METHODS["picky"], "fatal": {"kind": "mine:fatal"}}
+    outcome = cli("run", write(folder, methods=methods, replications=2), "--no-report")
+    assert outcome.exit_code == 1
+    assert "its process died with signal 9" in outcome.stdout
+    found = varimp.open_results("results/small.zarr").importance
+    np.testing.assert_array_equal(found.sel(method="fatal"), results.importance.sel(method="picky")[:, :2])
+    assert found.sel(method="shapley", predictor="x1").notnull().all()
 
 
 def test_own_method_is_reproducible_even_with_the_global_generator(study, results):

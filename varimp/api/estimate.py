@@ -5,39 +5,46 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from varimp.runtime.store import Store
+from varimp.study.parts import divided
 from varimp.study.planner import next_plan
 from varimp.study.study import Study
-from varimp.study.workbook import planned_jobs
 
 StoreInput = str | os.PathLike[str] | None
 
 _FILES_PER_SEGMENT = 7
+_PROCESS_BYTES = 500e6  # Python and its libraries, while kernels compile
+_COPIES_OF_A_BLOCK = 4
 
 
 @dataclass(frozen=True)
 class Estimate:
     jobs: int
     pending_jobs: int
-    pending_seconds: float
     bytes: int
     files: int
+    part_seconds: list[float]  # of each part's pending jobs
+    memory: float  # bytes for each core at work
 
 
 def store_of(study: Study, store: StoreInput) -> Store:
     return Store(Path("results", f"{study.design.name}.zarr") if store is None else store)
 
 
-def estimate(study: Study, store: Store) -> Estimate:
+def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
     plans = store.plans()
     if plan := next_plan(study, plans):
         plans.append(plan)
     segments = [segment for plan in plans for segment in plan.segments]
     stored = {segment.path: store.stored(segment) for segment in segments}
-    pending = [
-        segment.job_seconds(chunk)
-        for _, segment, chunk in planned_jobs(plans)
-        if chunk not in stored[segment.path]
-    ]
+    pending, part_seconds = 0, [0.0] * parts
+    for number, _, segment, chunk in divided(plans, parts):
+        if chunk not in stored[segment.path]:
+            pending += 1
+            part_seconds[number - 1] += segment.job_seconds(chunk)
     jobs = sum(segment.jobs for segment in segments)
     files = 1 + len(plans) + _FILES_PER_SEGMENT * len(segments) + jobs
-    return Estimate(jobs, len(pending), sum(pending), sum(segment.bytes for segment in segments), files)
+    block = max(segment.bytes / segment.jobs for segment in segments)
+    memory = (
+        _PROCESS_BYTES + _COPIES_OF_A_BLOCK * block + max(condition.bytes() for condition in study.conditions)
+    )
+    return Estimate(jobs, pending, sum(segment.bytes for segment in segments), files, part_seconds, memory)

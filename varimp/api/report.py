@@ -9,19 +9,22 @@ from varimp.report.files import replacing
 from varimp.report.page import render
 from varimp.report.study_page import study_page
 from varimp.runtime.catalog import Catalog
+from varimp.runtime.places import Folder
 from varimp.runtime.store import Store
 
 
 def _beside(store: Store) -> Path:
+    if not isinstance(store.place, Folder):
+        return Path(f"{store.location.rpartition('/')[2].removesuffix('.zarr')}.html")
     given = Path(store.name.removeprefix("file://")).expanduser()
-    folder = store.location if given.name in ("", "..") else given
+    folder = store.place.path if given.name in ("", "..") else given
     return folder.with_name(f"{folder.name.removesuffix('.zarr')}.html")
 
 
 def write_report(store: str | os.PathLike[str], output: str | os.PathLike[str] | None = None) -> Path:
     """Write what a store holds now as one HTML page that works offline, and return the page's path.
 
-    output: by default beside the store, as NAME.html for NAME.zarr.
+    output: by default beside the store, as NAME.html for NAME.zarr; for S3, in the working folder.
     """
     catalog = Catalog(Store(store))
     path = _beside(catalog.store) if output is None else Path(output).expanduser()

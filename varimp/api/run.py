@@ -1,6 +1,7 @@
 """Running a study: plan it, open its store, and compute what is missing."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 
 import xarray as xr
 from distributed import Client
@@ -15,10 +16,11 @@ from varimp.runtime.cluster import Where
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
-from varimp.study.plan import Chunk, Plan, Segment, plan_path
+from varimp.study.parts import Part, divided
+from varimp.study.plan import plan_path
 from varimp.study.planner import next_plan
 from varimp.study.study import Study, StudyInput, load_study
-from varimp.study.workbook import Workbook, planned_jobs
+from varimp.study.workbook import Workbook
 
 
 def _join(study: Study, store: Store) -> Catalog:
@@ -31,55 +33,56 @@ def _join(study: Study, store: Store) -> Catalog:
     return Catalog(store, plans)
 
 
-def _compute_pending(study: Study, store: Store, where: Where, progress: bool) -> Catalog:
+def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, progress: bool) -> Catalog:
     """Raises RunError where jobs stay pending."""
     say = note if progress else lambda text: None
-    for text in study.notes:
-        say(text)
-    catalog = _join(study, store)
-    if damaged := catalog.verify():
+    store, plans = catalog.store, catalog.plans
+    own = [
+        (plan, segment, chunk)
+        for number, plan, segment, chunk in divided(plans, part.count)
+        if number == part.number
+    ]
+    if damaged := catalog.verify({(segment.path, chunk) for _, segment, chunk in own}):
         say(f"{counted(damaged, 'damaged chunk')} will be computed again.")
-
-    def pending() -> Iterator[tuple[Plan, Segment, Chunk]]:
-        return (job for job in planned_jobs(catalog.plans) if job[2] not in catalog.stored[job[1].path])
-
-    count, planned = sum(1 for _ in pending()), sum(segment.jobs for segment in catalog.segments)
-    say(f"{study.design.name}: {study.design.size}; {count:,} of {counted(planned, 'job')} to do.")
-    if not count:
+    pending = [
+        (plan, segment, chunk) for plan, segment, chunk in own if chunk not in catalog.stored[segment.path]
+    ]
+    say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
+    if not pending:
         return catalog
     workbook = Workbook(study)
     jobs = (
         Job(
-            str(store.location),
+            store.location,
             segment.path,
             chunk,
             workbook.work(plan, segment, chunk),
             segment.job_seconds(chunk),
         )
-        for plan, segment, chunk in pending()
+        for plan, segment, chunk in pending
     )
-    seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending())
-    # A user's Python code holds the GIL, and may crash, so it gets processes.
+    seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending)
     with (
-        where.connect(count, processes=study.has_users_code) as connected,
+        where.connect(len(pending), study.has_users_code) as connection,
         progress_bar(seconds, progress) as advance,
     ):
-        problems = run_jobs(connected, jobs, advance)
-    catalog = Catalog(store, catalog.plans)
-    if left := sum(1 for _ in pending()):
-        causes = (
-            "; ".join(problems[:3]) or "the workers wrote to a file system that this process does not see"
-        )
+        problems = run_jobs(connection, jobs, advance)
+    catalog = Catalog(store, plans)
+    if left := sum(chunk not in catalog.stored[segment.path] for _, segment, chunk in pending):
+        causes = "; ".join(problems[:3]) or "the workers wrote to a store that this process does not see"
         raise RunError(
-            f"{counted(left, 'job')} of {planned:,} could not be done: {causes}. Run again to continue."
+            f"{left:,} of {counted(len(own), 'job')} could not be done: {causes}. Run again to continue."
         )
     return catalog
 
 
-def compute(study: Study, store: Store, where: Where, progress: bool) -> Catalog:
-    """Bring a store up to a study, and return what it then holds."""
-    catalog = _compute_pending(study, store, where, progress)
-    refine_sweep(study, catalog)
+def compute(study: Study, store: Store, where: Where, part: Part | None, progress: bool) -> Catalog:
+    """Bring a store, or one part of it, up to a study, and return what it then holds."""
+    for text in study.notes if progress else ():
+        note(text)
+    catalog = _compute_pending(study, _join(study, store), where, part or Part(1, 1), progress)
+    if part is None:
+        refine_sweep(study, catalog)
     return catalog
 
 
@@ -89,20 +92,29 @@ def run(
     client: Client | str | None = None,
     *,
     workers: int | None = None,
+    cluster: str | os.PathLike[str] | None = None,
+    keys: str | os.PathLike[str] | None = None,
+    wait: float | None = None,
+    part: str | None = None,
     overrides: Sequence[str] = (),
     progress: bool = True,
 ) -> xr.Dataset:
     """Run, resume or extend a study, and return its results.
 
     study: the path of a study file, or a dict with the same keys.
-    store: where results are kept. By default, results/NAME.zarr.
+    store: a folder or an s3:// URL for the results. By default, results/NAME.zarr.
     client: a distributed.Client or a scheduler's address. By default, a private cluster on this machine.
     workers: the size of that private cluster. By default, the cores that this process may use.
+    cluster: a file of settings for a queue system such as SLURM, to run there instead.
+    keys: the folder of TLS keys for a scheduler's address.
+    wait: how many seconds a cluster may be without workers.
+    part: "I/N", to do only the I-th of N equal parts of the work.
     overrides: changes to the study, as `varimp run --set` takes them: ["replications=100"].
     progress: whether notes and a progress bar go to standard error.
     """
-    loaded = load_study(study, overrides)
-    catalog = compute(loaded, store_of(loaded, store), Where(client, workers=workers), progress)
+    where = Where(client, cluster, workers, keys, wait)
+    loaded = load_study(study, [overrides] if isinstance(overrides, str) else overrides)
+    catalog = compute(loaded, store_of(loaded, store), where, Part.parse(part) if part else None, progress)
     if progress and (failed := int(catalog.tally().failed.sum())):
         note(f"{counted(failed, 'result')} failed. `varimp status {catalog.store.name}` gives the reasons.")
     return open_view(catalog)

@@ -1,17 +1,17 @@
 """The commands that write, plan, run and inspect a study."""
 
 import sys
+from typing import Any
 
 import click
+
+from varimp.cli.cluster_options import cluster_options
 
 set_option = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in replications=100."
 )
 store_option = click.option(
-    "--store", metavar="PATH", help="Where results are kept.  [default: results/NAME.zarr]"
-)
-workers_option = click.option(
-    "--workers", type=click.IntRange(1, 4096), metavar="N", help="How many cores to use.  [default: all]"
+    "--store", metavar="PATH_OR_URL", help="Where results are kept.  [default: results/NAME.zarr]"
 )
 
 
@@ -33,15 +33,19 @@ def new(name: str | None) -> None:
 @click.argument("study")
 @store_option
 @set_option
-def plan(study: str, store: str | None, overrides: tuple[str, ...]) -> None:
+@click.option("--parts", type=click.IntRange(1, 100_000), metavar="N", help="Also estimate each of N parts.")
+def plan(study: str, store: str | None, overrides: tuple[str, ...], parts: int | None) -> None:
     """Check a study and estimate its cost. Computes nothing."""
     from varimp.api.estimate import estimate, store_of
-    from varimp.cli.study_output import print_estimate
+    from varimp.cli.study_output import print_estimate, print_parts
     from varimp.study.study import load_study
 
     loaded = load_study(study, overrides)
     target = store_of(loaded, store)
-    print_estimate(loaded.design, estimate(loaded, target), target.name)
+    estimated = estimate(loaded, target, parts or 1)
+    print_estimate(loaded.design, estimated, target.name)
+    if parts:
+        print_parts(estimated)
     for text in loaded.notes:
         click.echo(text, err=True)
 
@@ -49,34 +53,36 @@ def plan(study: str, store: str | None, overrides: tuple[str, ...]) -> None:
 @click.command()
 @click.argument("study")
 @store_option
-@workers_option
-@click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead of one on this machine.")
 @set_option
+@cluster_options
+@click.option("--part", metavar="I/N", help="Do only the I-th of N equal parts, as one task of a job array.")
 @click.option("--no-report", is_flag=True, help="Do not write the HTML report.")
 def run(
-    study: str,
-    store: str | None,
-    workers: int | None,
-    scheduler: str | None,
-    overrides: tuple[str, ...],
-    no_report: bool,
+    study: str, store: str | None, overrides: tuple[str, ...], part: str | None, no_report: bool, **where: Any
 ) -> None:
     """Run, resume or extend a study."""
     from varimp.api.estimate import store_of
     from varimp.api.progress import note
     from varimp.core.clock import announce_compiling
+    from varimp.study.parts import Part
     from varimp.study.study import load_study
 
     announce_compiling(note)
+    own_part = Part.parse(part) if part is not None else None
     loaded = load_study(study, overrides)
 
-    from varimp.analysis.agreement import agreement
     from varimp.api.run import compute
     from varimp.cli.study_output import print_agreement, print_failures, print_sweep
     from varimp.runtime.cluster import Where
     from varimp.runtime.view import open_view
 
-    catalog = compute(loaded, store_of(loaded, store), Where(scheduler, workers=workers), progress=True)
+    catalog = compute(loaded, store_of(loaded, store), Where(**where), own_part, progress=True)
+    if own_part:
+        click.echo(f"Part {own_part.number} of {own_part.count} is done.")
+        return
+
+    from varimp.analysis.agreement import agreement
+
     results = open_view(catalog)
     print_agreement(agreement(results), catalog.design)
     print_sweep(results)
@@ -112,4 +118,14 @@ def status(store: str, verify: bool) -> None:
         click.echo("Every stored chunk passes its checksum.")
 
 
-COMMANDS = [new, plan, run, status]
+@click.command()
+@click.argument("folder")
+def keys(folder: str) -> None:
+    """Make TLS keys for a Dask cluster of your own."""
+    from varimp.runtime.tls import make_keys
+
+    make_keys(folder)
+    click.echo(f"{folder} holds certificate.pem and key.pem. Whoever can read the key can use the cluster.")
+
+
+COMMANDS = [new, plan, run, status, keys]

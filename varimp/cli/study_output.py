@@ -26,7 +26,7 @@ def _levels(labels: list[str]) -> str:
 
 
 def print_estimate(design: Design, estimate: "Estimate", store: str) -> None:
-    conditions, seconds = len(design.conditions), estimate.pending_seconds
+    conditions, seconds = len(design.conditions), sum(estimate.part_seconds)
     factors = {
         f"  {name}": _levels(list(dict.fromkeys(map(str, labels)))) for name, labels in design.factors.items()
     }
@@ -42,8 +42,18 @@ def print_estimate(design: Design, estimate: "Estimate", store: str) -> None:
             if seconds
             else "none",
             "store": f"{store}: about {byte_size(estimate.bytes)} in {counted(estimate.files, 'file')}",
+            "memory": f"about {byte_size(estimate.memory)} for each core",
         }
     )
+
+
+def print_parts(estimate: "Estimate") -> None:
+    rows = [
+        [number, duration(seconds), byte_size(estimate.memory)]
+        for number, seconds in enumerate(estimate.part_seconds, 1)
+    ]
+    print_table(["part", "time on one core", "memory for each core"], rows)
+    print_text("These are estimates: ask the queue for twice the time, and a minute for starting.")
 
 
 def print_agreement(table: "pd.DataFrame", design: Design) -> None:

@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """Valid work could not be finished. Running again continues it."""
 
 
+class Raised(Exception):
+    """A function in another process raised or died. The message is the reason."""
+
+
 class SettingError(InputError):
     """A bad setting, raised where its key is known but not its file and line."""
 
@@ -34,4 +38,5 @@ def suggest(word: object, choices: Iterable[object]) -> str:
 
 def reason_of(error: BaseException) -> str:
     """An exception in one short line."""
-    return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")[:300]
+    kind = "" if isinstance(error, Raised | RunError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split()).removesuffix(":")[:300]

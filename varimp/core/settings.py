@@ -1,7 +1,5 @@
-"""The base of every block of settings in a study, and the keys that identify results."""
+"""The base of every block of settings in a study."""
 
-import hashlib
-import json
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -36,9 +34,3 @@ class Options(Settings):
 
     def check_rows(self, rows: int) -> None:
         """Raise a SettingError where the options do not suit this many rows."""
-
-
-def digest(*values: object) -> str:
-    """Sixteen hexadecimal digits that identify plain values."""
-    text = json.dumps(values, sort_keys=True, separators=(",", ":"))
-    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()

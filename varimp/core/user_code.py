@@ -12,7 +12,6 @@ import inspect
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import RLock
@@ -21,10 +20,10 @@ from typing import Any
 
 import numpy as np
 
-from varimp.core.arrays import Keys
-from varimp.core.errors import RunError, SettingError, reason_of, suggest
-from varimp.core.settings import digest
-from varimp.core.streams import uniforms
+from varimp.core.arrays import Floats
+from varimp.core.elsewhere import call_elsewhere
+from varimp.core.errors import Raised, RunError, SettingError, reason_of, suggest
+from varimp.core.keys import digest
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -114,11 +113,30 @@ class UserFunction:
         function: Callable[..., Any] = getattr(self.namespace(), self.name)
         return function
 
-    def check_loads(self) -> None:
-        """Code that a worker cannot load leaves a job pending, and is no failure of a replication."""
+    def _check_loads(self) -> None:
         function = self.load()
         if not self.sources and _installed_fingerprint(function, self.name) != self.fingerprint:
-            raise RunError(f"a worker has another version of {self.module}:{self.name}")
+            raise RunError("it has another version there")
+
+    def check_loads(self) -> None:
+        """Code that a worker cannot load leaves a job pending, and is no failure of a replication."""
+        try:
+            call_elsewhere(self._check_loads)
+        except (Raised, RunError) as error:
+            raise RunError(f"a worker cannot load {self.module}:{self.name}: {error}") from None
+
+    def _call(self, arguments: dict[str, Any], seed: int) -> Floats:
+        function = self.load()
+        # The global generators are seeded too, since scikit-learn and older code use them.
+        np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
+        random.seed(seed)
+        if "rng" in arguments:
+            arguments["rng"] = np.random.default_rng(seed)
+        return np.array(function(**arguments), np.float64)
+
+    def call(self, arguments: dict[str, Any], chance: float) -> Floats:
+        """The function's numbers, from a process of its own. `chance`, a uniform number, seeds it."""
+        return call_elsewhere(self._call, arguments, int(chance * 2**52))
 
     def inputs(self, offered: tuple[str, ...], options: Mapping[str, Any]) -> list[str]:
         """Which offered arguments the function asks for by name. The options must supply the others."""
@@ -179,17 +197,3 @@ def find_function(spelling: str, folder: Path) -> UserFunction:
     return (
         found if found.sources else replace(found, fingerprint=_installed_fingerprint(namespace[name], name))
     )
-
-
-@contextmanager
-def seeded(stream: Keys) -> Iterator[np.random.Generator]:
-    """One replication's generator. The global ones are seeded too, since scikit-learn uses them."""
-    key = int(uniforms(stream[None], 1)[0, 0] * 2**52)
-    states = np.random.get_state(), random.getstate()  # noqa: NPY002
-    np.random.seed(divmod(key, 2**32))  # noqa: NPY002
-    random.seed(key)
-    try:
-        yield np.random.default_rng(key)
-    finally:
-        np.random.set_state(states[0])  # noqa: NPY002
-        random.setstate(states[1])

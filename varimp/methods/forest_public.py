@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import InputError, SettingError
-from varimp.core.settings import digest
+from varimp.core.keys import digest
 from varimp.core.streams import stage_streams
 from varimp.core.threads import thread_count
 from varimp.methods.forest_fit import fit_forest

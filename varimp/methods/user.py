@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import ConfigDict
 
 from varimp.core.arrays import Floats, Keys
-from varimp.core.errors import SettingError, reason_of
+from varimp.core.errors import Raised, SettingError
 from varimp.core.settings import Options
-from varimp.core.user_code import UserFunction, seeded
+from varimp.core.streams import uniforms
+from varimp.core.user_code import UserFunction
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.table import Method
 
@@ -29,7 +30,7 @@ class _Caller:
     options: dict[str, Any]
     guessed_seconds: float
 
-    def _score_one(self, samples: Samples, place: int, stream: Keys) -> Floats:
+    def _score_one(self, samples: Samples, place: int, chance: float) -> Floats:
         given: dict[str, Any] = {
             "correlations": samples.correlations[place],
             "validities": samples.validities[place],
@@ -37,24 +38,19 @@ class _Caller:
         if samples.rows and set(self.inputs) & set(_ROWS):
             rows = samples.rows(place)
             given |= {"X": rows.predictors, "x": rows.predictors, "y": rows.outcome}
-        with seeded(stream) as rng:
-            # Copies, so that a function that changes its input cannot reach another replication.
-            arguments = {name: rng if name == "rng" else given[name].copy() for name in self.inputs}
-            scores = np.asarray(self.function.load()(**arguments, **self.options), np.float64)
+        scores = self.function.call({name: given.get(name) for name in self.inputs} | self.options, chance)
         if scores.shape != (len(samples.players),):
-            raise ValueError(f"the scores have the shape {scores.shape}; return one for each predictor")
+            raise Raised(f"the scores have the shape {scores.shape}; return one for each predictor")
         return scores
 
     def score(self, samples: Samples, options: Options | None = None, streams: Keys | None = None) -> Scores:
         streams = np.zeros((len(samples), 2), np.uint64) if streams is None else streams
         scores = Scores(np.full((len(samples), len(samples.players)), np.nan))
-        for place, stream in enumerate(streams):
+        for place, chance in enumerate(uniforms(streams)):
             try:
-                scores.importance[place] = self._score_one(samples, place, stream)
-            except MemoryError:
-                raise
-            except (Exception, SystemExit) as error:
-                scores.failures[place] = reason_of(error)
+                scores.importance[place] = self._score_one(samples, place, chance)
+            except Raised as error:
+                scores.failures[place] = str(error)
         return scores
 
     def seconds(self, options: Options, rows: int, predictors: int) -> float:

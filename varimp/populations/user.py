@@ -8,7 +8,8 @@ from pydantic import Field, PrivateAttr
 from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import SettingError, reason_of
 from varimp.core.settings import Settings
-from varimp.core.user_code import UserFunction, seeded
+from varimp.core.streams import uniforms
+from varimp.core.user_code import UserFunction
 from varimp.populations.checks import trial_streams
 from varimp.populations.correlations import AnyCorrelations, Correlations
 from varimp.populations.matrices import factorise, regress, with_unit_diagonal
@@ -45,9 +46,8 @@ class UsersGenerator(Settings):
         return self._code
 
     def _call(self, stream: Keys, shape: tuple[int, ...], **given: Any) -> Floats:
-        with seeded(stream) as rng:
-            arguments = {name: rng if name == "rng" else given[name] for name in self._inputs}
-            values = np.array(self._code.load()(**arguments, **self.options), np.float64)
+        arguments = {name: given.get(name) for name in self._inputs} | self.options
+        values = self._code.call(arguments, uniforms(stream[None])[0])
         if values.shape != shape:
             raise ValueError(f"{self.function} returned the shape {values.shape} instead of {shape}")
         if not np.isfinite(values).all():
@@ -87,7 +87,7 @@ class UsersOutcome(UsersGenerator, Outcome):
         size = correlations.shape[1]
         validities = np.array(
             [
-                self._call(stream, (size,), correlations=matrix.copy(), predictors=size)
+                self._call(stream, (size,), correlations=matrix, predictors=size)
                 for stream, matrix in zip(streams, correlations, strict=True)
             ]
         )

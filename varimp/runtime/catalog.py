@@ -1,7 +1,7 @@
 """What a store holds at one moment, and where each method's results for each condition lie."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -102,13 +102,14 @@ class Catalog:
             len(each.replications) for each in failures
         )
 
-    def verify(self) -> int:
-        """Read every chunk, make the jobs of damaged ones pending again, and count those."""
+    def verify(self, only: Container[tuple[str, Chunk]] | None = None) -> int:
+        """Read every chunk, or only some. Make the jobs of damaged ones pending again, and count those."""
         damaged = 0
         for segment in self.segments:
             with_failures = self.store.stored(segment, "failures")
             for chunk in sorted(self.stored[segment.path]):
-                if not self._is_sound(segment, chunk, chunk in with_failures):
+                wanted = only is None or (segment.path, chunk) in only
+                if wanted and not self._is_sound(segment, chunk, chunk in with_failures):
                     self.store.set_aside(segment, chunk)
                     self.stored[segment.path].remove(chunk)
                     damaged += 1

@@ -1,95 +1,99 @@
-"""Dask clusters: a private one on this machine, or one that the user names."""
+"""Where jobs run, and the connection to that place."""
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
-import dask
 from dask.system import CPU_COUNT
-from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Worker
-from distributed.comm.inproc import global_manager
+from distributed import Client
+from distributed.utils import silence_logging_cmgr
 
-from varimp.core.errors import RunError, reason_of
+from varimp.core.errors import InputError, RunError, reason_of
 from varimp.core.threads import thread_count
+from varimp.runtime.local import local_client
+from varimp.runtime.queue import Queue, QueueFile, read_queue_file
+from varimp.runtime.tls import security_from
 
-_LOOPBACK = "127.0.0.1"
-_QUIET = {
-    # Memory is the operating system's to manage: a paused worker would wait for ever.
-    **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause", "terminate")},
-    "distributed.worker.profile.enabled": False,
-    "distributed.scheduler.worker-ttl": None,
-    "distributed.admin.tick.limit": "1h",
-}
+WAIT_SECONDS = 120.0
+QUEUE_WAIT_SECONDS = 24 * 3600.0
 
-
-class _NoWebServer:
-    """Dask serves its status pages to anyone on the machine, even with the dashboard off."""
-
-    def start_http_server(self, *arguments: Any, **options: Any) -> None:
-        pass
+_ANSWER_SECONDS = 60
 
 
-class _PrivateScheduler(_NoWebServer, Scheduler):
-    pass
+def _to_standard_error(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
-class _PrivateWorker(_NoWebServer, Worker):
-    async def close(self, *arguments: Any, **options: Any) -> Any:
-        # After Ctrl-C, the jobs in flight are not waited for.
-        options["executor_wait"] = False
-        return await super().close(*arguments, **options)
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    wait: float = WAIT_SECONDS  # how long the cluster may be without workers
+    in_helpers: bool = False  # whether each job's work goes to a helper process
+    tend: Callable[[], None] = lambda: None  # called about once a second
+    say: Callable[[str], None] = _to_standard_error
 
-
-def _specification(workers: int, processes: bool) -> dict[str, Any]:
-    if processes:
-        network: dict[str, Any] = {"protocol": "tls", "host": _LOOPBACK, "security": Security.temporary()}
-        options = {"nthreads": 1, "worker_class": _PrivateWorker, "silence_logs": logging.CRITICAL}
-        members = {number: {"cls": Nanny, "options": network | options} for number in range(workers)}
-    else:
-        # Otherwise Dask looks up a route to a public address, just to name its in-process queues.
-        global_manager._ip = global_manager._ip or _LOOPBACK
-        network = {"protocol": "inproc://"}
-        members = {0: {"cls": _PrivateWorker, "options": network | {"nthreads": workers}}}
-    scheduler = {"cls": _PrivateScheduler, "options": network | {"port": 0, "dashboard": False}}
-    return {"scheduler": scheduler, "workers": members, "security": network.get("security")}
-
-
-@contextmanager
-def local_client(workers: int, processes: bool) -> Iterator[Client]:
-    """Threads of this process, with no port; or processes that talk over loopback with temporary keys."""
-    with (
-        dask.config.set(_QUIET),
-        SpecCluster(**_specification(workers, processes), silence_logs=logging.CRITICAL) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
-
-
-@contextmanager
-def remote_client(address: str) -> Iterator[Client]:
-    try:
-        client = Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise RunError(f"No Dask scheduler answers at {address}: {reason_of(error)}") from None
-    with client:
-        yield client
+    def threads(self) -> dict[str, int]:
+        """Each worker's threads, by its address."""
+        self.tend()
+        try:
+            if self.client.status != "running":
+                raise ConnectionError("the connection is closed")
+            return dict(self.client.nthreads(callback_timeout=_ANSWER_SECONDS))
+        except (OSError, RuntimeError, AttributeError):
+            raise RunError("The Dask scheduler is gone. Start it, and run again to continue.") from None
 
 
 @dataclass(frozen=True)
 class Where:
-    """Where jobs run: on a given client or scheduler, in a queue system, or else on this machine."""
+    """On a given client or scheduler, in a queue system, or else on this machine."""
 
     client: Client | str | None = None
     cluster: str | os.PathLike[str] | None = None  # a file of settings for a queue system
     workers: int | None = None
+    keys: str | os.PathLike[str] | None = None  # a folder of TLS keys for a scheduler's address
+    wait: float | None = None
+    _queue: QueueFile | None = field(init=False, default=None)
 
-    def connect(self, jobs: int, processes: bool = False) -> AbstractContextManager[Client]:
-        if self.client is not None:
-            return remote_client(self.client) if isinstance(self.client, str) else nullcontext(self.client)
-        # Dask's count also heeds a container's quota of cores.
-        return local_client(
-            min(thread_count(self.workers) if self.workers is not None else CPU_COUNT, jobs), processes
-        )
+    def __post_init__(self) -> None:
+        """Refuse what is wrong before a store is made."""
+        chosen = {
+            "a scheduler": self.client,
+            "a cluster file": self.cluster,
+            "a number of workers": self.workers,
+        }
+        if len(given := [name for name, value in chosen.items() if value is not None]) > 1:
+            raise InputError(f"{given[0]} and {given[1]} both say where the work runs. Give one of them.")
+        if self.keys is not None and not isinstance(self.client, str):
+            raise InputError("TLS keys are for a scheduler's address. Give that too.")
+        thread_count(self.workers)
+        if self.cluster is not None:
+            object.__setattr__(self, "_queue", read_queue_file(self.cluster))
+
+    def _remote(self, address: str) -> Client:
+        security = None if self.keys is None else security_from(self.keys)
+        try:
+            return Client(address, security=security, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            hint = " A tls:// address needs --keys." if address.startswith("tls") and not security else ""
+            raise RunError(f"No Dask scheduler answers at {address}: {reason_of(error)}.{hint}") from None
+
+    @contextmanager
+    def connect(self, jobs: int, processes: bool = False) -> Iterator[Connection]:
+        """`processes` is for work that holds the GIL. A new cluster is no larger than its `jobs` need."""
+        wait = (QUEUE_WAIT_SECONDS if self._queue else WAIT_SECONDS) if self.wait is None else self.wait
+        with ExitStack() as stack:
+            if self._queue:
+                queue = stack.enter_context(Queue.started(self._queue, jobs))
+                yield Connection(queue.client, wait, processes, queue.tend)
+            elif self.client is None:
+                # Dask's count also heeds a container's quota of cores.
+                threads = min(self.workers or CPU_COUNT, jobs)
+                yield Connection(stack.enter_context(local_client(threads)), wait, processes)
+            elif isinstance(self.client, str):
+                stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
+                yield Connection(stack.enter_context(self._remote(self.client)), wait, processes)
+            else:
+                yield Connection(self.client, wait, processes)

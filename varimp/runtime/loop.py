@@ -2,123 +2,131 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
 from queue import Empty, SimpleQueue
-from threading import Lock
+from typing import Any
 
-from distributed import Client, Future, KilledWorker
-from threadpoolctl import threadpool_limits
+from distributed import Future, KilledWorker
 
 from varimp.core.errors import RunError, reason_of
-from varimp.runtime.store import Store
-from varimp.study.plan import Block, Chunk
+from varimp.core.text import duration
+from varimp.runtime.cluster import Connection
+from varimp.runtime.job import Job, sealed
 
-WORKER_WAIT_SECONDS = 600
+__all__ = ["Job", "run_jobs"]
 
 _POLL_SECONDS = 1.0
 _ERRORS_IN_A_ROW = 10
+_ROUNDS = 3  # Dask blames a job that was near three dying workers, which time limits alone can bring about
 
 
-class _SerialAlgebra:
-    """Holds BLAS to one thread while any job runs: more crowd the cores and can change last digits."""
+class _Workers:
+    """The cluster's fit workers and their threads, asked for now and then."""
 
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._jobs = 0
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._asked = self._last_seen = time.monotonic() - _POLL_SECONDS
+        self._threads: dict[str, int] = {}
+        self.refused: dict[str, str] = {}
+        self.fit: list[str] = []
+        self.threads = 0
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            self._jobs += 1
-            if self._jobs == 1:
-                self._limits = threadpool_limits(1)
+    def refuse(self, address: str, why: str) -> None:
+        if address not in self.refused:
+            known = self._connection.client.scheduler_info(n_workers=-1)["workers"]
+            name = known.get(address, {}).get("name", address)
+            self.refused[address] = (
+                f"The worker {name}{'' if name == address else f' at {address}'} is refused: {why}."
+            )
+            self._connection.say(self.refused[address])
+            self._asked -= _POLL_SECONDS
+
+    def update(self) -> None:
+        if (now := time.monotonic()) - self._asked < _POLL_SECONDS:
+            return
+        self._asked, self._threads = now, self._connection.threads()
+        self.fit = [address for address in self._threads if address not in self.refused]
+        self.threads = sum(self._threads[address] for address in self.fit)
+        if self.threads:
+            self._last_seen = now
+        elif self._threads:
+            raise RunError(f"No worker is fit for this run. {next(iter(self.refused.values()))}")
+        elif now - self._last_seen > self._connection.wait:
+            waited = duration(self._connection.wait)
+            raise RunError(
+                f"The cluster has had no workers for {waited}. Start some, and run again to continue."
+            )
+
+
+class _Loop:
+    def __init__(self, connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None]) -> None:
+        self._connection, self._waiting, self._advance = connection, iter(jobs), advance
+        self._workers = _Workers(connection)
+        self._again: deque[Job] = deque()
+        self._blamed: Counter[tuple[str, object]] = Counter()
+        self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
+        self._errors_in_a_row = 0
+        self.running: dict[Future[Any], Job] = {}
+        self.problems: dict[str, None] = {}
+
+    def _submit(self) -> None:
+        workers = self._workers
+        # Beside a refused worker nothing may queue, or that worker would take it.
+        most = max(workers.threads, 1) if workers.refused else 2 * workers.threads + 2
+        where = (
+            {"workers": workers.fit, "allow_other_workers": True} if workers.refused and workers.fit else {}
+        )
+        while len(self.running) < most and self._errors_in_a_row < _ERRORS_IN_A_ROW:
+            job = self._again.popleft() if self._again else next(self._waiting, None)
+            if job is None:
+                return
+            task = sealed(job, self._connection.in_helpers)
+            future = self._connection.client.submit(task, key=f"varimp-{uuid.uuid4().hex}", **where)
+            future.add_done_callback(self._finished.put)
+            self.running[future] = job
+
+    def _settle(self, future: Future[Any], job: Job) -> None:
         try:
-            yield
-        finally:
-            with self._lock:
-                self._jobs -= 1
-                if self._jobs == 0:
-                    self._limits.restore_original_limits()
-
-
-_serial_algebra = _SerialAlgebra()
-
-
-@dataclass(frozen=True)
-class Job:
-    """Computes one block and stores it. Running it twice does no harm."""
-
-    store: str
-    segment: str
-    chunk: Chunk
-    work: Callable[[], Block]
-    seconds: float
+            unfit = future.result(timeout=_POLL_SECONDS * 10)
+        except (KilledWorker, TimeoutError):
+            self._blamed[job.segment, job.chunk] += 1
+            if self._blamed[job.segment, job.chunk] < _ROUNDS:
+                self._again.append(job)
+            else:
+                self.problems["workers kept dying while they ran them, perhaps for lack of memory"] = None
+        except Exception as error:
+            self._connection.threads()  # a lost scheduler cancels everything, and is the better explanation
+            self._errors_in_a_row += 1
+            self.problems[reason_of(error)] = None
+        else:
+            if unfit:
+                self._workers.refuse(*unfit)
+                self._again.append(job)
+            else:
+                self._errors_in_a_row = 0
+                self._advance(job.seconds)
 
     def run(self) -> None:
-        with _serial_algebra():
-            block = self.work()
-        Store(self.store).write(self.segment, self.chunk, block)
-
-
-class _Threads:
-    """The cluster's thread count, asked for now and then."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._count = 0
-        self._asked = -_POLL_SECONDS
-        self._last_seen = time.monotonic()
-
-    def count(self) -> int:
-        now = time.monotonic()
-        if now - self._asked >= _POLL_SECONDS:
-            try:
-                self._asked, self._count = now, sum(self._client.nthreads().values())
-            except (OSError, RuntimeError, AttributeError) as error:
-                raise RunError(f"The Dask scheduler is gone ({reason_of(error)}).") from None
-        if self._count:
-            self._last_seen = now
-        elif now - self._last_seen > WORKER_WAIT_SECONDS:
-            raise RunError(f"The cluster has had no workers for {WORKER_WAIT_SECONDS // 60} minutes.")
-        return self._count
-
-
-def run_jobs(client: Client, jobs: Iterable[Job], advance: Callable[[float], None]) -> list[str]:
-    """Run the jobs, and return why some stay pending. `advance` gets each one's estimated seconds."""
-    waiting = iter(jobs)
-    running: dict[Future[None], float] = {}
-    finished: SimpleQueue[Future[None]] = SimpleQueue()
-    threads = _Threads(client)
-    problems: dict[str, None] = {}
-    errors_in_a_row = 0
-    try:
         while True:
-            room = 2 * threads.count() + 2 - len(running) if errors_in_a_row < _ERRORS_IN_A_ROW else 0
-            for job in islice(waiting, max(room, 0)):
-                future = client.submit(job.run, key=f"varimp-{uuid.uuid4().hex}")
-                future.add_done_callback(finished.put)
-                running[future] = job.seconds
-            if not running:
-                return list(problems)
+            self._workers.update()
+            self._submit()
+            if not self.running:
+                return
             try:
-                future = finished.get(timeout=_POLL_SECONDS)
+                future = self._finished.get(timeout=_POLL_SECONDS)
             except Empty:
                 continue
-            seconds = running.pop(future)
-            if future.status == "finished":
-                errors_in_a_row = 0
-                advance(seconds)
-            elif future.status == "error" and isinstance(future.exception(), KilledWorker):
-                problems["workers died while they ran them"] = None
-            else:
-                errors_in_a_row += 1
-                problems[
-                    reason_of(future.exception()) if future.status == "error" else "they were cancelled"
-                ] = None
+            self._settle(future, self.running.pop(future))
             future.release()
+
+
+def run_jobs(connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None]) -> list[str]:
+    """Run the jobs, and return why some stay pending. `advance` gets each one's estimated seconds."""
+    loop = _Loop(connection, jobs, advance)
+    try:
+        loop.run()
     finally:
-        for future in running:
+        for future in loop.running:
             future.release()
+    return list(loop.problems)

@@ -6,26 +6,24 @@ Nothing is locked, resized or rewritten. Metadata appears by exclusive create, a
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
-from zarr.core.buffer import Buffer, default_buffer_prototype
-from zarr.core.sync import sync
-from zarr.storage import LocalStore, MemoryStore
+from zarr.storage import MemoryStore
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError, RunError
+from varimp.runtime.places import place_of
 from varimp.study.plan import Block, Chunk, Failure, Plan, Segment, plan_path
 
 FORMAT_VERSION = 1
 
 _METADATA = "zarr.json"
-_CHUNK_KEY = re.compile(r".*/c\.(\d+)\.(\d+)(\.0)?")
+_CHUNK_KEY = re.compile(r"c\.(\d+)\.(\d+)(\.0)?")
 _ABOUT = "Results from varimp. The group plan-N with the highest N describes them all."
 
 
@@ -33,54 +31,32 @@ class DamagedChunk(RunError):
     pass
 
 
-async def _listed(keys: AsyncIterator[str]) -> list[str]:
-    return [key async for key in keys]
-
-
-def _group(attributes: dict[str, Any]) -> Buffer:
-    document = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
-    return default_buffer_prototype().buffer.from_bytes(json.dumps(document).encode())
+def _group(attributes: dict[str, Any]) -> bytes:
+    return json.dumps({"zarr_format": 3, "node_type": "group", "attributes": attributes}).encode()
 
 
 class Store:
     def __init__(self, location: str | os.PathLike[str], holds: str = "study") -> None:
-        self.holds = holds
-        self.name = os.fspath(location)
-        if "://" in self.name.removeprefix("file://"):
-            raise InputError(f"{self.name}: a store must be a folder on a file system. Give its path.")
-        self.location = Path(self.name.removeprefix("file://")).expanduser().resolve()
+        self.name, self.holds = os.fspath(location), holds
+        self.place = place_of(self.name)
+        self.location = self.place.location
         self._arrays: dict[str, zarr.Array[Any]] = {}
 
-    def _objects(self, read_only: bool = True) -> LocalStore:
-        return LocalStore(self.location, read_only=read_only)
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Open arrays and file systems can pickle their secret keys.
+        return Store, (self.location, self.holds)
 
     def _attributes(self, key: str) -> dict[str, Any] | None:
-        content = sync(self._objects().get(key, default_buffer_prototype()))
+        content = self.place.get(key)
         try:
-            return None if content is None else dict(json.loads(content.to_bytes()).get("attributes", {}))
+            return None if content is None else dict(json.loads(content).get("attributes", {}))
         except (ValueError, AttributeError):
-            raise InputError(
-                f"{self.name}: {key} is damaged, or is not Zarr's. Restore it, or use another store."
-            ) from None
-
-    def _create(self, key: str, content: Buffer) -> None:
-        try:
-            sync(self._objects(read_only=False).set_if_not_exists(key, content))
-        except OSError as error:
-            raise RunError(f"{self.name}: cannot be written: {error.strerror}.") from None
+            raise InputError(f"{self.name}: {key} is damaged. Restore it, or use another store.") from None
 
     def exists(self) -> bool:
         """Whether a store is here. Anything but a store, an empty folder or nothing is refused."""
-        try:
-            # The root's metadata is written first, so list before reading it: another run may be starting.
-            names = [entry.name for entry in self.location.iterdir() if not entry.match("zarr.*.partial")]
-        except FileNotFoundError:
-            return False
-        except OSError as error:
-            raise InputError(
-                f"{self.name}: cannot hold a store: {error.strerror}. Name a new folder."
-            ) from None
-        if not names:
+        # The root's metadata is written first, so list before reading it: another run may be starting.
+        if not self.place.names():
             return False
         root = self._attributes(_METADATA) or {}
         version = root.get("varimp_format")
@@ -103,10 +79,10 @@ class Store:
 
     def publish(self, path: str, document: dict[str, Any]) -> None:
         """Publish a document for good, unless another run has published one there. Read back which it is."""
-        self._create(
+        self.place.create(
             _METADATA, _group({"varimp_format": FORMAT_VERSION, "holds": self.holds, "about": _ABOUT})
         )
-        self._create(f"{path}/{_METADATA}", _group(document))
+        self.place.create(f"{path}/{_METADATA}", _group(document))
 
     def plan_documents(self) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = []
@@ -152,32 +128,32 @@ class Store:
             )
             array[:] = np.array(labels)
         for key in sorted(objects, key=lambda key: key == _METADATA):
-            self._create(f"{segment.path}/{key}", objects[key])
+            self.place.create(f"{segment.path}/{key}", objects[key].to_bytes())
 
     def _array(self, path: str) -> "zarr.Array[Any]":
         if path not in self._arrays:
-            self._arrays[path] = zarr.open_array(self._objects(), path=path, mode="r", zarr_format=3)
+            with self.place.reaching():
+                self._arrays[path] = zarr.open_array(
+                    self.place.objects(), path=path, mode="r+", zarr_format=3
+                )
         return self._arrays[path]
 
     def stored(self, segment: Segment, array: str = "values") -> set[Chunk]:
         """The jobs that have a chunk in one of a segment's arrays."""
-        keys = sync(_listed(self._objects().list_prefix(f"{segment.path}/{array}")))
+        keys = self.place.keys(f"{segment.path}/{array}")
         return {(int(match[1]), int(match[2])) for key in keys if (match := _CHUNK_KEY.fullmatch(key))}
 
     def write(self, path: str, chunk: Chunk, block: Block) -> None:
         """Store one job's block. The values go last, since they mark the job as done."""
-        # Opened for reading first: that creates nothing on a worker that does not see the store.
-        self._array(f"{path}/values")
-        group = self._objects(read_only=False)
-        zarr.open_array(group, path=f"{path}/failures", mode="r+")[chunk] = (
-            json.dumps(block.failures) if block.failures else ""
-        )
-        zarr.open_array(group, path=f"{path}/values", mode="r+").blocks[chunk] = block.values
+        with self.place.reaching():
+            self._array(f"{path}/failures")[chunk] = json.dumps(block.failures) if block.failures else ""
+            self._array(f"{path}/values").blocks[chunk] = block.values
 
     @contextmanager
     def _reading(self, segment: Segment, chunk: Chunk) -> Iterator[None]:
         try:
-            yield
+            with self.place.reaching():
+                yield
         except ValueError:
             raise DamagedChunk(
                 f"{self.name}: the chunk {chunk} of {segment.path} is damaged. Run the study to mend it."
@@ -185,7 +161,10 @@ class Store:
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:
         with self._reading(segment, chunk):
-            return np.asarray(self._array(f"{segment.path}/values").blocks[chunk])
+            values = np.asarray(self._array(f"{segment.path}/values").blocks[chunk])
+            if np.isnan(values[0, 0]).all():
+                raise ValueError("the chunk has gone since it was listed")
+            return values
 
     def failures(self, segment: Segment, chunk: Chunk) -> list[Failure]:
         with self._reading(segment, chunk):
@@ -194,5 +173,5 @@ class Store:
 
     def set_aside(self, segment: Segment, chunk: Chunk) -> None:
         """Make a job pending again. Its bytes stay under a name that no reader looks for."""
-        path = self.location / segment.path / "values" / f"c.{chunk[0]}.{chunk[1]}.0"
-        path.replace(path.with_name(f"{path.name}.damaged"))
+        key = f"{segment.path}/values/c.{chunk[0]}.{chunk[1]}.0"
+        self.place.rename(key, f"{key}.damaged")

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from varimp.core.settings import Options, digest
+from varimp.core.keys import digest
+from varimp.core.settings import Options
 from varimp.core.user_code import UserFunction
 from varimp.methods.table import Method
 from varimp.populations.population import Population
 from varimp.populations.sample import Sample, sample_seconds
 from varimp.populations.user import UsersPopulation
+from varimp.study.table_population import TablePopulation
+from varimp.study.table_samples import table_sample_seconds
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class ChosenMethod:
 
 @dataclass(frozen=True)
 class ChosenPopulation:
-    settings: Population
+    settings: Population | TablePopulation
 
     @cached_property
     def key(self) -> str:
@@ -48,7 +51,9 @@ class ChosenPopulation:
     @cached_property
     def seconds(self) -> float:
         """The estimated cost of one draw. A fixed population is drawn once for many replications."""
-        return self.settings.seconds() + self.settings.measuring_seconds() if self.settings.is_random else 0.0
+        if isinstance(self.settings, TablePopulation) or not self.settings.is_random:
+            return 0.0
+        return self.settings.seconds() + self.settings.measuring_seconds()
 
     @property
     def is_measured(self) -> bool:
@@ -67,6 +72,15 @@ class Condition:
         return self.population.settings.predictors
 
     @property
+    def table(self) -> TablePopulation | None:
+        return self.population.settings if isinstance(self.population.settings, TablePopulation) else None
+
+    @property
+    def columns(self) -> int:
+        """More than the predictors where a table has groups, categories or controls."""
+        return self.table.columns if self.table else self.predictors
+
+    @property
     def sample_settings(self) -> dict[str, Any] | None:
         return self.sample.canonical() if self.sample else None
 
@@ -83,16 +97,36 @@ class Condition:
         methods = [chosen.method for chosen in self.methods]
         return [each.code for each in (*generators, *methods) if each.code]
 
+    def check_loads(self) -> None:
+        """Raise where this worker lacks the study's code or table, which leaves the job pending."""
+        for code in self.users_code:
+            code.check_loads()
+        if self.table:
+            self.table.load()
+
+    def has_truth(self, chosen: ChosenMethod) -> bool:
+        return bool(self.table or chosen.method.truth)
+
     def method_seconds(self, chosen: ChosenMethod) -> float:
         """A method's estimated cost for one replication, with its value in the population."""
         seconds = chosen.method.seconds(chosen.options, self.sample.n if self.sample else 0, self.predictors)
         twice = self.sample and self.population.settings.is_random and not chosen.method.needs_rows
         return 2 * seconds if twice else seconds
 
+    def bytes(self) -> float:
+        """The estimated memory that one replication's rows take, with their copies and ranks."""
+        population = self.population.settings
+        is_normal = isinstance(population, Population) and population.is_normal
+        with_rows = not is_normal or any(each.method.needs_rows for each in self.methods)
+        return 50.0 * self.sample.n * (self.columns + 3) if self.sample and with_rows else 0.0
+
     def seconds(self) -> float:
         """The estimated cost of one replication."""
         with_rows = any(chosen.method.needs_rows for chosen in self.methods)
-        sampling = sample_seconds(self.population.settings, self.sample, with_rows)
+        if isinstance(self.population.settings, TablePopulation):
+            sampling = table_sample_seconds(self.columns, self.sample.n if self.sample else 0, with_rows)
+        else:
+            sampling = sample_seconds(self.population.settings, self.sample, with_rows)
         return (
             self.population.seconds + sampling + sum(self.method_seconds(chosen) for chosen in self.methods)
         )

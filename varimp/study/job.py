@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from varimp.core.arrays import Floats
-from varimp.core.errors import reason_of
+from varimp.core.errors import RunError, reason_of
 from varimp.study.condition import Condition
 from varimp.study.design import DONE, FAILED
 from varimp.study.plan import Block, Failure
@@ -46,7 +46,7 @@ class _Filler:
 
     def _isolate(self, batch: range, slots: list[int], error: Exception) -> None:
         """Find the replications that raise. Their streams stay the same, so nothing is redrawn."""
-        if isinstance(error, MemoryError):
+        if isinstance(error, MemoryError | RunError):
             raise error  # the machine's fault, so the job stays pending
         if len(batch) > 1:
             self.fill(batch[: len(batch) // 2], slots)
@@ -78,10 +78,9 @@ class StudyWork:
         values = np.full((len(self.conditions), len(self.replications), width), np.nan)
         failures = []
         for place, condition in enumerate(self.conditions):
-            for code in condition.users_code:
-                code.check_loads()
+            condition.check_loads()
             filler = _Filler(condition, self.replications, self.columns, values[place])
-            size = max(1, _BATCH_VALUES // condition.predictors**2)
+            size = max(1, _BATCH_VALUES // condition.columns**2)
             for start in range(0, len(self.replications), size):
                 filler.fill(self.replications[start : start + size], list(range(len(condition.methods))))
             failures += [

@@ -6,12 +6,16 @@ import numpy as np
 
 from varimp.core.arrays import Floats
 from varimp.core.clock import working_time
-from varimp.core.settings import digest
+from varimp.core.keys import digest
 from varimp.core.streams import stage_streams
 from varimp.methods.samples import Samples
 from varimp.populations.population import Populations, measured
 from varimp.populations.sample import draw_samples
 from varimp.study.condition import ChosenMethod, Condition
+from varimp.study.table_population import TablePopulation
+from varimp.study.table_samples import draw_from_table, whole_table
+
+_table_truths: dict[str, Floats] = {}  # kept for the process, as a forest on a whole table takes seconds
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,12 @@ class Draw:
     failures: dict[int, str]
 
     def variables(self) -> dict[str, Floats]:
-        predictors = self.condition.predictors
-        pairs = predictors * (predictors - 1)
+        columns = self.populations.validities.shape[1]
+        pairs = columns * (columns - 1)
         return {
             "population_r2": self.populations.r2,
             "sample_r2": self.sample_r2,
-            "mean_collinearity": (self.populations.correlations.sum(axis=(1, 2)) - predictors) / pairs,
+            "mean_collinearity": (self.populations.correlations.sum(axis=(1, 2)) - columns) / pairs,
             "mean_validity": self.populations.validities.mean(axis=1),
         }
 
@@ -43,6 +47,12 @@ def _stream_key(condition: Condition, stage: str, *settings: object) -> str:
 
 def draw(condition: Condition, replications: range) -> Draw:
     population = condition.population
+    key = _stream_key(condition, "sample", population.key, condition.sample_settings)
+    sample_streams = stage_streams(key, replications)
+    if isinstance(population.settings, TablePopulation):
+        dataset, n = population.settings.load(), condition.sample.n if condition.sample else None
+        whole = whole_table(dataset)
+        return Draw(condition, replications, whole, whole, *draw_from_table(dataset, n, sample_streams))
     distinct = replications if population.settings.is_random else range(1)
     key = _stream_key(condition, "population", population.draw_key)
     error_free = population.settings.draw(stage_streams(key, distinct))
@@ -51,22 +61,30 @@ def draw(condition: Condition, replications: range) -> Draw:
         if population.settings.is_random
         else error_free.take(np.zeros(len(replications), np.int64))
     )
-    key = _stream_key(condition, "sample", population.key, condition.sample_settings)
-    samples, r2, failures = draw_samples(
-        population.settings, each, condition.sample, stage_streams(key, replications)
-    )
+    samples, r2, failures = draw_samples(population.settings, each, condition.sample, sample_streams)
     populations = measured(population.settings, error_free)
     return Draw(condition, replications, error_free, populations, samples, r2, failures | each.failures)
 
 
+def _truth_in_table(chosen: ChosenMethod, condition: Condition, table: TablePopulation) -> Floats:
+    key = _stream_key(condition, "truth", condition.population.key, chosen.key)
+    if key not in _table_truths:
+        scores = chosen.method.score(table.load().samples(), chosen.options, stage_streams(key, range(1)))
+        _table_truths[key] = np.full_like(scores.importance, np.nan) if scores.failures else scores.importance
+    return _table_truths[key]
+
+
 def _truth(chosen: ChosenMethod, drawn: Draw, populations: Populations) -> Floats:
     """A method's value in the populations; NaN where it has none."""
+    population = drawn.condition.population.settings
+    if isinstance(population, TablePopulation):
+        return _truth_in_table(chosen, drawn.condition, population)
     assert chosen.method.truth
     whole = Samples(populations.correlations, populations.validities, drawn.samples.players)
     scores = chosen.method.truth(whole)
     truth = scores.importance.copy()
     truth[list(scores.failures)] = np.nan
-    if chosen.method.needs_rows and drawn.condition.population.settings.curvature:
+    if chosen.method.needs_rows and population.curvature:
         truth[:] = np.nan  # the benchmarks for forests hold for linear outcomes alone
     return truth
 
@@ -81,7 +99,7 @@ def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[in
     variables = {"importance": scores.importance, "seconds": np.array([seconds])}
     if scores.standard_error is not None:
         variables["standard_error"] = scores.standard_error
-    if method.truth:
+    if condition.has_truth(chosen):
         variables["truth"] = (
             _truth(chosen, drawn, drawn.populations) if condition.sample else scores.importance
         )

@@ -173,7 +173,8 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be part of a study")
 
 
-def read_source(study: str | os.PathLike[str] | Mapping[str, Any]) -> Source:
+def read_source(study: str | os.PathLike[str] | Mapping[str, Any], expected: str) -> Source:
+    """`expected` says what the top level should hold."""
     if isinstance(study, Mapping):
         try:
             text = json.dumps(study, default=_plain, indent=1, ensure_ascii=False)
@@ -185,7 +186,5 @@ def read_source(study: str | os.PathLike[str] | Mapping[str, Any]) -> Source:
         source = Source(str(study), read_text(path, MAX_BYTES), path.resolve().parent)
         source.values = _Parser(source).parse()
     if not isinstance(source.values, dict):
-        raise source.error(
-            (), "a study has keys such as population and methods. `varimp new` lists examples."
-        )
+        raise source.error((), expected)
     return source

@@ -11,7 +11,7 @@ from typing import Any
 
 from varimp import __version__
 from varimp.core.errors import SettingError, suggest
-from varimp.core.settings import digest
+from varimp.core.keys import digest
 from varimp.core.text import duration
 from varimp.study.builder import ConditionBuilder
 from varimp.study.condition import Condition
@@ -125,7 +125,9 @@ def _check_total_cost(conditions: list[Condition], replications: int) -> None:
 
 
 def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
-    source = read_source(study)
+    source = read_source(
+        study, "a study has keys such as population and methods. `varimp new` lists examples."
+    )
     for assignment in overrides:
         source.override(assignment)
     with _located(source):

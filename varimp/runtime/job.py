@@ -1,0 +1,113 @@
+"""A job, and what a worker checks before it computes or writes anything."""
+
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from threading import Lock
+from typing import Any, TypeVar
+
+import cloudpickle
+from distributed import get_worker
+from threadpoolctl import ThreadpoolController
+
+from varimp.core.elsewhere import call_elsewhere
+from varimp.runtime.places import StorageError
+from varimp.runtime.store import Store
+from varimp.study.plan import Block, Chunk
+
+Result = TypeVar("Result")
+
+SAME_EVERYWHERE = ("varimp", "numpy", "scipy", "numba", "zarr")
+
+_MOST_THREADS = 4  # beyond this, the Python between kernels would queue for the GIL
+_RETRY_SECONDS = 2.0
+
+
+class _SerialAlgebra:
+    """Holds BLAS to one thread while any job runs: more crowd the cores and can change last digits."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._jobs = 0
+        self._libraries: ThreadpoolController | None = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._jobs += 1
+            if self._jobs == 1:
+                self._libraries = self._libraries or ThreadpoolController()
+                self._limits = self._libraries.limit(limits=1)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._jobs -= 1
+                if self._jobs == 0:
+                    self._limits.restore_original_limits()
+
+
+_serial_algebra = _SerialAlgebra()
+
+
+def _patiently(action: Callable[[], Result], seconds: float) -> Result:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return action()
+        except StorageError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(_RETRY_SECONDS)
+
+
+@dataclass(frozen=True)
+class Job:
+    """Computes one block and stores it. Running it twice does no harm."""
+
+    store: str
+    segment: str
+    chunk: Chunk
+    work: Callable[[], Block]
+    seconds: float
+
+    def run(self, in_helper: bool) -> str | None:
+        """Returns why this worker is unfit, where it is."""
+        store = Store(self.store)
+        if _patiently(partial(store.document, self.segment), store.place.patience) is None:
+            return f"it does not see the store {self.store}"
+        if in_helper or get_worker().state.nthreads > _MOST_THREADS:
+            block = call_elsewhere(self.work)
+        else:
+            with _serial_algebra():
+                block = self.work()
+        _patiently(partial(store.write, self.segment, self.chunk, block), store.place.patience)
+        return None
+
+
+def sealed(job: Job, in_helper: bool) -> Callable[[], tuple[str, str] | None]:
+    """The job as a task that returns nothing, or an unfit worker's address and why it is unfit.
+
+    It is a closure over bytes: a scheduler needs no varimp, and a worker with another one can say so.
+    """
+    payload = cloudpickle.dumps(job)
+    versions = {name: import_module(name).__version__ for name in SAME_EVERYWHERE}
+
+    def task() -> tuple[str, str] | None:
+        worker = get_worker()
+        for name, wanted in versions.items():
+            try:
+                found: Any = import_module(name).__version__
+            except ImportError:
+                found = "missing"
+            if found != wanted:
+                return worker.address, f"its {name} is {found}, and this run's is {wanted}"
+        unfit = pickle.loads(payload).run(in_helper)
+        return (worker.address, unfit) if unfit else None
+
+    task.__module__ = "__main__"
+    return task

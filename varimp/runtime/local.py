@@ -1,0 +1,50 @@
+"""The default cluster: a scheduler and a worker inside this process, with no port at all."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+from distributed import Client, Scheduler, SpecCluster, Worker
+from distributed.comm.inproc import global_manager
+
+_QUIET = {
+    # Memory is the operating system's to manage: a paused worker would wait for ever.
+    **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause", "terminate")},
+    "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.admin.tick.limit": "1h",
+}
+
+
+class _NoWebServer:
+    """Dask serves its status pages to anyone who can reach it, even with the dashboard off."""
+
+    def start_http_server(self, *arguments: Any, **options: Any) -> None:
+        pass
+
+
+class PrivateScheduler(_NoWebServer, Scheduler):
+    pass
+
+
+class PrivateWorker(_NoWebServer, Worker):
+    async def close(self, *arguments: Any, **options: Any) -> Any:
+        # After Ctrl-C, the jobs in flight are not waited for.
+        options["executor_wait"] = False
+        return await super().close(*arguments, **options)
+
+
+@contextmanager
+def local_client(threads: int) -> Iterator[Client]:
+    # Otherwise Dask looks up a route to a public address, just to name its in-process queues.
+    global_manager._ip = global_manager._ip or "127.0.0.1"
+    scheduler = {"cls": PrivateScheduler, "options": {"protocol": "inproc://", "port": 0, "dashboard": False}}
+    worker = {"cls": PrivateWorker, "options": {"protocol": "inproc://", "nthreads": threads}}
+    with (
+        dask.config.set(_QUIET),
+        SpecCluster({"0": worker}, scheduler, silence_logs=logging.CRITICAL) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
