@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import best_times
 
-SUITES = ("linear", "forest", "study", "explain")
+SUITES = ("linear", "sampled", "forest", "study", "explain")
 
 
 def main() -> None:

@@ -9,7 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.linear_oracles import problems_of, random_problems, random_tables
+from tests.studies import run, small
 from varimp.core.streams import stage_streams
+from varimp.data.options import data_options
+from varimp.data.prepare import prepare
 from varimp.methods.joint import block_room, column_bounds, joint_matrix
 from varimp.methods.sampled_shapley import sampled_shapley_scores
 from varimp.methods.sampled_shapley_kernel import Sweep, sum_gains
@@ -122,3 +125,25 @@ def test_default_options_are_no_part_of_a_key():
 def test_an_error_for_exact_values_is_refused():
     with pytest.raises(ValueError, match="exact values have no error"):
         ShapleyOptions(exact=True, error=0.01)
+
+
+def test_a_study_has_errors_only_where_it_samples(tmp_path):
+    study = small(replications=2, factors={"predictors": [5, 45], "n": [200]}, methods={"shapley": {}})
+    results = run(study, tmp_path / "store").sel(method="shapley")
+    assert (results.status == 1).all()
+    assert results.standard_error[0].isnull().all()
+    assert (results.standard_error[1] <= 0.0005 * results.sample_r2[1]).all()
+    assert_allclose(results.truth.sum("predictor"), 0.5)
+    assert_allclose(results.importance.sum("predictor"), results.sample_r2)
+
+
+@pytest.mark.skipif(not COLA.exists(), reason="cola.csv is not distributed")
+def test_cola_drivers_are_within_their_errors_of_the_exact_values():
+    """Six of the 34 drivers make one player, which keeps the exact values quick."""
+    samples = prepare(COLA, data_options("liking", exclude=["respondent", "brand"])).samples()
+    every = METHODS["shapley"].score(samples, ShapleyOptions(), streams(1))
+    assert every.importance.shape == (1, 34)
+    assert every.standard_error.max() < 0.001 * every.importance.sum()
+    samples = replace(samples, players=(*single_players(28), tuple(range(28, 34))))
+    found = METHODS["shapley"].score(samples, ShapleyOptions(exact=False), streams(1))
+    assert (abs(found.importance - shapley_scores(samples).importance) < 4 * found.standard_error).all()

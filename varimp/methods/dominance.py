@@ -53,7 +53,7 @@ def dominance(samples: Samples) -> Dominance:
 
 def dominance_seconds(predictors: int) -> float:
     """The time for one sample on one core, if each player has one column."""
-    return 1e-4 + 1e-8 * predictors * 2.0 ** min(predictors, 1000)
+    return 1e-4 + 6e-9 * predictors * 2.0 ** min(predictors, 1000)
 
 
 def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Flags]:

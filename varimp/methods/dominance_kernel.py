@@ -76,7 +76,7 @@ def _record(walk: Walk, subset: int, depth: int, tally: Tally) -> None:
         sums[player] += 0.0 if member else gains[player]
         gains[player] = np.nan if member else gains[player]
     for player in range(len(gains)):
-        bar, winners = gains[player] + TIE, 0
+        bar, winners = gains[player] + TIE, np.int64(0)
         for other in range(len(gains)):
             winners |= np.int64(gains[other] > bar) << other
         beaten_by[player] |= winners

@@ -5,11 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Keys
+from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.errors import InputError
-from varimp.methods.forest_fit import ForestFit, fit_forest, membership
+from varimp.methods.forest_fit import fit_forest, membership
 from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
 from varimp.methods.forest_table import rank_rows, standardised, weighted_rows
+from varimp.methods.held_out import deal_folds, held_out_importance
+from varimp.methods.learner import Learner
+from varimp.methods.learner_options import LearnerOptions
 from varimp.methods.samples import Players, Rows, Samples, Scores
 
 __all__ = [
@@ -19,14 +22,16 @@ __all__ = [
     "forest_conditional_seconds",
     "forest_permutation_scores",
     "forest_seconds",
+    "learner_permutation_scores",
 ]
 
 
 def forest_permutation_scores(samples: Samples, options: ForestOptions, streams: Keys) -> Scores:
     """The rise in a tree's out-of-bag squared error when a player is shuffled, averaged over trees."""
 
-    def fit(rows: Rows, stream: Keys) -> ForestFit:
-        return fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
+    def fit(rows: Rows, stream: Keys) -> tuple[Floats, Floats]:
+        forest = fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
+        return forest.importance, forest.standard_error
 
     return _score_each(samples, streams, fit)
 
@@ -34,10 +39,24 @@ def forest_permutation_scores(samples: Samples, options: ForestOptions, streams:
 def forest_conditional_scores(samples: Samples, options: ConditionalForestOptions, streams: Keys) -> Scores:
     """The same rise, for a shuffle within the grid of the tree's cuts on the correlated predictors."""
 
-    def fit(rows: Rows, stream: Keys) -> ForestFit:
+    def fit(rows: Rows, stream: Keys) -> tuple[Floats, Floats]:
         ranked = rank_rows(rows)
         held = _correlated_columns(rows, samples.players, options.threshold)
-        return fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
+        forest = fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
+        return forest.importance, forest.standard_error
+
+    return _score_each(samples, streams, fit)
+
+
+def learner_permutation_scores(
+    learner: Learner, samples: Samples, options: LearnerOptions, streams: Keys
+) -> Scores:
+    """The same rise for another regressor, on held-out folds."""
+
+    def fit(rows: Rows, stream: Keys) -> tuple[Floats, Floats]:
+        return held_out_importance(
+            deal_folds(rows, options.folds, stream), learner, samples.players, samples.workers
+        )
 
     return _score_each(samples, streams, fit)
 
@@ -59,15 +78,16 @@ def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, pre
     )
 
 
-def _score_each(samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], ForestFit]) -> Scores:
+def _score_each(
+    samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], tuple[Floats, Floats]]
+) -> Scores:
     importance, standard_error = np.full((2, len(samples), len(samples.players)), np.nan)
     failures = {}
     for sample in range(len(samples)):
         try:
             if samples.rows is None:
                 raise InputError("A forest needs rows, not only correlations. Give it a sample.")
-            forest = fit(samples.rows(sample), streams[sample])
-            importance[sample], standard_error[sample] = forest.importance, forest.standard_error
+            importance[sample], standard_error[sample] = fit(samples.rows(sample), streams[sample])
         except InputError as error:
             failures[sample] = str(error)
     return Scores(importance, standard_error, failures)

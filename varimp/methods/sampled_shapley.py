@@ -40,11 +40,11 @@ def sampled_shapley_scores(samples: Samples, error: float, streams: Keys) -> Sco
 
 def sampled_shapley_seconds(predictors: int, error: float) -> float:
     """The time for one sample on one core, if the predictors are moderately correlated."""
-    return 1e-3 + _pair_seconds(predictors) * max(_FEWEST_PAIRS, 0.01 / predictors / error**2)
+    return 1e-3 + _pair_seconds(predictors) * max(_FEWEST_PAIRS, 0.05 / predictors**2 / error**2)
 
 
 def _pair_seconds(columns: int) -> float:
-    return 2e-8 * columns**2 + 1.5e-10 * columns**3
+    return 1.2e-8 * columns**2 + 5e-11 * columns**3
 
 
 @dataclass

@@ -3,22 +3,25 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from varimp.core.arrays import Keys
 from varimp.core.settings import Options
-from varimp.core.user_code import UserFunction, find_function
+from varimp.core.user_code import UserFunction
 from varimp.methods import classic
 from varimp.methods.forest import (
     forest_conditional_scores,
     forest_conditional_seconds,
     forest_permutation_scores,
     forest_seconds,
+    learner_permutation_scores,
 )
-from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
+from varimp.methods.forest_options import ConditionalForestOptions
+from varimp.methods.held_out import held_out_seconds
+from varimp.methods.learner import FindCode, find_in_working_folder, find_learner
+from varimp.methods.learner_options import LearnerOptions
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS, pmvd_scores, pmvd_seconds
 from varimp.methods.relative_weights import relative_weights_scores, relative_weights_seconds
 from varimp.methods.sampled_shapley import (
@@ -32,17 +35,12 @@ from varimp.methods.shapley_options import ShapleyOptions
 from varimp.methods.whitening import whitened
 
 FromCorrelations = Callable[[Samples], Scores]
-FindCode = Callable[[str], UserFunction]
 
 Feature = Literal["groups", "controls", "weights", "clusters", "matrix", "pairwise"]
 """What data can have beyond plain rows. `groups` means any player of several columns, so categories too."""
 
 WITH_ROWS: frozenset[Feature] = frozenset({"groups", "controls", "weights", "clusters"})
 EVERY_FEATURE: frozenset[Feature] = WITH_ROWS | {"matrix", "pairwise"}
-
-
-def _find_in_working_folder(spelling: str) -> UserFunction:
-    return find_function(spelling, Path.cwd())
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Method:
     honours: frozenset[Feature] = frozenset()  # it is not defined for data with any other feature
     adapt: Callable[["Method", Any, int, FindCode], "Method"] | None = None
 
-    def given(self, options: Options, predictors: int, find: FindCode = _find_in_working_folder) -> "Method":
+    def given(self, options: Options, predictors: int, find: FindCode = find_in_working_folder) -> "Method":
         """The record as it holds for these options and this many players. May raise SettingError."""
         return self.adapt(replace(self, adapt=None), options, predictors, find) if self.adapt else self
 
@@ -112,6 +110,28 @@ def _adapt_shapley(method: Method, options: ShapleyOptions, predictors: int, fin
     return replace(method, truth=partial(_sampled_truth, options.error), has_errors=True)
 
 
+def _score_permutation(samples: Samples, options: LearnerOptions, streams: Keys) -> Scores:
+    if options.learner:
+        return learner_permutation_scores(find_learner(options), samples, options, streams)
+    return forest_permutation_scores(samples, options, streams)
+
+
+def _permutation_seconds(options: LearnerOptions, rows: int, predictors: int) -> float:
+    if options.learner:
+        return held_out_seconds(options.folds, rows, predictors)
+    return forest_seconds(options, rows, predictors)
+
+
+def _adapt_permutation(method: Method, options: LearnerOptions, predictors: int, find: FindCode) -> Method:
+    if not options.learner:
+        return method
+    learner = find_learner(options, find)
+    honours = method.honours if learner.takes_weights else method.honours - {"weights"}
+    return replace(
+        method, score=partial(learner_permutation_scores, learner), code=learner.code, honours=honours
+    )
+
+
 def _car_scores(samples: Samples) -> Scores:
     return classic.car_scores(whitened(samples))
 
@@ -159,10 +179,11 @@ METHODS: dict[str, Method] = {
     "pmvd": _linear("Feldman's proportional values.", pmvd_scores, pmvd_seconds, PMVD_MAX_PREDICTORS),
     "forest_permutation": Method(
         "Breiman's out-of-bag permutation importance in a random forest.",
-        forest_permutation_scores,
-        forest_seconds,
+        _score_permutation,
+        _permutation_seconds,
         partial(_doubled, classic.squared_beta_scores),
-        ForestOptions,
+        LearnerOptions,
+        adapt=_adapt_permutation,
         needs_rows=True,
         has_errors=True,
         honours=WITH_ROWS,

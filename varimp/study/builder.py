@@ -18,6 +18,7 @@ from varimp.study.condition import ChosenMethod, ChosenPopulation, Condition
 from varimp.study.factors import Combination, references, substitute
 from varimp.study.outline import Outline
 from varimp.study.source import Key
+from varimp.study.table_population import TablePopulation, TableSettings, notes_on, open_table
 from varimp.study.validation import shown, validate
 
 Built = TypeVar("Built")
@@ -58,7 +59,10 @@ class ConditionBuilder:
         sample = self._block(("sample",), combination, self._sample)
         if sample:
             try:
-                sample.check(population.settings)
+                if isinstance(population.settings, TablePopulation):
+                    population.settings.check_rows(sample.n)
+                else:
+                    sample.check(population.settings)
             except SettingError as error:
                 raise error.within("sample") from None
         predictors = population.settings.predictors
@@ -89,6 +93,10 @@ class ConditionBuilder:
         return cast(Built, self._built[identity])
 
     def _population(self, written: Any) -> ChosenPopulation:
+        if isinstance(written, dict) and written.keys() & {"data", "target"}:
+            table = open_table(validate(TableSettings, written), self.folder)
+            self.notes |= dict.fromkeys(notes_on(table))
+            return ChosenPopulation(table)
         correlations = written.get("correlations") if isinstance(written, dict) else None
         if isinstance(correlations, dict) and isinstance(correlations.get("matrix"), str):
             correlations["matrix"] = self._matrix(correlations["matrix"])
@@ -154,7 +162,9 @@ def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
             f"with {predictors} predictors this could never finish: the work grows steeply with each one, "
             f"and the limit is {method.max_predictors}. Use fewer predictors, or another method."
         )
-    chosen.options.check(predictors)
+    if condition.table:
+        condition.table.check_method(method)
+    chosen.options.check(condition.columns if method.needs_rows else predictors)
     if sample:
         chosen.options.check_rows(sample.n)
     if (seconds := condition.method_seconds(chosen)) > MAX_REPLICATION_SECONDS:

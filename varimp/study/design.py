@@ -73,6 +73,14 @@ class Design:
     def size(self) -> str:
         return f"{counted(len(self.conditions), 'condition')} × {counted(self.replications, 'replication')}"
 
+    def predictor_names(self, count: int) -> list[str]:
+        """A table's own if all conditions agree on them, or else x1, x2 and so on."""
+        populations = {keys.population for keys in self.conditions}
+        names = {tuple(self.settings[key].get("names", ())) for key in populations}
+        longest = max(names, key=len)
+        shared = all(each and each == longest[: len(each)] for each in names)
+        return list(longest[:count]) if shared else predictor_names(count)
+
     def levels(self, condition: int) -> dict[str, Label]:
         return {name: labels[condition] for name, labels in self.factors.items()}
 

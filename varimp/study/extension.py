@@ -52,6 +52,8 @@ def _what_differs(design: Design, stored: Design, condition: int, label: str) ->
     key, old, new = min(
         (list(_differences(held, _blocks(design, other, label))) for other in alike), key=len
     )[0]
+    if key[-2:] == ("data", "source"):
+        return key[:-1], "the file's contents have changed since the store's results were computed."
     if key[-1] == "source":
         return key[:-1], "the code of this function has changed since the store's results were computed."
     old_text, new_text = ("the default" if value is None else shown(value) for value in (old, new))

@@ -41,7 +41,7 @@ def _fields(condition: Condition) -> tuple[Field, ...]:
         variables = {
             "importance": True,
             "standard_error": chosen.method.has_errors,
-            "truth": chosen.method.truth is not None,
+            "truth": condition.has_truth(chosen),
             "error_free_truth": chosen.method.truth is not None and condition.population.is_measured,
         }
         fields += [

@@ -16,13 +16,18 @@ class Workbook:
     def __init__(self, study: Study) -> None:
         pairs = list(zip(study.design.conditions, study.conditions, strict=True))
         self._draws = {(keys.population, keys.sample): condition for keys, condition in pairs}
-        self._methods = {chosen.key: chosen for condition in study.conditions for chosen in condition.methods}
+        self._methods = {
+            (chosen.key, condition.predictors): chosen
+            for condition in study.conditions
+            for chosen in condition.methods
+        }
 
     def condition(self, keys: ConditionKeys, methods: list[int] | None = None) -> Condition:
         """A stored condition, with some or all of its methods."""
         chosen = keys.methods if methods is None else [keys.methods[method] for method in methods]
         return replace(
-            self._draws[keys.population, keys.sample], methods=tuple(map(self._methods.__getitem__, chosen))
+            self._draws[keys.population, keys.sample],
+            methods=tuple(self._methods[key, keys.predictors] for key in chosen),
         )
 
     def work(self, plan: Plan, segment: Segment, chunk: Chunk) -> StudyWork:
