@@ -219,6 +219,16 @@ def test_sampled_shapley_values_come_with_errors_that_hold():
     assert ((found.importance["shapley"] - exact) / errors).abs().max() < 4
 
 
+def test_a_linear_learner_gives_twice_the_squared_coefficients():
+    from sklearn.linear_model import Ridge
+
+    table, methods = made_up(4000), ["forest_permutation", "squared_beta"]
+    found = explain(table, "y", methods, learner="Ridge", learner_options={"alpha": 2})
+    np.testing.assert_allclose(found.importance[methods[0]], 2 * found.importance[methods[1]], atol=0.04)
+    assert_same(explain(table, "y", methods, learner=Ridge(alpha=2)), found)
+    assert explain(table, "y", methods[0], learner=Ridge(alpha=1e9)).importance.max().item() < 0.01
+
+
 def test_the_callers_frame_is_left_alone():
     table = made_up().assign(w=2.0)
     before = table.copy(deep=True)

@@ -50,6 +50,14 @@ def test_resampling_does_not_make_a_forest_find_noise():
     assert (found.intervals["score_low"] < 0.02).all()
 
 
+def test_a_learner_that_takes_no_weights_is_resampled_without_leaks():
+    noise = TABLE.assign(y=np.random.default_rng(1).normal(size=100))
+    learner = {"learner": "KNeighborsRegressor", "learner_options": {"n_neighbors": 1}}
+    found = explain(noise, "y", "forest_permutation", ["a"], bootstrap=10, **learner)
+    assert found.bootstrap.failed == {"forest_permutation": 0}
+    assert found.intervals["score_low"].item() < 0.3  # a copy of each row in the training folds would give 1
+
+
 def test_a_matrix_cannot_be_resampled():
     with pytest.raises(InputError, match="a matrix has none"):
         explain(TABLE.corr(), "y", matrix=True, bootstrap=100)

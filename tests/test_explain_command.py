@@ -50,6 +50,14 @@ def test_json_holds_scores_intervals_and_dominance():
     assert found["completely_dominates"]["Infant.Mortality"] == ["Agriculture"]
 
 
+def test_csv_holds_intervals_and_dominance_after_the_scores():
+    text = run("--format", "csv", "--bootstrap", 50, "--dominance").stdout
+    table = pd.read_csv(io.StringIO(text), index_col="predictor")
+    assert table["shapley"].between(table["shapley_low"], table["shapley_high"]).all()
+    assert list(table.filter(like="gain_after_").mean(axis=1)) == pytest.approx(list(table["shapley"]))
+    assert table.loc["Infant.Mortality", "completely_dominates"] == "Agriculture"
+
+
 def test_names_stay_text_in_a_page_and_a_spreadsheet(tmp_path):
     names = {"Education": "</script><img src=x>", "Catholic": "=1+1", "Agriculture": "[bold]a, b"}
     data = tmp_path / "names.csv"

@@ -90,12 +90,15 @@ class Explanation:
         return f"{text}; {counted(self.rows_used, 'row')} used, {self.rows_lost:,} lost."
 
     def to_frame(self) -> pd.DataFrame:
-        """The table that is saved as CSV: `predictor`, the scores, then any errors and intervals."""
+        """The table that is saved as CSV: `predictor`, the scores, then any errors, intervals and dominance."""
         table = self.importance.join(self.standard_error.dropna(axis=1, how="all").add_suffix("_se"))
         if self.intervals is not None:
             for method, part in self.intervals.set_index("predictor").groupby("method", sort=False):
                 bounds = part.filter(regex="_(low|high)$").rename(columns=lambda c: c.removeprefix("score_"))
                 table = table.join(bounds.add_prefix(f"{method}_"))
+        if self.conditional_dominance is not None and (beaten := self.completely_dominates):
+            table = table.join(self.conditional_dominance.add_prefix("gain_after_"))
+            table["completely_dominates"] = ["; ".join(beaten[name]) for name in table.index]
         return table.reset_index()
 
     def to_dict(self) -> dict[str, Any]:

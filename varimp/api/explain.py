@@ -141,7 +141,7 @@ def _explain(
         controls_r2=dataset.controls_r2 if dataset.options.controls else None,
         rows_used=dataset.rows_used,
         rows_lost=dataset.rows_lost,
-        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_rows(dataset, choices)),
+        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_methods(dataset, choices)),
         conditional_dominance=conditional,
         complete_dominance=complete,
     )
@@ -154,7 +154,7 @@ def _score(choice: Choice, samples: Samples, seed: int) -> Scores:
     return scores
 
 
-def _notes_on_rows(dataset: Dataset, choices: Sequence[Choice]) -> list[str]:
+def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice]) -> list[str]:
     if dataset.cases is None:
         return []
     notes, rows, columns = [], len(dataset.cases), len(dataset.joint) - 1
@@ -163,12 +163,15 @@ def _notes_on_rows(dataset: Dataset, choices: Sequence[Choice]) -> list[str]:
             f"With {rows:,} rows for {columns:,} columns, chance alone would give an R² near "
             f"{columns / (rows - 1):.2f}. Use --bootstrap to see how firm the ranking is."
         )
+    notes += [
+        f"{choice.name} uses {choice.learner} in the forest's place, scored on held-out folds."
+        for choice in choices
+        if choice.learner
+    ]
     if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondents is None:
         copies = 0 if dataset.clusters is None else rows - int(dataset.clusters.max()) - 1
         if copies:
-            notes.append(
-                f"Found {counted(copies, 'repeated row')}. Copies enter or miss a tree's bag together."
-            )
+            notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")
     return notes
 
 

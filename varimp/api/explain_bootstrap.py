@@ -7,6 +7,7 @@ correlations from one matrix product, and a forest never has a row both in and o
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -117,17 +118,25 @@ class Resampling:
         too_few = np.flatnonzero(np.count_nonzero(counts, axis=1) <= len(self.dataset.joint)).tolist()
         saturated = dict.fromkeys(too_few, "too few different rows for so many predictors. Use fewer.")
 
-        def rows(place: int) -> Rows:
-            whole = self.dataset.rows()
-            return replace(whole, weights=counts[place] * (1 if whole.weights is None else whole.weights))
-
-        samples = replace(self.dataset.samples_from(joints), rows=rows)
-        results = []
+        samples, results = self.dataset.samples_from(joints), []
         for choice in self.choices:
-            scores = choice.score(samples, self.seed, draws)
+            rows = partial(self._repeated_rows if choice.learner else self._weighted_rows, counts)
+            scores = choice.score(replace(samples, rows=rows), self.seed, draws)
             failures = scores.failures | ({} if choice.method.needs_rows else saturated) | faults
             results.append(replace(scores, failures=failures))
         return results
+
+    def _weighted_rows(self, counts: Floats, place: int) -> Rows:
+        whole = self.dataset.rows()
+        return replace(whole, weights=counts[place] * (1 if whole.weights is None else whole.weights))
+
+    def _repeated_rows(self, counts: Floats, place: int) -> Rows:
+        """Many learners take no weights. They get copies of rows, which are held out together."""
+        whole = self.dataset.rows()
+        rows = np.repeat(np.arange(len(whole.outcome)), counts[place].astype(np.int64))
+        clusters = pd.factorize(rows if whole.clusters is None else whole.clusters[rows])[0]
+        weights = None if whole.weights is None else whole.weights[rows]
+        return Rows(whole.predictors[rows], whole.outcome[rows], weights, clusters)
 
     def _faults(self, joints: Floats) -> dict[int, str]:
         """Why no method can analyse some resamples, by their place in the batch."""

@@ -12,6 +12,7 @@ from varimp.core.settings import Options
 from varimp.core.streams import stage_streams
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed
+from varimp.methods.forest_options import ForestOptions
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.table import METHODS, Feature, Method
 
@@ -33,6 +34,10 @@ class Choice:
     method: Method
     options: Options
 
+    @property
+    def learner(self) -> str | None:
+        return getattr(self.options, "learner", None)
+
     def score(self, samples: Samples, seed: int, draws: range) -> Scores:
         """Draw 0 is the data themselves, and resamples follow."""
         return self.method.score(samples, self.options, stage_streams(digest(seed, self.name), draws))
@@ -46,6 +51,8 @@ class Choice:
         try:
             method = self.method.given(self.options, players)
             self.options.check(columns if method.needs_rows else players)
+            if isinstance(self.options, ForestOptions) and dataset.rows_used:
+                self.options.check_rows(dataset.rows_used)
         except SettingError as error:
             raise InputError(f"{self.name}: {_flag(error.key)}{error}") from None
         for feature in sorted(dataset.features - method.honours):
@@ -74,6 +81,7 @@ def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:
     for name in names:
         if name not in METHODS:
             raise InputError(f"There is no method '{name}'. {suggest(name, METHODS)}")
+    given = _with_learner_named(given)
     for key in given:
         takers = [name for name, method in METHODS.items() if key in method.options.model_fields]
         if not takers:
@@ -85,6 +93,20 @@ def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:
                 "Add such a method with --methods, or leave the option out."
             )
     return [Choice(name, METHODS[name], _options(METHODS[name].options, given)) for name in names]
+
+
+def _with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:
+    """A scikit-learn estimator becomes its class's name and its arguments, as a study gives them."""
+    learner = given.get("learner")
+    if isinstance(learner, type):
+        return {**given, "learner": f"{learner.__module__}:{learner.__name__}"}
+    if learner is None or not hasattr(learner, "get_params"):
+        return given
+    if "learner_options" in given:
+        raise InputError("The learner is an estimator with its own arguments. Leave learner_options out.")
+    return _with_learner_named(
+        {**given, "learner": type(learner), "learner_options": learner.get_params(False)}
+    )
 
 
 def _options(model: type[Options], given: Mapping[str, object]) -> Options:

@@ -1,5 +1,6 @@
 """`varimp explain`."""
 
+import ast
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,22 @@ from varimp.cli.data_options import data_options
 _ENDINGS = (".html", ".csv", ".json")
 
 
-def _number_or_word(context: click.Context, option: click.Parameter, text: str | None) -> object:
-    for kind in (int, float):
-        try:
-            return text and kind(text)
-        except ValueError:
-            continue
-    return text
+def _value(text: str) -> object:
+    """A number, list, True, False or None as Python spells it, or else the word itself."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _arguments(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> object:
+    arguments = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise click.BadParameter(f"'{text}' should be a name and a value, as alpha=0.5.")
+        arguments[key.strip()] = _value(value)
+    return arguments or None
 
 
 def _check_output(output: Path, data: str) -> None:
@@ -45,13 +55,19 @@ def _check_output(output: Path, data: str) -> None:
 )
 @click.option("--error", type=float, help="The standard error of sampled Shapley values, as a share of R².")
 @click.option("--trees", type=int, help="Trees in a forest.")
-@click.option(
-    "--features-per-split", callback=_number_or_word, metavar="N", help="A count, a fraction, sqrt or all."
-)
+@click.option("--features-per-split", type=_value, metavar="N", help="A count, a fraction, sqrt or all.")
 @click.option("--min-leaf", type=int, help="Fewest distinct rows in a leaf.")
 @click.option("--max-depth", type=int, help="Most splits from the root to a leaf.")
 @click.option("--threshold", type=float, help="The correlation above which forest_conditional conditions.")
 @click.option("--learner", metavar="CLASS", help="A scikit-learn regressor to take the forest's place.")
+@click.option(
+    "--learner-options",
+    multiple=True,
+    callback=_arguments,
+    metavar="KEY=VALUE",
+    help="An argument of the learner. Repeat for more.",
+)
+@click.option("--folds", type=int, help="Held-out folds on which a learner is scored.")
 @click.option("--seed", type=int, default=0, show_default=True, help="For forests, sampling and resampling.")
 @click.option(
     "--workers", type=click.IntRange(1, 4096), metavar="N", help="Threads to use.  [default: all cores]"

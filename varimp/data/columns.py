@@ -89,6 +89,12 @@ class ColumnReader:
         marks = {self.options.decimal} if self.options.decimal else {m for m in needs if needs[m].any()}
         differ = read["."] != read[","]
         differ &= ~np.isnan(read["."])
+        if not marks and self.table.separator is None and not cells.str.contains(",").any():
+            return read["."]  # a workbook's or a DataFrame's own numbers
+        if needs[","].any() and "." in self._marks_elsewhere and not needs["."].any():
+            self.notes.append(
+                f"The commas in {name} are read as decimal marks, though other columns have points."
+            )
         if not marks and differ.any():
             marks = self._marks_elsewhere or self._usual_marks(cells[differ].iloc[0])
             if len(marks) != 1:
