@@ -90,7 +90,7 @@ class Explanation:
         return f"{text}; {counted(self.rows_used, 'row')} used, {self.rows_lost:,} lost."
 
     def to_frame(self) -> pd.DataFrame:
-        """The table that is saved as CSV: `predictor`, the scores, then any errors, intervals and dominance."""
+        """The table saved as CSV: `predictor`, the scores, then any errors, intervals and dominance."""
         table = self.importance.join(self.standard_error.dropna(axis=1, how="all").add_suffix("_se"))
         if self.intervals is not None:
             for method, part in self.intervals.set_index("predictor").groupby("method", sort=False):
