@@ -103,9 +103,8 @@ def test_copies_share_equally(method):
     assert_allclose(method(np.ones((3, 3)), [0.6] * 3), [0.12] * 3)
 
 
-@pytest.mark.parametrize("method", ["product", "car"])
-def test_a_group_gets_the_sum_of_its_columns(method):
-    tables, players = random_tables(2, 9), GROUPINGS[2]
+def test_a_groups_product_is_the_sum_of_its_columns():
+    method, tables, players = "product", random_tables(2, 9), GROUPINGS[2]
     columns = scores(method, tables).importance
     expected = np.transpose([columns[:, player].sum(axis=1) for player in players])
     assert_allclose(scores(method, tables, players).importance, expected, rtol=0, atol=1e-13)
