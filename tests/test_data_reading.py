@@ -25,7 +25,7 @@ def load(tmp_path, content, target="Fertility", **options):
 
 def column_of(tmp_path, cells, separator=";", **options):
     lines = [f"{cell}{separator}{place * place % 7}" for place, cell in enumerate(cells)]
-    return load(tmp_path, "\n".join([f"x{separator}y", *lines]).encode("utf-8-sig"), "y", **options)
+    return load(tmp_path, "\n".join([f"x{separator}y", *lines]).encode("utf-8"), "y", **options)
 
 
 SAVED = {

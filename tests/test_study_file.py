@@ -5,6 +5,7 @@ import pytest
 
 from tests.studies import CONFIGS, cli, small, snapshot
 from varimp import InputError
+from varimp.core.text import read_text
 from varimp.study.study import load_study
 
 STUDY = """\
@@ -159,6 +160,12 @@ def test_study_reads_alike_however_it_was_saved(folder, encoding, newline):
 )
 def test_spelling_labels_and_defaults_change_no_key(folder, old, new):
     assert identity(load(folder, STUDY.replace(old, new))) == identity(load(folder, STUDY))
+
+
+@pytest.mark.parametrize("text", ["−3", "é", "ß: 1", "ρ", "n²"])
+def test_short_utf8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "short").write_text(text, encoding="utf-8")
+    assert read_text(tmp_path / "short", 100) == text
 
 
 def test_keys_of_format_one_never_change():

@@ -12,7 +12,11 @@ factors = results.attrs["factors"]
 # A ready-made table, reshaped for a paper.
 table = varimp.agreement(results, by=factors)
 print("Kendall's tau with", results.attrs["reference"])
-print(table.pivot(index=factors, columns="method", values=["kendall_tau", "kendall_tau_se"]).round(3))
+print(
+    table.pivot(index=factors, columns="method", values=["kendall_tau", "kendall_tau_se"])
+    .round(3)
+    .to_string()
+)
 
 # A question of your own: how much of its total does each method give to its top predictor?
 scores = results.importance.chunk(replication=10_000)  # in pieces, so that a large store fits in memory

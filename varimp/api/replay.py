@@ -86,8 +86,8 @@ def _from_store(design: Design, number: int) -> tuple[Condition, list[str]]:
     return ConditionBuilder(outline, folder=None).condition({}), list(methods)
 
 
-def _joint(correlations: Any, validities: Any) -> pd.DataFrame:
-    names = [*predictor_names(len(validities)), "y"]
+def _joint(correlations: Any, validities: Any, variables: list[str]) -> pd.DataFrame:
+    names = [*variables[: len(validities)], variables[-1]]
     return pd.DataFrame(np.block([[correlations, validities[:, None]], [validities, 1]]), names, names)
 
 
@@ -115,7 +115,7 @@ def replay(
     drawn = draw(chosen, range(replication, replication + 1))
     if drawn.failures:
         raise RunError(f"This replication could not be drawn. {drawn.failures[0]}")
-    names = predictor_names(chosen.predictors)
+    names = chosen.table.variables() if chosen.table else [*predictor_names(chosen.predictors), "y"]
     stored = open_view(catalog)["importance"][:, condition, replication, : chosen.predictors].to_pandas().T
     importance = pd.DataFrame(stored, copy=True).rename_axis(columns=None)
     failures = {
@@ -131,13 +131,15 @@ def replay(
     samples, rows = drawn.samples, None
     if chosen.sample and samples.rows and chosen.sample.n * chosen.predictors <= _MOST_SAMPLE_VALUES:
         cases = samples.rows(0)
-        rows = pd.DataFrame(cases.predictors, columns=names).assign(y=cases.outcome)
+        rows = pd.DataFrame(np.column_stack([cases.predictors, cases.outcome]), columns=names)
     return Replay(
         condition=condition,
         replication=replication,
         levels=design.levels(condition),
-        population=_joint(drawn.populations.correlations[0], drawn.populations.validities[0]),
-        sample_correlations=_joint(samples.correlations[0], samples.validities[0]) if chosen.sample else None,
+        population=_joint(drawn.populations.correlations[0], drawn.populations.validities[0], names),
+        sample_correlations=_joint(samples.correlations[0], samples.validities[0], names)
+        if chosen.sample
+        else None,
         sample=rows,
         importance=importance,
         failures=failures,

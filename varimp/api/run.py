@@ -63,7 +63,7 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
     )
     seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending)
     with (
-        where.connect(len(pending), study.has_users_code) as connection,
+        where.connect(len(pending)) as connection,
         progress_bar(seconds, progress) as advance,
     ):
         problems = run_jobs(connection, jobs, advance)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from varimp.core.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in this order, where no byte-order mark says otherwise
 
 
 def read_text(path: Path, most_bytes: int) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
@@ -18,10 +18,10 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
     if len(content) > most_bytes:
         raise InputError(f"{path}: the file is larger than the limit of {byte_size(most_bytes)}.")
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text.rstrip("\0"):
         raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
-    return str(match).removeprefix("\ufeff")
+    return text
 
 
 def counted(count: int, noun: str) -> str:

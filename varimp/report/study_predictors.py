@@ -11,7 +11,6 @@ from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_ax
 from varimp.report.page import Block
 from varimp.report.panels import Panel, grid_chart, panel_chart
 from varimp.report.study_parts import PERCENT, Z_95, Subject, curve, factor_axis
-from varimp.study.design import predictor_names
 
 _MOST_PREDICTORS, _MOST_COLUMNS, _MOST_SPLITS = 12, 6, 4
 _SHARE = "Mean share"
@@ -34,7 +33,7 @@ def _names(subject: Subject, predictors: Integers, marked: bool = False) -> list
     profiles = subject.overview.profiles
     if profiles.by_place:
         return [f"{'place ' * marked}{place + 1}" for place in predictors]
-    names = predictor_names(int(predictors.max(initial=0)) + 1)
+    names = subject.overview.design.predictor_names(int(predictors.max(initial=0)) + 1)
     return [names[each] + " (β = 0)" * (marked and each in profiles.without_effect) for each in predictors]
 
 

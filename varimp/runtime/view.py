@@ -22,7 +22,6 @@ from varimp.study.design import (
     PENDING,
     PREDICTOR_VARIABLES,
     Design,
-    predictor_names,
 )
 from varimp.study.plan import Chunk, Segment, sweep_path
 
@@ -130,7 +129,7 @@ def _coordinates(design: Design) -> dict[str, Any]:
         "method": design.methods,
         "condition": np.arange(len(counts)),
         "replication": pd.RangeIndex(design.replications),
-        "predictor": predictor_names(max(counts)),
+        "predictor": design.predictor_names(max(counts)),
         **{name: ("condition", _levels(labels)) for name, labels in design.factors.items()},
         "predictor_count": ("condition", counts),
         "population_id": ("condition", [draws[keys.draw] for keys in design.conditions]),

@@ -38,10 +38,6 @@ class Study:
     builder: ConditionBuilder
 
     @property
-    def has_users_code(self) -> bool:
-        return any(condition.users_code for condition in self.conditions)
-
-    @property
     def notes(self) -> list[str]:
         return list(self.builder.notes)
 

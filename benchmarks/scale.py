@@ -1,0 +1,142 @@
+"""`python -m benchmarks.scale` measures how a run grows with its size, and what a job costs the scheduler."""
+
+import asyncio
+import json
+import logging
+import multiprocessing
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from distributed import Client
+
+from varimp.api.estimate import estimate
+from varimp.runtime.cluster import Connection
+from varimp.runtime.local import PrivateScheduler, PrivateWorker
+from varimp.runtime.loop import Job, run_jobs
+from varimp.runtime.store import Store
+from varimp.study.planner import next_plan
+from varimp.study.study import load_study
+from varimp.study.workbook import Workbook, planned_jobs
+
+WORKERS, THREADS, SLEEP_SECONDS = 100, 20, 10
+
+
+def linear_study(conditions: int, replications: int) -> dict:
+    return {
+        "replications": replications,
+        "factors": {
+            "eta": [1 + step / 10 for step in range(max(conditions // 100, 1))],
+            "n": list(range(200, 200 + min(conditions, 100))),
+        },
+        "population": {
+            "predictors": 10,
+            "correlations": {"kind": "lkj", "eta": "$eta"},
+            "outcome": {"kind": "sphere", "r2": 0.5},
+        },
+        "sample": {"n": "$n"},
+        "methods": ["shapley", "relative_weights"],
+    }
+
+
+def measured(*arguments: object) -> tuple[float, float, float]:
+    """One varimp command's seconds on the clock and on the processor, and its peak memory in MB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "varimp", *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"varimp {arguments} failed")
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+
+
+def growth() -> None:
+    print("| conditions × replications | run, s | run, MB | report, s | report, MB |", end="")
+    print(" files (planned) | stored, MB (planned) | processor, s (planned) |\n|---|" + "--:|" * 7)
+    for conditions, replications in (1, 1), (1000, 100), (10_000, 100), (10, 100_000), (10, 1_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            study, store = Path(folder, "study.yaml"), Path(folder, "store")
+            study.write_text(json.dumps(linear_study(conditions, replications)))
+            planned = estimate(load_study(study), Store(store))
+            seconds, processor, memory = measured("run", study, "--store", store, "--part", "1/1")
+            report_seconds, _, report_memory = measured("report", store)
+            sizes = [path.stat().st_size for path in store.rglob("*") if path.is_file()]
+        if conditions > 1:  # the first only fills the cache of kernels
+            print(
+                f"| {conditions:,} × {replications:,} | {seconds:.1f} | {memory:.0f} | {report_seconds:.1f} "
+                f"| {report_memory:.0f} | {len(sizes)} ({planned.files}) "
+                f"| {sum(sizes) / 1e6:,.0f} ({planned.bytes / 1e6:,.0f}) "
+                f"| {processor:.1f} ({sum(planned.part_seconds):.1f}) |",
+                flush=True,
+            )
+
+
+@dataclass(frozen=True)
+class SleepingJob(Job):
+    """Travels as a real job does."""
+
+    def run(self, in_helper: bool) -> None:
+        time.sleep(self.seconds)
+
+
+def serve(port: int, workers: int) -> None:
+    """A scheduler, or with a count, that many workers."""
+
+    async def main() -> None:
+        logging.disable(logging.ERROR)
+        if workers:
+            options = {"host": "127.0.0.1", "nthreads": THREADS, "memory_limit": 0}
+            await asyncio.gather(
+                *(PrivateWorker(f"tcp://127.0.0.1:{port}", **options) for _ in range(workers))
+            )
+        else:
+            await PrivateScheduler(host="127.0.0.1", port=port, dashboard=False)
+        await asyncio.Event().wait()
+
+    asyncio.run(main())
+
+
+def scheduling() -> None:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    study = load_study(linear_study(1, 1000))
+    work = Workbook(study).work(*next(planned_jobs([next_plan(study, [])])))
+    spawn = multiprocessing.get_context("spawn")
+    servers = [
+        spawn.Process(target=serve, args=(port, count), daemon=True) for count in (0, *[WORKERS // 4] * 4)
+    ]
+    for server in servers:
+        server.start()
+    watched = psutil.Process(servers[0].pid), psutil.Process()
+    print(f"\n| jobs of {SLEEP_SECONDS} s on {WORKERS} workers × {THREADS} threads | threads busy |", end="")
+    print(" scheduler, ms a job | driver, ms a job | scheduler, MB | driver, MB |\n|---|" + "--:|" * 5)
+    with Client(f"tcp://127.0.0.1:{port}") as client:
+        client.wait_for_workers(WORKERS)
+        for count in (2_000, 20_000):
+            jobs = (
+                SleepingJob("store", "segment", (number, 0), work, SLEEP_SECONDS) for number in range(count)
+            )
+            start, before = time.perf_counter(), [sum(each.cpu_times()[:2]) for each in watched]
+            if problems := run_jobs(Connection(client), jobs, lambda seconds: None):
+                raise RuntimeError(problems)
+            busy = count * SLEEP_SECONDS / (time.perf_counter() - start)
+            costs = [
+                (sum(each.cpu_times()[:2]) - was) / count for each, was in zip(watched, before, strict=True)
+            ]
+            cells = [f"{cost * 1e3:.2f}" for cost in costs] + [
+                f"{each.memory_info().rss / 1e6:.0f}" for each in watched
+            ]
+            print(f"| {count:,} | {busy:,.0f} | {' | '.join(cells)} |", flush=True)
+    for server in servers:
+        server.kill()
+
+
+if __name__ == "__main__":
+    growth()
+    scheduling()

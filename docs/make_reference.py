@@ -1,0 +1,80 @@
+"""Writes reference.md from the settings classes: python docs/make_reference.py. A test keeps it current."""
+
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+
+from varimp.core.settings import Settings
+from varimp.methods.table import METHODS
+from varimp.populations.population import Population
+from varimp.populations.sample import Sample
+from varimp.runtime.queue import QueueSettings
+from varimp.study.factors import Grid
+from varimp.study.outline import Outline
+from varimp.study.table_population import TableSettings
+from varimp.study.validation import kind_of, settings_classes, shown
+
+PAGE = Path(__file__).with_name("reference.md")
+OPENING = """\
+# Reference of keys
+
+Every key of a study file and a cluster file. [Writing a study](studies.md) shows them in use.
+`python docs/make_reference.py` writes this page from the code."""
+BOUNDS = {"gt": "> {}", "ge": "≥ {}", "lt": "< {}", "le": "≤ {}"}
+
+
+def bounds(schema: dict) -> str:
+    limits = {key: value for part in (schema, *schema.get("anyOf", [])) for key, value in part.items()}
+    names = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
+    found = {key: limits.get(key, limits.get(name)) for key, name in names.items()}
+    return ", ".join(
+        BOUNDS[key].format(f"{value:,.10g}") for key, value in found.items() if value is not None
+    )
+
+
+def table(model: type[Settings]) -> str:
+    properties = model.model_json_schema()["properties"]
+    rows = ["| key | default | range | meaning |", "|---|---|---|---|"]
+    for name, field in model.model_fields.items():
+        if name != "kind" or not field.is_required():
+            key = field.alias or name
+            default = field.get_default(call_default_factory=True)
+            given = "required" if field.is_required() else "" if default is None else f"`{shown(default)}`"
+            rows.append(f"| `{key}` | {given} | {bounds(properties[key])} | {field.description} |")
+    return "\n".join(rows)
+
+
+def sections(title: str, path: str, model: type[Settings], level: int = 2) -> Iterator[str]:
+    yield f"{'#' * level} {title}\n\n{inspect.getdoc(model)}\n\n{table(model)}"
+    for name, field in model.model_fields.items():
+        for inner in settings_classes(field.annotation):
+            kind = kind_of(inner)
+            heading = f"`{name}: {{kind: {kind}}}`" if kind else f"`{path}.{name}`"
+            yield from sections(heading, f"{path}.{name}", inner, level + 1)
+
+
+def reference() -> str:
+    methods = ["## `methods`\n", "| kind | needs a sample | measures |", "|---|---|---|"]
+    methods += [
+        f"| `{kind}` | {'yes' * each.needs_rows} | {each.summary} |" for kind, each in METHODS.items()
+    ]
+    options: dict[type[Settings], list[str]] = {}
+    for kind, each in METHODS.items():
+        if each.options.model_fields:
+            options.setdefault(each.options, []).append(f"`{kind}`")
+    parts = [
+        OPENING,
+        *sections("The top level", "", Outline),
+        *sections("A factor as a grid", "factors", Grid),
+        *sections("`population`", "population", Population),
+        *sections("`population` from a table", "population", TableSettings),
+        *sections("`sample`", "sample", Sample),
+        "\n".join(methods),
+        *(f"### Options of {', '.join(kinds)}\n\n{table(model)}" for model, kinds in options.items()),
+        *sections("A cluster file", "", QueueSettings),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
