@@ -11,6 +11,7 @@ x-varimp: &varimp
   volumes: [".:/work"]
   environment:
     SCHEDULER: tls://${VARIMP_HOST:-scheduler}:${VARIMP_PORT:-8786}
+    OWN_HOST: ${VARIMP_HOST:-}
     TLS: --tls-ca-file .varimp-keys/certificate.pem --tls-cert .varimp-keys/certificate.pem --tls-key .varimp-keys/key.pem
     STUDY: ${STUDY:-configs/quickstart.yaml}
 
@@ -31,7 +32,7 @@ services:
     command:
       - sh
       - -c
-      - exec dask worker $$SCHEDULER $$TLS --nthreads 1 --no-dashboard --dashboard-address 127.0.0.1:0 --death-timeout 60
+      - exec dask worker $$SCHEDULER --host $${OWN_HOST:-$$(hostname)} $$TLS --nthreads 1 --no-dashboard --dashboard-address 127.0.0.1:0 --death-timeout 60
     depends_on: &ready
       scheduler: {condition: service_healthy}
     deploy: {replicas: 2}

@@ -1,13 +1,14 @@
 import socket
 import time
 
+import numpy as np
 import psutil
 import xarray as xr
 
 import varimp
 from tests.studies import small
 
-# About 60 jobs of a quarter of a second or less.
+# About 20 jobs of a quarter of a second or less.
 STUDY = small(replications=1000, methods={"shapley": {}, "forest_permutation": {"trees": 1000}})
 STORE = "results/small.zarr"
 NO_PAGES = ("--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -45,6 +46,7 @@ def finish(process, status=0):
     text = process.log.read_text()
     assert process.returncode == status, text
     assert "Traceback" not in text, text
+    assert "Unclosed" not in text, text
     return text
 
 
@@ -57,7 +59,7 @@ def assert_truthful(expected, store=STORE):
     results = varimp.open_results(store).load()
     expected = expected.isel(replication=slice(results.sizes["replication"]))
     assert set(results.status.values.ravel()) <= {0, 1}
-    xr.testing.assert_equal(results.importance, expected.importance.where(results.status == 1))
+    np.testing.assert_array_equal(results.importance, expected.importance.where(results.status == 1))
     return results
 
 

@@ -36,11 +36,22 @@ def test_worker_out_of_memory_leaves_its_job_pending_and_never_failed(dask, fold
     study = STUDY | {"replications": 1, "factors": {"predictors": [3], "n": [30, 4_000_000]}}
     study["methods"] = {"forest_permutation": {"trees": 1}}
     (folder / "study.yaml").write_text(json.dumps(study))
-    dask.worker("--memory-limit", "450MB", nanny=True)
+    dask.worker(
+        "--memory-limit",
+        "450MB",
+        nanny=True,
+        env=os.environ | {"DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False"},
+    )
     assert "lack of memory" in finish(dask.run("study.yaml"), 1)
     assert varimp.open_results(STORE).status.values.ravel().tolist() == [1, 0]
     run(study, STORE)
     assert_identical(run(study, "undisturbed"))
+
+
+def test_run_ends_when_its_workers_stay_paused_for_lack_of_memory(dask, study):
+    worker = dask.worker("--memory-limit", "50MB")
+    until(lambda: "Pausing" in worker.log.read_text())
+    assert "no workers with memory to spare" in finish(dask.run(study, "--wait", 2), 1)
 
 
 def test_run_ends_after_the_stated_wait_when_all_workers_are_gone(dask, study, undisturbed):

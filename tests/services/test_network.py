@@ -50,8 +50,8 @@ def test_scheduler_workers_and_run_on_separate_hosts_over_tls(hosts, spawn, stud
     spawn(*hosts[0], "dask", "scheduler", "--host", address, *TLS, *NO_PAGES)
     spawn(*hosts[1], "dask", "worker", address, "--interface", "wire", "--nthreads", 2, *TLS, *NO_PAGES)
     run = [*hosts[2], "varimp", "run", study, "--scheduler", address]
-    assert "needs --keys" in finish(spawn(*run), 1)
-    assert "No Dask scheduler answers" in finish(spawn(*run, "--keys", "other-keys"), 1)
+    assert "needs --keys" in finish(spawn(*run), 2)
+    assert "No Dask scheduler answers" in finish(spawn(*run, "--keys", "other-keys", "--wait", 2), 1)
     finish(spawn(*run, "--keys", "keys"))
     assert_identical(undisturbed)
 

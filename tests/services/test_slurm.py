@@ -26,6 +26,9 @@ CLUSTER = {
 }
 
 
+CLUSTER["worker_extra_args"] = ["--host", "127.0.0.1"]
+
+
 def queued(*options):
     return subprocess.check_output(["squeue", "--noheader", "--format=%i", *options], text=True).split()
 
@@ -91,6 +94,7 @@ def test_cluster_replaces_cancelled_jobs_uses_tls_and_leaves_nothing_behind(slur
     workers = [psutil.Process(int(line.split()[0])) for line in pids]
     addresses = {address for process in (driver, *workers) for address in listening(process)}
     assert len(addresses) >= 3
+    assert {address.ip for address in addresses} == {"127.0.0.1"}
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for address in addresses:
         with pytest.raises(ssl.SSLCertVerificationError), socket.create_connection(address) as plain:

@@ -1,14 +1,18 @@
 """Where jobs run, and the connection to that place."""
 
+import asyncio
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from dask.system import CPU_COUNT
-from distributed import Client
+from distributed import Client, Security
+from distributed.comm import connect
 from distributed.utils import silence_logging_cmgr
 
 from varimp.core.errors import InputError, RunError, reason_of
@@ -20,6 +24,7 @@ from varimp.runtime.tls import security_from
 WAIT_SECONDS = 120.0
 QUEUE_WAIT_SECONDS = 24 * 3600.0
 
+_KNOCK_SECONDS = 30
 _ANSWER_SECONDS = 60
 
 
@@ -35,15 +40,18 @@ class Connection:
     tend: Callable[[], None] = lambda: None  # called about once a second
     say: Callable[[str], None] = _to_standard_error
 
-    def threads(self) -> dict[str, int]:
-        """Each worker's threads, by its address."""
+    def workers(self) -> dict[str, dict[str, Any]]:
+        """What the scheduler knows of each worker, by its address."""
         self.tend()
         try:
-            if self.client.status != "running":
+            if self.client.status != "running" or self.client.scheduler is None:
                 raise ConnectionError("the connection is closed")
-            return dict(self.client.nthreads(callback_timeout=_ANSWER_SECONDS))
-        except (OSError, RuntimeError, AttributeError):
+            answer = self.client.sync(
+                self.client.scheduler.identity, n_workers=-1, callback_timeout=_ANSWER_SECONDS
+            )
+        except (OSError, RuntimeError):
             raise RunError("The Dask scheduler is gone. Start it, and run again to continue.") from None
+        return dict(answer["workers"])
 
 
 @dataclass(frozen=True)
@@ -68,17 +76,33 @@ class Where:
             raise InputError(f"{given[0]} and {given[1]} both say where the work runs. Give one of them.")
         if self.keys is not None and not isinstance(self.client, str):
             raise InputError("TLS keys are for a scheduler's address. Give that too.")
+        if (
+            isinstance(self.client, str)
+            and self.client.startswith("tls://")
+            and not self._security().tls_ca_file
+        ):
+            raise InputError(f"{self.client} needs --keys, with the folder of the cluster's TLS keys.")
         thread_count(self.workers)
         if self.cluster is not None:
             object.__setattr__(self, "_queue", read_queue_file(self.cluster))
 
-    def _remote(self, address: str) -> Client:
-        security = None if self.keys is None else security_from(self.keys)
+    def _security(self) -> Security:
+        return Security() if self.keys is None else security_from(self.keys)
+
+    def _remote(self, address: str, wait: float) -> Client:
+        async def knock() -> None:
+            options = self._security().get_connection_args("client")
+            await (await connect(address, timeout=min(max(wait, 1), _KNOCK_SECONDS), **options)).close()
+
         try:
-            return Client(address, security=security, set_as_default=False)
+            # A Client that fails to connect holds up the interpreter's exit for a minute, so knock first.
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(asyncio.run, knock()).result()
+            return Client(address, security=self._security(), set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            hint = " A tls:// address needs --keys." if address.startswith("tls") and not security else ""
-            raise RunError(f"No Dask scheduler answers at {address}: {reason_of(error)}.{hint}") from None
+            raise RunError(
+                f"No Dask scheduler answers at {address}: {reason_of(error.__cause__ or error)}"
+            ) from None
 
     @contextmanager
     def connect(self, jobs: int, processes: bool = False) -> Iterator[Connection]:
@@ -94,6 +118,6 @@ class Where:
                 yield Connection(stack.enter_context(local_client(threads)), wait, processes)
             elif isinstance(self.client, str):
                 stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
-                yield Connection(stack.enter_context(self._remote(self.client)), wait, processes)
+                yield Connection(stack.enter_context(self._remote(self.client, wait)), wait, processes)
             else:
                 yield Connection(self.client, wait, processes)

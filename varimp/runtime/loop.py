@@ -21,41 +21,49 @@ _ERRORS_IN_A_ROW = 10
 _ROUNDS = 3  # Dask blames a job that was near three dying workers, which time limits alone can bring about
 
 
+def _is_stuck(worker: dict[str, Any]) -> bool:
+    """Dask pauses a worker that is short of memory, and one with nothing left to finish stays paused."""
+    return worker["status"] == "paused" and not worker["metrics"]["task_counts"].get("executing")
+
+
 class _Workers:
     """The cluster's fit workers and their threads, asked for now and then."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._asked = self._last_seen = time.monotonic() - _POLL_SECONDS
-        self._threads: dict[str, int] = {}
+        self._next_look = self._last_seen = time.monotonic()
         self.refused: dict[str, str] = {}
         self.fit: list[str] = []
         self.threads = 0
 
     def refuse(self, address: str, why: str) -> None:
         if address not in self.refused:
-            known = self._connection.client.scheduler_info(n_workers=-1)["workers"]
-            name = known.get(address, {}).get("name", address)
-            self.refused[address] = (
-                f"The worker {name}{'' if name == address else f' at {address}'} is refused: {why}."
-            )
+            name = self._connection.workers().get(address, {}).get("name", address)
+            place = "" if name == address else f" at {address}"
+            self.refused[address] = f"The worker {name}{place} is refused: {why}."
             self._connection.say(self.refused[address])
-            self._asked -= _POLL_SECONDS
+            self._next_look = 0.0
 
     def update(self) -> None:
-        if (now := time.monotonic()) - self._asked < _POLL_SECONDS:
+        if (now := time.monotonic()) < self._next_look:
             return
-        self._asked, self._threads = now, self._connection.threads()
-        self.fit = [address for address in self._threads if address not in self.refused]
-        self.threads = sum(self._threads[address] for address in self.fit)
+        known = self._connection.workers()
+        self._next_look = now + _POLL_SECONDS * max(
+            1, len(known) / 100
+        )  # a long answer costs the scheduler more
+        self.fit = [
+            address for address in known if address not in self.refused and not _is_stuck(known[address])
+        ]
+        self.threads = sum(known[address]["nthreads"] for address in self.fit)
         if self.threads:
             self._last_seen = now
-        elif self._threads:
-            raise RunError(f"No worker is fit for this run. {next(iter(self.refused.values()))}")
+        elif known and set(known) <= set(self.refused):
+            raise RunError("No worker is fit for this run. Mend or replace them, and run again to continue.")
         elif now - self._last_seen > self._connection.wait:
+            which = "workers with memory to spare" if known else "workers"
             waited = duration(self._connection.wait)
             raise RunError(
-                f"The cluster has had no workers for {waited}. Start some, and run again to continue."
+                f"The cluster has had no {which} for {waited}. Start some, and run again to continue."
             )
 
 
@@ -96,7 +104,7 @@ class _Loop:
             else:
                 self.problems["workers kept dying while they ran them, perhaps for lack of memory"] = None
         except Exception as error:
-            self._connection.threads()  # a lost scheduler cancels everything, and is the better explanation
+            self._connection.workers()  # a lost scheduler cancels everything, and is the better explanation
             self._errors_in_a_row += 1
             self.problems[reason_of(error)] = None
         else:

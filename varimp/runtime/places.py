@@ -1,10 +1,14 @@
 """Where a store's objects lie: in a folder, or under a prefix on S3."""
 
+import atexit
 import os
+import time
 import uuid
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from zarr.abc.store import Store as Objects
@@ -104,6 +108,15 @@ class Folder(Place):
             (self.path / key).replace(self.path / new_key)
 
 
+@cache
+def _s3_files(file_system: Any) -> Any:
+    """One connection pool for this process, on Zarr's event loop."""
+    files = file_system(asynchronous=True, use_listings_cache=False, skip_instance_cache=True)
+    session = sync(files.set_session())
+    atexit.register(lambda: sync(session.close()))
+    return files
+
+
 class Bucket(Place):
     """Each process finds its own credentials, as every AWS tool does. Only the URL is passed on."""
 
@@ -123,7 +136,8 @@ class Bucket(Place):
             raise InputError(f"{url}: a store on S3 needs varimp's extra: pip install '.[s3]'") from None
         self.location, self._root = url.rstrip("/"), f"{parts.netloc}{parts.path}".rstrip("/")
         self.errors = OSError, BotoCoreError, ClientError
-        self._files = S3FileSystem(asynchronous=True, use_listings_cache=False)
+        with self.reaching():
+            self._files = _s3_files(S3FileSystem)
 
     def objects(self) -> Objects:
         return FsspecStore(self._files, path=self._root, allowed_exceptions=(FileNotFoundError,))
@@ -133,8 +147,16 @@ class Bucket(Place):
 
     def create(self, key: str, content: bytes) -> None:
         # Zarr's set_if_not_exists checks and then writes, so that several writers can win. This is one PUT.
-        with self.reaching(), suppress(FileExistsError):
-            sync(self._files._pipe_file(f"{self._root}/{key}", content, mode="create"))
+        with self.reaching():
+            try:
+                sync(self._files._pipe_file(f"{self._root}/{key}", content, mode="create"))
+            except OSError:
+                # A loser of the race can hear so before the winner's write has ended.
+                for pause in 0, 0.2, 1, 3:
+                    time.sleep(pause)
+                    if self.get(key) is not None:
+                        return
+                raise
 
     def rename(self, key: str, new_key: str) -> None:
         with self.reaching(), suppress(FileNotFoundError):

@@ -1,5 +1,6 @@
 """Workers in a queue system such as SLURM, through dask-jobqueue."""
 
+import asyncio
 import inspect
 import logging
 import math
@@ -14,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import dask
 from distributed import Client
 from pydantic import ConfigDict, Field
 
@@ -37,6 +37,7 @@ _CLASSES = {
 _OURS = {"security", "protocol", "processes", "n_workers", "scheduler_options", "scheduler_cls", "scheduler"}
 _OURS |= {"self", "name", "loop", "asynchronous", "job_cls", "dashboard_address", "silence_logs"}
 _TEND_SECONDS = 5
+_LOST_SECONDS = 30  # long enough for a nanny to restart its worker
 _STILLBORN_ROUNDS = 3
 
 
@@ -95,7 +96,7 @@ def _cluster_options(settings: QueueSettings, keys: str) -> dict[str, Any]:
     worker_class = f"{PrivateWorker.__module__}.{PrivateWorker.__name__}"
     private = ["--no-dashboard", "--worker-class", worker_class]
     return options | {
-        # Dask replaces a lost job only when it holds one worker. Its threads hand work to processes.
+        # One worker for each job. With many threads it hands its work to processes.
         "processes": 1,
         "job_name": options.get("job_name", "varimp"),
         "worker_extra_args": [*options.get("worker_extra_args", []), *private],
@@ -107,67 +108,84 @@ def _cluster_options(settings: QueueSettings, keys: str) -> dict[str, Any]:
 
 
 class Queue:
-    """Keeps a number of jobs in the queue, and leaves none behind."""
+    """Keeps a number of jobs in the queue, and leaves none behind.
 
-    def __init__(self, file: QueueFile, cluster: Any, client: Client, jobs: int) -> None:
-        self._file, self._cluster, self.client, self._jobs = file, cluster, client, jobs
+    dask-jobqueue writes and submits the jobs. Its own scaling misses one that ends before it connects.
+    """
+
+    def __init__(self, file: QueueFile, cluster: Any, client: Client, wanted: int) -> None:
+        self._file, self._cluster, self.client, self._wanted = file, cluster, client, wanted
+        self._jobs: dict[str, Any] = {}  # by their workers' names
+        self._last_seen: dict[str, float] = {}
+        self._changing = asyncio.Lock()
         self._tended = -math.inf
-        self._stillborn = 0
+        self._submitted = self._stillborn = 0
 
     @classmethod
     @contextmanager
     def started(cls, file: QueueFile, tasks: int) -> Iterator["Queue"]:
         settings = file.settings
         Path(settings.log_directory).mkdir(parents=True, exist_ok=True)
-        with (
-            tempfile.TemporaryDirectory(prefix="keys-", dir=settings.log_directory) as keys,
-            dask.config.set({"distributed.deploy.lost-worker-timeout": f"{_TEND_SECONDS * 2}s"}),
-        ):
+        with tempfile.TemporaryDirectory(prefix="keys-", dir=settings.log_directory) as keys:
             make_keys(keys)
             try:
                 cluster = file.cluster_class(**_cluster_options(settings, keys))
             except (ValueError, TypeError, RuntimeError) as error:
-                raise InputError(
-                    f"{file.name}: no cluster can be made from this: {reason_of(error)}"
-                ) from None
+                raise InputError(f"{file.name}: this gives no cluster: {reason_of(error)}") from None
             with cluster, Client(cluster, set_as_default=False) as client:
-                yield cls(file, cluster, client, min(settings.jobs, math.ceil(tasks / settings.cores)))
+                queue = cls(file, cluster, client, min(settings.jobs, math.ceil(tasks / settings.cores)))
+                try:
+                    yield queue
+                finally:
+                    cluster.sync(queue._keep, 0, [])
+
+    def _in_slurm(self) -> set[str] | None:
+        """The numbers of this user's jobs, where they can be known."""
+        if self._file.settings.kind != "slurm":
+            return None
+        listing = subprocess.run(
+            ["squeue", "--me", "--all", "--noheader", "--format=%i"], capture_output=True, text=True
+        )
+        return None if listing.returncode else set(listing.stdout.split())
 
     def _ended(self) -> list[str]:
-        """Jobs that have left SLURM's queue. Dask notices only those whose worker had connected."""
-        jobs = {name: job.job_id for name, job in self._cluster.workers.copy().items() if job.job_id}
+        now = time.monotonic()
         connected = {worker.name for worker in list(self._cluster.scheduler.workers.values())}
-        if connected:
-            self._stillborn = 0
-        if self._file.settings.kind != "slurm" or connected >= set(jobs):
-            return []
-        listing = subprocess.run(
-            ["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True
-        )
-        queued = set(listing.stdout.split())
-        return [] if listing.returncode else [name for name, number in jobs.items() if number not in queued]
+        self._last_seen |= dict.fromkeys(connected, now)
+        absent = [name for name in self._jobs if name not in connected]
+        queued = self._in_slurm() if absent else None
+        return [
+            name
+            for name in absent
+            if now - self._last_seen.get(name, now) > _LOST_SECONDS
+            or (queued is not None and self._jobs[name].job_id not in queued)
+        ]
 
-    async def _replace(self, ended: list[str]) -> None:
-        for name in ended:
-            self._cluster.worker_spec.pop(name, None)
-        while len(self._cluster.worker_spec) < self._jobs:
-            self._cluster.worker_spec.update(self._cluster.new_worker_spec())
-        await self._cluster._correct_state()
+    async def _keep(self, count: int, ended: list[str]) -> None:
+        """Cancel the jobs that have ended, and submit or cancel others until there are `count`."""
+        self._wanted = count
+        async with self._changing:  # Ctrl-C can come while a job is being submitted
+            for name in ended if count else list(self._jobs):
+                await self._jobs.pop(name).close()
+            while len(self._jobs) < self._wanted:
+                name, kind = f"varimp-{self._submitted + 1}", self._cluster.new_spec
+                job = kind["cls"](self._cluster.scheduler.address, name=name, **kind["options"])
+                await job.start()
+                self._jobs[name] = job
+                self._submitted += 1
 
     def tend(self) -> None:
         if time.monotonic() - self._tended < _TEND_SECONDS:
             return
-        first, self._tended = self._tended == -math.inf, time.monotonic()
-        ended = self._ended()
-        self._stillborn += len(ended)
-        if self._stillborn > _STILLBORN_ROUNDS * self._jobs:
+        self._tended, ended = time.monotonic(), self._ended()
+        any_connected = bool(self._cluster.scheduler.workers)
+        self._stillborn = 0 if any_connected else self._stillborn + len(set(ended) - set(self._last_seen))
+        if self._stillborn >= _STILLBORN_ROUNDS * self._wanted:
             logs = self._file.settings.log_directory
-            raise RunError(
-                f"The queue's jobs keep ending before their workers connect. Their logs are in {logs}."
-            )
+            raise RunError(f"The queue's jobs keep ending before they connect. Their logs are in {logs}.")
         try:
-            self._cluster.sync(self._replace, ended)
+            self._cluster.sync(self._keep, self._wanted, ended)
         except (OSError, RuntimeError) as error:
-            if first:  # later, a busy controller or a full queue is worth another try
+            if not self._submitted:  # later, a busy controller or a full queue is worth another try
                 cause = str(error).rpartition("stderr:")[2].strip()
                 raise RunError(f"{self._file.name}: the queue system did not take a job: {cause}") from None
