@@ -89,10 +89,8 @@ def explain(form: str, output: Path | None, methods: tuple[str, ...], **options:
     from varimp.api.explain import explain
     from varimp.api.progress import note
     from varimp.cli.explain_output import print_explanation, print_notes
-    from varimp.core.clock import announce_compiling
     from varimp.report.explanation_files import as_csv, as_json, save
 
-    announce_compiling(note)
     found = explain(methods=methods or None, progress=True, **options)
     if form == "table":
         print_explanation(found)

@@ -62,12 +62,9 @@ def run(
 ) -> None:
     """Run, resume or extend a study."""
     from varimp.api.estimate import store_of
-    from varimp.api.progress import note
-    from varimp.core.clock import announce_compiling
     from varimp.study.parts import Part
     from varimp.study.study import load_study
 
-    announce_compiling(note)
     own_part = Part.parse(part) if part is not None else None
     loaded = load_study(study, overrides)
 

@@ -16,6 +16,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar, cast
 
+from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import Raised, RunError, reason_of
 
 Result = TypeVar("Result")
@@ -45,6 +46,7 @@ def serve() -> None:
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the function prints must not reach the pipe
+    announce_compiling(False)  # every helper would repeat it
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     reply: tuple[object, Exception | None]

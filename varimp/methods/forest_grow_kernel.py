@@ -224,8 +224,7 @@ def grow_tree(table: Table, bag: Counts, limits: Limits, stream: Keys, growth: G
     """Grow a tree on the rows that `bag` counts, and count its nodes. Children follow their parents."""
     waiting, fewest = growth.waiting, 2 * limits.min_leaf
     size = _fill_bag(table, bag, growth)
-    zero = int(np.int64(0))  # a literal would compile the steps a second time
-    _add_leaf(tree, zero, growth.lists[0, 0], zero, size, zero, growth)
+    _add_leaf(tree, 0, growth.lists[0, 0], 0, size, 0, growth)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, 0, size, 0
     nodes, pending = 1, int(size >= fewest)
     while pending:
