@@ -1,31 +1,122 @@
-"""`python -m benchmarks [SUITE ...]` prints a Markdown table of varimp beside its peers, on one core."""
+"""`python -m benchmarks [SUITE ...]` prints, as Markdown, varimp beside its peers and its waiting times."""
 
 import argparse
 import importlib
-import os
+import platform
+import re
+import time
+from importlib.metadata import distributions
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from benchmarks.memory import seconds_and_bytes
+from benchmarks.timing import Comparison, Larger, best_times, fastest, on_cores
+from benchmarks.waiting import compile_everything, waits
+from varimp.core.text import duration
+from varimp.core.threads import thread_count
 
-from benchmarks.timing import best_times
+USUAL = ("linear", "forest", "study", "explain", "waiting")
+ON_REQUEST = ("sampled",)
 
-SUITES = ("linear", "sampled", "forest", "study", "explain")
+_LIBRARIES = [
+    "varimp",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "distributed",
+    "zarr",
+    "scikit-learn-intelex",
+    "pingouin",
+    "ls-spa",
+]
+_LONG_SECONDS = 1.0  # one such call is measurement enough
+
+
+def _machine() -> str:
+    about = Path("/proc/cpuinfo").read_text() + Path("/proc/meminfo").read_text()
+    facts = dict(re.findall(r"^(.+?)\s*: *(.*)$", about, re.MULTILINE))
+    vectors = {"avx512f": "AVX-512", "avx2": "AVX2"}
+    widest = [name for flag, name in vectors.items() if flag in facts.get("flags", "").split()][:1]
+    memory = int(facts["MemTotal"].split()[0]) * 1024 / 1e9
+    processor = [facts.get("model name", platform.machine()), *widest, f"{thread_count(None)} cores"]
+    installed = {each.name.replace("_", "-"): each.version for each in distributions()}
+    versions = ", ".join(f"{name} {installed[name]}" for name in _LIBRARIES if name in installed)
+    return (
+        f"{', '.join(processor)}, {memory:.0f} GB of memory, {platform.system()}.\n"
+        f"Python {platform.python_version()}, {versions}."
+    )
+
+
+def _time(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def _megabytes(size: float) -> str:
+    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else "< 1 MB"
+
+
+def _verdict(target: str, met: bool) -> str:
+    return f"{target}, {'met' if met else '**missed**'}"
+
+
+def _row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _growth(larger: Larger, usual_seconds: float) -> str:
+    call = larger.prepare()
+    seconds, size = seconds_and_bytes(call)
+    if seconds < _LONG_SECONDS:
+        seconds = min(seconds, fastest(call))
+    return f"{larger.of}: {seconds / usual_seconds:.1f}× the time, {_megabytes(size)}"
+
+
+def _compare(comparison: Comparison) -> None:
+    ours, theirs = best_times(comparison)
+    _, size = seconds_and_bytes(comparison.ours)
+    ratio, target, most = theirs / ours, comparison.target, comparison.most_bytes
+    _row(
+        comparison.work,
+        comparison.peer,
+        _time(ours),
+        _time(theirs),
+        f"{ratio:.2f}×" if ratio < 10 else f"{ratio:,.0f}×",
+        _verdict(f"{target:,g}×", ratio >= target) if target else "",
+        _megabytes(size) + (f" ({_verdict(f'under {_megabytes(most)}', size < most)})" if most else ""),
+        _growth(comparison.larger, ours) if comparison.larger else "",
+    )
+
+
+def _print_comparisons(suites: list[str]) -> None:
+    print("\n| work | beside | varimp | peer | ratio | target | peak memory | at ten times the |")
+    print("|---|---|--:|--:|--:|---|--:|---|")
+    for suite in suites:
+        for comparison in importlib.import_module(f"benchmarks.{suite}").comparisons():
+            with on_cores(comparison.cores):
+                _compare(comparison)
+
+
+def _print_waits() -> None:
+    print("\n| waiting for | time | target |\n|---|--:|---|")
+    for work, seconds, limit in waits():
+        _row(work, _time(seconds), _verdict(f"under {limit:g} s", seconds < limit) if limit else "")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")
-    suites = parser.parse_args().suites or SUITES
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print("| work | beside | varimp, ms | peer, ms | ratio | target |\n|---|---|--:|--:|--:|--:|")
-    for suite in suites:
-        for comparison in importlib.import_module(f"benchmarks.{suite}").comparisons():
-            with threadpool_limits(1):
-                ours, theirs = best_times(comparison)
-            times = f"{ours * 1e3:,.3f} | {theirs * 1e3:,.3f} | {theirs / ours:,.1f}×"
-            print(
-                f"| {comparison.work} | {comparison.peer} | {times} | {comparison.target:,g}× |", flush=True
-            )
+    known = f"by default {', '.join(USUAL)}; on request {', '.join(ON_REQUEST)}"
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=known)
+    suites, start = parser.parse_args().suites or USUAL, time.perf_counter()
+    if unknown := set(suites) - {*USUAL, *ON_REQUEST}:
+        parser.error(f"there is no suite {min(unknown)}. The suites are, {known}.")
+    print(_machine())
+    compile_everything()
+    if compared := [suite for suite in suites if suite != "waiting"]:
+        _print_comparisons(compared)
+    if "waiting" in suites:
+        _print_waits()
+    print(f"\nMeasuring took {duration(time.perf_counter() - start)}.")
 
 
 main()

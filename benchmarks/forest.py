@@ -1,6 +1,7 @@
-"""Forest permutation importance beside Intel's oneDAL, on one core and with the same settings."""
+"""The forest beside Intel's oneDAL, on one core, with the same settings and as good a fit."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,48 +9,87 @@ import daal4py
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import Comparison
-from varimp.core.arrays import Floats
-from varimp.methods.forest_public import forest_permutation
+from benchmarks.timing import Call, Comparison, Larger
+from varimp import forest_permutation
+from varimp.core.streams import stage_streams
+from varimp.methods.forest_fit import fit_forest
+from varimp.methods.forest_options import ForestOptions
+from varimp.methods.forest_table import rank_rows
+from varimp.methods.samples import Rows
 
 TREES, MIN_LEAF = 100, 5
 BEIJING = Path(__file__).parents[2] / "shared" / "data" / "beijing.csv"
 NOT_PREDICTORS = ["Cid", "tradeTime", "floor", "communityAverage"]
 
-
-def tables() -> Iterator[tuple[str, Floats, Floats]]:
-    """Linear outcomes of correlated normal predictors, and house prices where that file is at hand."""
-    for rows, columns in [(200, 5), (1_000, 10), (10_000, 18)]:
-        random = np.random.default_rng(rows)
-        predictors = 0.7**0.5 * random.normal(size=(rows, columns)) + 0.3**0.5 * random.normal(size=(rows, 1))
-        signal = predictors @ random.normal(size=columns)
-        yield f"{rows:,}×{columns}", predictors, signal / signal.std() + random.normal(size=rows)
-    if BEIJING.exists():
-        houses = pd.read_csv(BEIJING, index_col=0).drop(columns=NOT_PREDICTORS).dropna()
-        price = houses.pop("totalPrice").to_numpy()
-        yield "beijing.csv", np.ascontiguousarray(houses, np.float64), np.log(price)
+Fit = Callable[[Rows], float]
+"""Grows a forest, and returns its out-of-bag R²."""
 
 
-def onedal_forest(predictors: Floats, outcome: Floats) -> object:
+def normal_rows(rows: int, columns: int) -> Rows:
+    """A linear outcome of correlated normal predictors."""
+    random = np.random.default_rng(rows)
+    predictors = 0.7**0.5 * random.normal(size=(rows, columns)) + 0.3**0.5 * random.normal(size=(rows, 1))
+    signal = predictors @ random.normal(size=columns)
+    return Rows(predictors, signal / signal.std() + random.normal(size=rows))
+
+
+def house_prices() -> Rows:
+    houses = pd.read_csv(BEIJING, index_col=0).drop(columns=NOT_PREDICTORS).dropna()
+    price = houses.pop("totalPrice").to_numpy()
+    return Rows(np.ascontiguousarray(houses, np.float64), np.log(price))
+
+
+def with_permutation(rows: Rows) -> float:
+    return forest_permutation(rows.predictors, rows.outcome, TREES, min_leaf=MIN_LEAF, workers=1).oob_r2
+
+
+def r2_only(rows: Rows) -> float:
+    """Ranking the columns is timed too, though refits share it."""
+    options = ForestOptions(trees=TREES, min_leaf=MIN_LEAF)
+    return fit_forest(rank_rows(rows), options, stage_streams("0", range(1))[0]).oob_r2
+
+
+def onedal(importance: str, rows: Rows) -> float:
     training = daal4py.decision_forest_regression_training(
         method="hist",
         nTrees=TREES,
         bootstrap=True,
-        featuresPerNode=max(1, predictors.shape[1] // 3),
+        featuresPerNode=max(1, rows.predictors.shape[1] // 3),
         minObservationsInLeafNode=MIN_LEAF,
-        varImportance="MDA_Raw",
+        varImportance=importance,
         resultsToCompute="computeOutOfBagError",
     )
-    return training.compute(predictors, outcome[:, None])
+    error = training.compute(rows.predictors, rows.outcome[:, None]).outOfBagError
+    return float(1 - error.item() / rows.outcome.var())
+
+
+def _on_normal_rows(fit: Fit, rows: int, columns: int) -> Call:
+    return partial(fit, normal_rows(rows, columns))
+
+
+def _against_onedal(work: str, ours: Fit, importance: str, target: float) -> Iterator[Comparison]:
+    inputs: list[tuple[str, Rows, Larger | None]] = [
+        ("", normal_rows(rows, columns), Larger("rows", partial(_on_normal_rows, ours, 10 * rows, columns)))
+        for rows, columns in [(200, 5), (1_000, 10), (10_000, 18)]
+    ]
+    if BEIJING.exists():
+        inputs.append(("beijing.csv, ", house_prices(), None))
+    else:
+        print(f"{BEIJING} is not there, so its row is left out.", file=sys.stderr)
+    for name, rows, larger in inputs:
+        calls = partial(ours, rows), partial(onedal, importance, rows)
+        size = "{:,}×{}".format(*rows.predictors.shape)
+        yield Comparison(
+            f"{work}, {name}{size} (R² {calls[0]():.3f})",
+            f"oneDAL (R² {calls[1]():.3f})",
+            *calls,
+            target,
+            larger,
+            rounds=2,
+        )
 
 
 def comparisons() -> Iterator[Comparison]:
     daal4py.daalinit(1)
-    for name, predictors, outcome in tables():
-        yield Comparison(
-            work=f"forest permutation importance, {TREES} trees, {name}",
-            peer="oneDAL",
-            ours=partial(forest_permutation, predictors, outcome, TREES, min_leaf=MIN_LEAF, workers=1),
-            theirs=partial(onedal_forest, predictors, outcome),
-            target=6,
-        )
+    yield from _against_onedal("forest with permutation", with_permutation, "MDA_Raw", target=6)
+    yield from _against_onedal("forest, R² only", r2_only, "none", target=4)

@@ -1,78 +1,19 @@
 """Shapley values and Relative Weights beside NumPy and pingouin."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.timing import Comparison
+from benchmarks.numpy_peers import Method, numpy_relative_weights, numpy_shapley, tuned_numpy_shapley
+from benchmarks.timing import Call, Comparison, Larger
+from varimp import relative_weights, shapley
 from varimp.core.arrays import Floats
-from varimp.methods.relative_weights import relative_weights
-from varimp.methods.shapley import shapley
 
 STACK = 10_000
 
-Method = Callable[[Floats, Floats], Floats]
-
-
-def numpy_shapley(correlations: Floats, validities: Floats) -> Floats:
-    """The kernel's recursion as NumPy is usually written: a level at a time, on a stack of matrices."""
-    matrices, vectors = correlations[None], validities[None]
-    gains = []
-    for _ in range(validities.shape[1]):
-        last, pivots = matrices[..., -1, :-1], matrices[..., -1, -1]
-        slopes, coefficients = last / pivots[..., None], vectors[..., -1] / pivots
-        gains.append(coefficients * vectors[..., -1])
-        matrices, vectors = matrices[..., :-1, :-1], vectors[..., :-1]
-        matrices = np.concatenate([matrices, matrices - slopes[..., :, None] * last[..., None, :]])
-        vectors = np.concatenate([vectors, vectors - coefficients[..., None] * last])
-    return _share_out(gains)
-
-
-def tuned_numpy_shapley(correlations: Floats, validities: Floats) -> Floats:
-    """The same in the kernel's layout: triangles only, subsets and samples innermost, no temporaries."""
-    count, predictors = validities.shape
-    # Row i holds the covariances of i with the outcome and with 0..i, as (entry, subset, sample).
-    rows = [
-        np.vstack([validities[:, i], correlations[:, i, : i + 1].T])[:, None, :] for i in range(predictors)
-    ]
-    gains = []
-    while rows:
-        last = rows.pop()
-        slopes, subsets = last[:-1] / last[-1], last.shape[1]
-        gains.append(slopes[0] * last[0])
-        for i, row in enumerate(rows):
-            rows[i] = np.empty((i + 2, 2 * subsets, count))
-            without, included = rows[i][:, :subsets], rows[i][:, subsets:]
-            without[...] = row
-            np.subtract(row, np.multiply(slopes[i + 1], last[: i + 2], out=included), out=included)
-    return _share_out(gains)
-
-
-def _share_out(gains: list[Floats]) -> Floats:
-    """Shapley values from each player's gains (subset of the earlier players, sample). Overwrites them."""
-    sizes = np.bitwise_count(np.arange(len(gains[-1]), dtype=np.uint32)).astype(np.intp)
-    values, debits, below = [], 0.0, None
-    for earlier, credit in reversed(list(enumerate(gains))):
-        subsets = len(credit)
-        weights = np.array([1 / ((earlier + 1) * math.comb(earlier, t)) for t in range(earlier + 1)] + [0])
-        debits = debits + weights[1:].take(sizes[:subsets]) @ credit
-        credit *= (weights[:-1] + weights[1:]).take(sizes[:subsets])[:, None]
-        if below is not None:
-            credit += below[subsets:]
-        values.append(credit.sum(axis=0) - debits)
-        if below is not None:
-            credit += below[:subsets]
-        below = credit
-    return np.array(values).T
-
-
-def numpy_relative_weights(correlations: Floats, validities: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(correlations)
-    roots = np.sqrt(values)[:, None, :]
-    coefficients = vectors @ (validities[:, None, :] @ vectors / roots).mT
-    return (((vectors * roots) @ vectors.mT) ** 2 @ coefficients**2)[:, :, 0]
+_serial_shapley = partial(shapley, workers=1)
 
 
 def _tables(count: int, predictors: int) -> Floats:
@@ -89,46 +30,59 @@ def _correlations(tables: Floats) -> tuple[Floats, Floats]:
     return joint[:, :-1, :-1].copy(), joint[:, :-1, -1].copy()
 
 
-def _checked(
-    work: str, peer: str, ours: Callable[[], Floats], theirs: Callable[[], Floats], target: float
-) -> Comparison:
-    np.testing.assert_allclose(ours(), theirs(), rtol=0, atol=1e-10, err_msg=f"{work}: {peer} disagrees")
-    return Comparison(work, peer, ours, theirs, target)
+def _call(method: Method, count: int, predictors: int) -> Call:
+    return partial(method, *_correlations(_tables(count, predictors)))
+
+
+def _checked(comparison: Comparison) -> Comparison:
+    problem = f"{comparison.work}: {comparison.peer} disagrees"
+    np.testing.assert_allclose(comparison.ours(), comparison.theirs(), rtol=0, atol=1e-10, err_msg=problem)
+    return comparison
 
 
 def _against_pingouin() -> Comparison:
-    """Both start from the rows."""
-    import pandas as pd
+    """Both start from the rows. pingouin takes so long that the timed call is also the checked one."""
     import pingouin
 
     tables = _tables(1, 15)
     predictors, outcome = pd.DataFrame(tables[0, :, :-1]).add_prefix("x"), pd.Series(tables[0, :, -1])
 
-    def theirs() -> Floats:
-        return pingouin.linear_regression(predictors, outcome, relimp=True)["relimp"].to_numpy()[None, 1:]
+    def ours() -> Floats:
+        return _serial_shapley(*_correlations(tables))
 
-    return _checked(
-        "Shapley, p = 15", "pingouin", lambda: shapley(*_correlations(tables), workers=1), theirs, 1000
-    )
+    def theirs() -> None:
+        found = pingouin.linear_regression(predictors, outcome, relimp=True)["relimp"].to_numpy()
+        np.testing.assert_allclose(found[1:], ours()[0], rtol=0, atol=1e-10)
+
+    return Comparison("exact Shapley, p = 15", "pingouin", ours, theirs, 1000, rounds=1)
 
 
 def _against_numpy(
     name: str, ours: Method, peers: dict[str, Method], count: int, predictors: int, target: float
 ) -> Iterator[Comparison]:
-    inputs = _correlations(_tables(count, predictors))
     work = f"{name}, p = {predictors}" + (f", {count:,} matrices" if count > 1 else "")
+    larger: Larger | None = Larger("matrices", partial(_call, ours, 10 * count, predictors))
     for peer, theirs in peers.items():
-        yield _checked(work, peer, partial(ours, *inputs), partial(theirs, *inputs), target)
+        calls = _call(ours, count, predictors), _call(theirs, count, predictors)
+        yield _checked(Comparison(work, peer, *calls, target, larger))
+        larger = None
+
+
+def _on_two_cores() -> Comparison:
+    calls = _call(partial(shapley, workers=2), 1, 30), _call(_serial_shapley, 1, 30)
+    larger = Larger("matrices", partial(_call, partial(shapley, workers=2), 10, 30))
+    work = "exact Shapley, p = 30, 2 cores"
+    return _checked(Comparison(work, "itself on one core", *calls, 1.8, larger, cores=2, most_bytes=50e6))
 
 
 def comparisons() -> Iterator[Comparison]:
-    serial_shapley = partial(shapley, workers=1)
-    shapley_peers = {"NumPy": numpy_shapley, "NumPy, tuned": tuned_numpy_shapley}
-    weights_peers = {"NumPy": numpy_relative_weights}
-    yield from _against_numpy("Shapley", serial_shapley, shapley_peers, 1, 20, target=25)
+    shapley_peers = {"plain NumPy": numpy_shapley, "tuned NumPy": tuned_numpy_shapley}
+    weights_peers = {"plain NumPy": numpy_relative_weights}
+    yield from _against_numpy("exact Shapley", _serial_shapley, shapley_peers, 1, 20, target=50)
     yield _against_pingouin()
+    yield _on_two_cores()
     for predictors in (3, 5, 10):
-        yield from _against_numpy("Shapley", serial_shapley, shapley_peers, STACK, predictors, target=5)
+        yield from _against_numpy("Shapley", _serial_shapley, shapley_peers, STACK, predictors, target=5)
     for predictors in (3, 5, 10):
         yield from _against_numpy(
             "Relative Weights", relative_weights, weights_peers, STACK, predictors, target=2

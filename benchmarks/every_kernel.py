@@ -1,0 +1,65 @@
+"""A script of tiny tasks that between them call every kernel. It prints any that were left out."""
+
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numba.core.caching import FunctionCache
+
+import varimp
+from varimp.core.streams import stage_streams
+from varimp.populations.validities import draw_by_walk
+
+STUDY = {
+    "name": "kernels",
+    "seed": 1,
+    "replications": 4,
+    "factors": {
+        "correlations": {
+            "lkj": {"kind": "lkj"},
+            "mild": {"kind": "mean_sd", "mean": 0.3, "sd": 0.1},
+            "extreme": {"kind": "mean_sd", "mean": 0.7, "sd": 0.1},
+            "eigenvalues": {"kind": "eigenvalues"},
+        },
+        "measurement": {"exact": {}, "rated": {"points": 5}},
+    },
+    "population": {
+        "predictors": 10,
+        "correlations": "$correlations",
+        "outcome": {"kind": "validities", "mean": 0.1, "sd": 0.1},
+        "measurement": "$measurement",
+    },
+    "sample": {"n": 40},
+    "methods": {
+        "shapley": {},
+        "sampled": {"kind": "shapley", "exact": False, "error": 0.1},
+        "relative_weights": {},
+        "pmvd": {},
+        "forest_permutation": {"trees": 5},
+    },
+}
+
+
+def call_every_kernel() -> None:
+    results = varimp.run(STUDY, workers=1, progress=False)
+    varimp.agreement(results)
+    varimp.accuracy(results)
+    varimp.shapley(np.eye(3), np.full(3, 0.1))
+    draw_by_walk(stage_streams("0", range(1)), np.eye(3)[None], mean=0.1, sd=0.1)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=list("abcy"))
+    varimp.explain(table, "y", dominance=True, bootstrap=100, workers=1)
+
+
+def kernels_not_called() -> list[str]:
+    return [
+        f"{path.stem}.{name}"
+        for path in Path(varimp.__file__).parent.glob("*/*_kernel.py")
+        for name, value in vars(importlib.import_module(f"varimp.{path.parent.name}.{path.stem}")).items()
+        if isinstance(getattr(value, "_cache", None), FunctionCache) and not value.signatures
+    ]
+
+
+if __name__ == "__main__":
+    call_every_kernel()
+    print(", ".join(kernels_not_called()), end="")
