@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from varimp.analysis.disagreement import worst_cases as worst_cases
     from varimp.analysis.summary import summary as summary
     from varimp.api.explain import explain as explain
+    from varimp.api.interplay import interplay as interplay
     from varimp.api.replay import replay as replay
     from varimp.api.report import write_report as write_report
     from varimp.api.results import open_results as open_results
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from varimp.methods.forest_public import forest_permutation as forest_permutation
     from varimp.methods.relative_weights import relative_weights as relative_weights
     from varimp.methods.shapley import shapley as shapley
+    from varimp.report.interplay_files import write_interplay as write_interplay
 
 # Each name is imported on first use, so that `import varimp` waits for neither numba nor Dask.
 _HOMES = {
@@ -35,6 +37,7 @@ _HOMES = {
     "drivers": "analysis.disagreement",
     "explain": "api.explain",
     "forest_permutation": "methods.forest_public",
+    "interplay": "api.interplay",
     "open_results": "api.results",
     "relative_weights": "methods.relative_weights",
     "replay": "api.replay",
@@ -42,6 +45,7 @@ _HOMES = {
     "shapley": "methods.shapley",
     "summary": "analysis.summary",
     "worst_cases": "analysis.disagreement",
+    "write_interplay": "report.interplay_files",
     "write_report": "api.report",
 }
 __all__ = list(_HOMES)

@@ -1,5 +1,7 @@
 """The `varimp` command, and its exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -8,7 +10,8 @@ from typing import Any, NoReturn
 import click
 
 from varimp import __version__
-from varimp.cli import explain_command, result_commands, study_commands
+from varimp.cli import explain_command, interplay_command, result_commands, study_commands
+from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import InputError, RunError
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -52,11 +55,24 @@ def command() -> None:
     """
 
 
-for each in (*study_commands.COMMANDS, *result_commands.COMMANDS, explain_command.explain):
+for each in (
+    *study_commands.COMMANDS,
+    *result_commands.COMMANDS,
+    explain_command.explain,
+    interplay_command.interplay,
+):
     command.add_command(each)
 
 
+def _collect_garbage_less() -> None:
+    """Searching the libraries' objects while they load, and again at exit, takes up to half a second."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _collect_garbage_less()
     # A queue system sends SIGTERM at its time limit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    announce_compiling(True)
     command(prog_name="varimp")

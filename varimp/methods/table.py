@@ -23,6 +23,14 @@ from varimp.methods.held_out import held_out_seconds
 from varimp.methods.learner import FindCode, find_in_working_folder, find_learner
 from varimp.methods.learner_options import LearnerOptions
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS, pmvd_scores, pmvd_seconds
+from varimp.methods.refit import (
+    FOREST_SHAPLEY_MAX_PREDICTORS,
+    forest_drop_one_scores,
+    forest_drop_one_seconds,
+    forest_shapley_scores,
+    forest_shapley_seconds,
+)
+from varimp.methods.refit_options import ForestDropOneOptions, ForestShapleyOptions, RefitOptions
 from varimp.methods.relative_weights import relative_weights_scores, relative_weights_seconds
 from varimp.methods.sampled_shapley import (
     SAMPLED_MAX_PREDICTORS,
@@ -32,7 +40,6 @@ from varimp.methods.sampled_shapley import (
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.shapley import SHAPLEY_MAX_PREDICTORS, shapley_scores, shapley_seconds
 from varimp.methods.shapley_options import ShapleyOptions
-from varimp.methods.whitening import whitened
 
 FromCorrelations = Callable[[Samples], Scores]
 
@@ -132,8 +139,18 @@ def _adapt_permutation(method: Method, options: LearnerOptions, predictors: int,
     )
 
 
-def _car_scores(samples: Samples) -> Scores:
-    return classic.car_scores(whitened(samples))
+def _linear_shapley(samples: Samples) -> Scores:
+    return _score_shapley(samples, ShapleyOptions(), np.zeros((len(samples), 2), np.uint64))
+
+
+def _adapt_refit(method: Method, options: RefitOptions, predictors: int, find: FindCode) -> Method:
+    options.check_players(predictors)
+    if not options.learner:
+        return method
+    learner = find_learner(options, find)
+    honours = method.honours if learner.takes_weights else method.honours - {"weights"}
+    score: Callable[..., Scores] = method.score
+    return replace(method, score=partial(score, learner=learner), code=learner.code, honours=honours)
 
 
 def _doubled(scores: FromCorrelations, samples: Samples) -> Scores:
@@ -175,7 +192,7 @@ METHODS: dict[str, Method] = {
     "drop_one": _linear(
         "The loss in R² without the predictor.", classic.drop_one_scores, classic.classic_seconds
     ),
-    "car": _linear("Squared CAR scores.", _car_scores, relative_weights_seconds),
+    "car": _linear("Squared CAR scores.", classic.car_scores, relative_weights_seconds),
     "pmvd": _linear("Feldman's proportional values.", pmvd_scores, pmvd_seconds, PMVD_MAX_PREDICTORS),
     "forest_permutation": Method(
         "Breiman's out-of-bag permutation importance in a random forest.",
@@ -194,6 +211,29 @@ METHODS: dict[str, Method] = {
         forest_conditional_seconds,
         partial(_doubled, classic.drop_one_scores),
         ConditionalForestOptions,
+        needs_rows=True,
+        has_errors=True,
+        honours=WITH_ROWS,
+    ),
+    "forest_shapley": Method(
+        "The Shapley value of the out-of-bag R² of a forest that is refitted on each subset.",
+        forest_shapley_scores,
+        forest_shapley_seconds,
+        _linear_shapley,
+        ForestShapleyOptions,
+        adapt=_adapt_refit,
+        needs_rows=True,
+        has_errors=True,
+        max_predictors=FOREST_SHAPLEY_MAX_PREDICTORS,
+        honours=WITH_ROWS,
+    ),
+    "forest_drop_one": Method(
+        "The loss in out-of-bag R² when a forest is refitted without the predictor.",
+        forest_drop_one_scores,
+        forest_drop_one_seconds,
+        classic.drop_one_scores,
+        ForestDropOneOptions,
+        adapt=_adapt_refit,
         needs_rows=True,
         has_errors=True,
         honours=WITH_ROWS,

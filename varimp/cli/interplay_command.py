@@ -1,0 +1,100 @@
+"""`varimp interplay`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from varimp.cli.cluster_options import cluster_options
+from varimp.cli.data_options import Command, data_options
+from varimp.cli.explain_command import explain
+
+_AS_IN_EXPLAIN = (
+    "features_per_split",
+    "min_leaf",
+    "max_depth",
+    "learner",
+    "learner_options",
+    "folds",
+    "seed",
+)
+
+
+def _choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, type=click.Choice(choices), default=choices[0], show_default=True, help=help)
+
+
+@click.command()
+@data_options
+@_choice("--game", "forest", "raw_forest", "linear", help="What a subset of the predictors is worth.")
+@_choice("--estimator", "paired", "permutations", help="The stable one, or the original over random orders.")
+@click.option(
+    "--fits",
+    type=int,
+    metavar="N",
+    help="The most subsets to fit.  [default: until the edges settle, or 10000]",
+)
+@click.option(
+    "--threshold",
+    type=float,
+    help="The least strength of an edge, in R².  [default: 0.003; more with few rows]",
+)
+@click.option("--orders", type=int, metavar="N", help="For permutations: how many orders.  [default: 100]")
+@click.option("--lasso", is_flag=True, help="For permutations: cut the edges by the LASSO.")
+@click.option(
+    "--bootstrap", type=int, default=0, metavar="N", help="Widen the errors by N resamples of the rows."
+)
+@click.option("--store", metavar="PATH_OR_URL", help="Keep the fits, to resume or to reuse with more --fits.")
+@cluster_options
+@_choice("--format", "table", "csv", help="What goes to standard output.")
+@_choice("--table", "pairs", "predictors", "triples", "gains", help="What CSV holds.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=Path,
+    multiple=True,
+    metavar="FILE",
+    help="Also write .html, .svg, .csv or .graphml. Repeat for more.",
+)
+@click.option("--trees", type=int, help="Trees in each forest.  [default: 100]")
+def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any) -> None:
+    """Graph which predictors substitute for or complement each other.
+
+    \b
+    For example:
+      varimp interplay houses.csv --target price --log-target -o houses.html
+    """
+    from varimp.api.interplay import interplay
+    from varimp.api.progress import note
+    from varimp.cli.explain_output import print_notes
+    from varimp.cli.interplay_output import print_interplay
+    from varimp.report.files import write_csv
+    from varimp.report.interplay_files import check_ending, tidy_table, write_interplay
+
+    data = Path(options["data"])
+    for output in outputs:
+        check_ending(output)
+        if output.is_dir() or (output.exists() and data.exists() and output.samefile(data)):
+            raise click.BadParameter(
+                f"{output} is a folder or the data. Choose another name.", param_hint="-o"
+            )
+    if table == "gains" and options["estimator"] != "permutations":
+        raise click.BadParameter("gains come from --estimator permutations.", param_hint="--table")
+
+    found = interplay(progress=True, **options)
+    for output in outputs:
+        write_interplay(found, output, table)
+    if format == "csv":
+        write_csv([tidy_table(found, table)], sys.stdout)
+        print_notes([found.method, found.rule, found.coverage])
+    else:
+        print_interplay(found)
+    print_notes(found.notes)
+    for output in outputs:
+        note(f"Wrote {output}")
+
+
+interplay.params += [each for each in explain.params if each.name in _AS_IN_EXPLAIN]

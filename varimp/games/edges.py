@@ -1,0 +1,58 @@
+"""Which pairs and triples are drawn, and whether another run would draw the same."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from varimp.core.arrays import Flags, Floats
+from varimp.games.indices import Estimates
+
+FALSE_EDGE_CHANCE = 0.05  # of any false edge in a graph
+USUAL_THRESHOLD = 0.003
+SETTLED_OVERLAP = 0.95
+
+_NOISE_COLUMN_REACH, _CHANCE_DEVIATIONS = 0.6, 3.5
+_ROUNDING = 1e-12
+
+
+def threshold_above_noise(rows: int, players: int) -> float:
+    """The usual threshold, raised to what a column of noise can reach with a forest by chance."""
+    return max(USUAL_THRESHOLD, float(f"{_NOISE_COLUMN_REACH / math.sqrt(rows * players):.2g}"))
+
+
+@dataclass(frozen=True)
+class EdgeRule:
+    threshold: float  # the least strength that matters, in units of R²
+    rows: int | None = None  # if given, a pair must exceed what chance correlation in so many rows makes
+
+    def bar(self, estimates: Estimates, shapley: Floats) -> Floats:
+        """The strength from which each set is distinguishable from zero, by Bonferroni's rule."""
+        tests = max(math.comb(len(shapley), estimates.members.shape[1]), 1)
+        margins = -stdtrit(estimates.degrees.clip(max=1e6), FALSE_EDGE_CHANCE / 2 / tests) * estimates.error
+        bars: Floats = np.maximum(margins, self._chance(estimates, shapley))
+        return bars
+
+    def distinct(self, estimates: Estimates, shapley: Floats) -> Flags:
+        return np.abs(estimates.value) > self.bar(estimates, shapley)
+
+    def within_chance(self, pairs: Estimates, shapley: Floats) -> Flags:
+        """The pairs that are clear in these rows, but that chance correlation could explain."""
+        return replace(self, rows=None).distinct(pairs, shapley) & ~self.distinct(pairs, shapley)
+
+    def has_settled(self, pairs: Estimates, shapley: Floats) -> bool:
+        """Whether size and not precision decides on the edges, and two such runs would share nearly all."""
+        cuts = np.maximum(self.threshold, self._chance(pairs, shapley))
+        bars = np.maximum(self.bar(pairs, shapley), cuts)
+        chances = ndtr((np.abs(pairs.value) - cuts) / pairs.error.clip(_ROUNDING))
+        # One edge is added to both counts, so that an empty graph can settle.
+        overlap = (1 + (chances**2).sum()) / (1 + (chances * (2 - chances)).sum())
+        return bool(np.median(bars - cuts) <= 0 and overlap >= SETTLED_OVERLAP)
+
+    def _chance(self, estimates: Estimates, shapley: Floats) -> Floats:
+        """Independent predictors worth a and b correlate by 1/√n, which gives a strength of √(ab/n)."""
+        if self.rows is None or estimates.members.shape[1] != 2:
+            return np.full(len(estimates.value), _ROUNDING)
+        spread: Floats = np.sqrt(shapley.clip(0)[estimates.members].prod(axis=1) / self.rows)
+        return _CHANCE_DEVIATIONS * spread + _ROUNDING

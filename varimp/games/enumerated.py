@@ -1,0 +1,70 @@
+"""Exact indices from a table of every subset's value, in which bit i of a place marks player i.
+
+Any game is a sum of terms c(U)·∏x over sets U of players, where x is +1 in a subset and -1 outside it. Then
+
+    index(T) = Σ over U ⊇ T of 2 c(U) · E[m^|U - T|],   where (m + 1) / 2 is Beta(|T|, |T|)
+"""
+
+import numpy as np
+
+from varimp.core.arrays import Floats, Integers
+from varimp.games.indices import (
+    Estimates,
+    Indices,
+    as_matrix,
+    sets_of,
+    value_weights,
+)
+
+
+def enumerated_indices(table: Floats) -> Indices:
+    players = len(table).bit_length() - 1
+    sizes = np.bitwise_count(np.arange(len(table))).astype(np.int64)
+    coefficients = _term_coefficients(table, players)
+
+    def of_order(order: int) -> Estimates:
+        sums = 2 * coefficients * _moments(order, np.arange(players + 1) - order)[sizes]
+        for player in range(players):
+            without, within = _split(sums, player)
+            without += within  # in the end, each set has the sum over its supersets
+        members = sets_of(order, players)
+        return Estimates.exact(members, sums[(1 << members).sum(axis=1)])
+
+    shapley, pairs = of_order(1), of_order(2)
+    chances, variances = value_weights(1, players)[sizes, 1], np.empty(players)
+    for player in range(players):
+        without, within = _split(table, player)
+        deviations = within - without - shapley.value[player]
+        variances[player] = (_split(chances, player)[1] * deviations**2).sum()
+    explained = _explained_share(as_matrix(pairs.members, pairs.value, players), variances)
+    return Indices(shapley, pairs, of_order(3), explained)
+
+
+def _split(table: Floats, player: int) -> tuple[Floats, Floats]:
+    """Views of the subsets without a player, and of the same subsets with it."""
+    halves = table.reshape(-1, 2, 1 << player)
+    return halves[:, 0], halves[:, 1]
+
+
+def _term_coefficients(table: Floats, players: int) -> Floats:
+    """The Walsh transform."""
+    coefficients = table.copy()
+    for player in range(players):
+        without, within = _split(coefficients, player)
+        without[:], within[:] = (within + without) / 2, (within - without) / 2
+    return coefficients
+
+
+def _moments(order: int, powers: Integers) -> Floats:
+    """E[m^power], where (m + 1) / 2 is Beta(order, order). Negative powers give 0."""
+    result: Floats = ((powers >= 0) & (powers % 2 == 0)).astype(np.float64)
+    for odd in range(1, 2 * order, 2):
+        result *= odd / (np.abs(powers) + odd)
+    return result
+
+
+def _explained_share(slopes: Floats, gain_variance: Floats) -> Floats:
+    """The R² of each player's regression. Over all orders, two indicators correlate by a third."""
+    fitted = (2 * (slopes**2).sum(axis=1) + slopes.sum(axis=1) ** 2) / 3
+    varies = gain_variance > 1e-24
+    return np.where(varies, np.minimum(fitted / np.where(varies, gain_variance, 1), 1), np.nan)

@@ -1,0 +1,50 @@
+"""What estimators know of a game, and of a series of subsets to try in it."""
+
+from collections.abc import Hashable
+from typing import Protocol
+
+from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.keys import digest
+from varimp.core.streams import stage_streams
+
+
+class Game(Protocol):
+    @property
+    def noisy(self) -> bool:
+        """Whether a subset's value depends on its stream."""
+
+    @property
+    def seconds(self) -> float:
+        """About how long one fit takes."""
+
+    def values(self, subsets: Flags, streams: Keys) -> Floats:
+        """One fit for each subset (subset, player), with a stream of its own."""
+
+
+class Series(Hashable, Protocol):
+    """Draws of a few subsets each. Any number of them begins with the same ones."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def seed(self) -> int: ...
+
+    @property
+    def width(self) -> int:
+        """Subsets in a draw."""
+
+    def subsets(self, count: int) -> Flags:
+        """(draw, subset, player)"""
+
+
+def fit_streams(series: Series, draws: range) -> Keys:
+    """(draw, subset, 2): a fit's randomness depends on its place in its series alone."""
+    fits = range(draws.start * series.width, draws.stop * series.width)
+    return stage_streams(digest(series.seed, series.name, "fits"), fits).reshape(-1, series.width, 2)
+
+
+def play(game: Game, subsets: Flags, streams: Keys) -> Floats:
+    """The values of some draws, as (draw, subset)."""
+    values = game.values(subsets.reshape(-1, subsets.shape[2]), streams.reshape(-1, 2))
+    return values.reshape(subsets.shape[:2])

@@ -1,0 +1,114 @@
+"""Games in which a subset is worth the fit, on unseen rows, of a forest or a learner refitted on it.
+
+A flexible model scores below 0 on useless predictors, and worse the fewer there are. So in the default game
+the players that are left out stay in the table, each shuffled on its own. The model is then the same for
+every subset, and a player that is pure noise is worth as much in as out.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from varimp.core.arrays import Flags, Floats, Integers, Keys
+from varimp.core.streams import substreams
+from varimp.methods.forest import forest_seconds
+from varimp.methods.forest_fit import fit_forest, membership
+from varimp.methods.forest_table import RankedRows, rank_rows, weighted_rows
+from varimp.methods.held_out import deal_folds, held_out_r2, held_out_seconds
+from varimp.methods.learner import Learner
+from varimp.methods.refit_options import RefitOptions
+from varimp.methods.samples import Players, Rows
+
+_ROW_BITS = np.uint64(2**32 - 1)
+
+Shuffles = list[tuple[list[int], Integers]]  # some columns, and for each row the row whose values it gets
+
+
+def refit_seconds(options: RefitOptions, rows: int, columns: int) -> float:
+    """About how long one fit takes."""
+    columns = columns if options.game == "forest" else (columns + 1) // 2
+    if options.learner:
+        return held_out_seconds(options.folds, rows, columns)
+    return 3e-4 + 0.8 * forest_seconds(options, rows, columns)
+
+
+@dataclass(frozen=True)
+class RefitGame:
+    """Columns that belong to no player are controls, and are in every fit."""
+
+    rows: Rows
+    players: Players
+    options: RefitOptions
+    learner: Learner | None = None
+
+    @property
+    def noisy(self) -> bool:
+        return True
+
+    @property
+    def seconds(self) -> float:
+        return refit_seconds(self.options, *self.rows.predictors.shape)
+
+    def values(self, subsets: Flags, streams: Keys) -> Floats:
+        return np.array(
+            [self._value(subset, stream) for subset, stream in zip(subsets, streams, strict=True)]
+        )
+
+    @cached_property
+    def _used(self) -> Rows:
+        return weighted_rows(self.rows)
+
+    @cached_property
+    def _ranked(self) -> RankedRows:
+        return rank_rows(self._used)
+
+    def _value(self, subset: Flags, stream: Keys) -> float:
+        left_out = tuple(player for player, is_in in zip(self.players, subset, strict=True) if not is_in)
+        width, shuffles = self.rows.predictors.shape[1], []
+        if self.options.game == "raw_forest":
+            columns = np.flatnonzero(~membership(left_out, width).any(axis=0)).tolist()
+        else:
+            random = np.random.default_rng(substreams(stream[None], 99)[0, 0])
+            columns, shuffles = list(range(width)), [(list(each), self._donors(random)) for each in left_out]
+        if not columns:
+            return 0.0
+        if self.learner is None:
+            return fit_forest(
+                _shuffled_ranks(self._ranked.select(columns), shuffles), self.options, stream
+            ).oob_r2
+        folds = deal_folds(_shuffled_rows(self._used, shuffles), self.options.folds, stream)
+        return held_out_r2(folds, self.learner, columns)
+
+    def _donors(self, random: np.random.Generator) -> Integers:
+        """A shuffle of the rows. Clusters go to clusters, as far as their sizes allow."""
+        rows, clusters = len(self._used.outcome), self._used.clusters
+        if clusters is None:
+            return random.permutation(rows)
+
+        def lined_up() -> Integers:
+            mixed = random.permutation(rows)
+            return mixed[random.permutation(rows)[clusters[mixed]].argsort(kind="stable")]
+
+        donors = np.empty(rows, np.int64)
+        donors[lined_up()] = lined_up()
+        return donors
+
+
+def _shuffled_rows(rows: Rows, shuffles: Shuffles) -> Rows:
+    predictors = rows.predictors.copy()
+    for columns, donors in shuffles:
+        predictors[:, columns] = predictors[:, columns][donors]
+    return replace(rows, predictors=predictors)
+
+
+def _shuffled_ranks(sample: RankedRows, shuffles: Shuffles) -> RankedRows:
+    """Changes the sample. Its lists stay sorted, and only name other rows."""
+    entries, ranks = sample.table.entries, sample.table.ranks
+    takers = np.empty(sample.rows, np.uint64)
+    for columns, donors in shuffles:
+        takers[donors] = np.arange(sample.rows)
+        for column in columns:
+            ranks[column] = ranks[column, donors]
+            entries[column] = entries[column] & ~_ROW_BITS | takers[entries[column] & _ROW_BITS]
+    return sample
