@@ -109,6 +109,8 @@ def working_memory(rows: int, columns: int, min_leaf: int) -> tuple[Growth, Tree
         candidates=np.empty(columns, np.int64),
         waiting=np.empty((nodes, 4), np.int64),
         weight=np.empty(nodes),
+        places=indices(rows),
+        sums=np.empty((2, rows)),
     )
     tree = Tree(column=indices(nodes), cut=indices(nodes), left=indices(nodes), mean=np.empty(nodes))
     scoring = Scoring(

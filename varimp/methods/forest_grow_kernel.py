@@ -27,6 +27,7 @@ Indices = NDArray[np.uint32]
 # therefore tie, and the first of them wins.
 MOST_ROWS = _PLACE = 2**27 - 1
 _NO_CUT = 0
+_LEAST_GAIN = 1e-300  # a cut that gains nothing still beats no cut
 _NEVER = 2**32 - 1  # no rank exceeds it
 
 
@@ -64,6 +65,8 @@ class Growth(NamedTuple):
     candidates: Integers  # the columns, in the order last drawn
     waiting: Integers  # (node to split, 4): node, start, end, depth
     weight: Floats  # by node
+    places: Indices  # by cut of one column: the place of the first row on its right
+    sums: Floats  # (2, cut): L and D
 
 
 @kernel
@@ -125,37 +128,35 @@ def _outcome_varies(entries: Entries, start: int, end: int, cases: Floats) -> bo
 
 
 @inline_step
-def _cut(gain: float, place: int, possible: bool) -> float:
-    """A cut's bits, or 0. They are read as a float, whose maximum the processor takes without a branch."""
-    bits = np.float64(gain + 1e-300).view(np.int64)  # a gain of 0 would make a slow, subnormal float
-    return np.int64(((bits | _PLACE) - np.int64(place)) & -np.int64(possible)).view(np.float64)
-
-
-@inline_step
-def _best_cut(
-    entries: Entries, start: int, end: int, min_leaf: int, cases: Floats, weight: float, mean: float
-) -> int:
-    """The best cut of one column, whose place is that of the first row on its right."""
-    weight *= 1 + 1e-12  # so that rounding leaves the right side some weight
+def _list_cuts(entries: Entries, start: int, end: int, min_leaf: int, mean: float, growth: Growth) -> uint64:
+    """Note the cuts of one column that part no tie and leave enough rows on either side, and count them."""
+    cases, sums = growth.cases, growth.sums
     left = excess = 0.0
     for place in range(uint64(start), uint64(start + min_leaf - 1)):
         row = uint32(entries[place])
         left += cases[row, 0]
         excess += cases[row, 0] * (cases[row, 1] - mean)
-    # Ties are jumped over where their runs are long enough to predict, and masked out elsewhere.
-    long_runs = 16 * (_rank(entries[uint64(end - 1)]) - _rank(entries[uint64(start)])) < end - start
-    best = 0.0
-    entry = entries[uint64(start + min_leaf - 1)]
+    cuts, entry = uint64(0), entries[uint64(start + min_leaf - 1)]
     for place in range(uint64(start + min_leaf), uint64(end - min_leaf + 1)):
         row, following = uint32(entry), entries[place]
         left += cases[row, 0]
         excess += cases[row, 0] * (cases[row, 1] - mean)
-        differs = _rank(following) != _rank(entry)
-        if not long_runs or differs:
-            cut = _cut(excess * excess / (left * (weight - left)), place, differs)
-            best = cut if cut > best else best
+        growth.places[cuts], sums[0, cuts], sums[1, cuts] = place, left, excess
+        cuts += uint64(_rank(following) != _rank(entry))
         entry = following
-    return int(np.float64(best).view(np.int64))
+    return cuts
+
+
+@inline_step
+def _best_cut(cuts: uint64, weight: float, growth: Growth) -> int:
+    """The best of the listed cuts. This loop is apart so that its divisions are vectorised."""
+    weight *= 1 + 1e-12  # so that rounding leaves the right side some weight
+    best = np.int64(_NO_CUT)
+    for cut in range(cuts):
+        left, excess = growth.sums[0, cut], growth.sums[1, cut]
+        gain = np.float64(excess * excess / (left * (weight - left)) + _LEAST_GAIN)
+        best = max(best, np.int64((gain.view(np.int64) | _PLACE) - growth.places[cut]))
+    return int(best)
 
 
 @inline_step
@@ -181,7 +182,7 @@ def _best_split(
         entries = lists[uint64(column)]
         if _rank(entries[uint64(start)]) != _rank(entries[uint64(end - 1)]):
             any_varies = True
-            cut = _best_cut(entries, start, end, limits.min_leaf, growth.cases, weight, mean)
+            cut = _best_cut(_list_cuts(entries, start, end, limits.min_leaf, mean, growth), weight, growth)
             if cut > best | _PLACE:
                 best_column, best = column, cut
     return best_column, best
@@ -200,6 +201,22 @@ def _midway_rank(levels: Floats, low: int, high: int) -> int:
     return low
 
 
+@inline_step
+def _deal_list(
+    entries: Entries, dealt: Entries, start: int, middle: int, end: int, goes_right: Counts
+) -> None:
+    """Work inwards from both ends, which the processor overlaps. An odd middle entry is written twice."""
+    one = uint64(1)
+    left, right, last_left, last_right = uint64(start), uint64(middle), uint64(middle - 1), uint64(end - 1)
+    for inwards in range(uint64(end - start + 1) >> one):
+        front, back = entries[uint64(start) + inwards], entries[uint64(end - 1) - inwards]
+        front_side, back_side = uint64(goes_right[uint32(front)]), uint64(goes_right[uint32(back)])
+        dealt[right if front_side else left] = front
+        dealt[last_right if back_side else last_left] = back
+        left, right = left + (one - front_side), right + front_side
+        last_left, last_right = last_left - (one - back_side), last_right - back_side
+
+
 @step
 def _deal(source: Entries, target: Entries, start: int, middle: int, end: int, goes_right: Counts) -> None:
     """Deal a node's stretch of every list out to its children."""
@@ -209,14 +226,8 @@ def _deal(source: Entries, target: Entries, start: int, middle: int, end: int, g
         if _rank(first) == _rank(entries[uint64(end - 1)]):
             # Only its ends are ever read again, to find that it is constant.
             dealt[start] = dealt[middle - 1] = dealt[middle] = dealt[end - 1] = first
-            continue
-        left, right = uint64(start), uint64(middle)
-        for place in range(uint64(start), uint64(end)):
-            entry = entries[place]
-            side = uint64(goes_right[uint32(entry)])
-            dealt[right if side else left] = entry
-            right += side
-            left += uint64(1) - side
+        else:
+            _deal_list(entries, dealt, start, middle, end, goes_right)
 
 
 @step

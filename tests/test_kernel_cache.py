@@ -1,0 +1,66 @@
+"""Kernels compile once, wherever their cache can be kept."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from varimp.core import kernel_cache
+
+CALL_ONE_KERNEL = """
+from varimp.core import random_kernel, streams
+from varimp.core.compile_note import announce_compiling
+{prelude}
+streams.stage_streams("1", range(2))
+print(sum(random_kernel.open_streams.stats.cache_misses.values()))
+"""
+NOWHERE = os.devnull + "/folder"
+
+
+def start(cache, prelude="announce_compiling(True)"):
+    return subprocess.Popen(
+        [sys.executable, "-c", CALL_ONE_KERNEL.format(prelude=prelude)],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def compilations_and_note(process):
+    out, note = process.communicate()
+    assert process.returncode == 0, note
+    return int(out), note
+
+
+def test_processes_that_start_together_compile_a_kernel_once_and_say_so(tmp_path):
+    found = [compilations_and_note(process) for process in [start(tmp_path) for _ in range(3)]]
+    assert sorted(count for count, _ in found) == [0, 0, 1]
+    assert "once for each installation" in max(found)[1]
+    assert compilations_and_note(start(tmp_path)) == (0, "")
+
+
+def test_script_compiles_silently_and_mends_a_cache_that_a_crash_emptied(tmp_path):
+    assert compilations_and_note(start(tmp_path, prelude="")) == (1, "")
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(b"")
+    assert [compilations_and_note(start(tmp_path))[0] for _ in range(2)] == [1, 0]
+
+
+@pytest.fixture
+def without_a_home(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", NOWHERE)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return kernel_cache.cache_folder.__wrapped__
+
+
+def test_read_only_home_gives_way_to_a_private_temporary_folder(without_a_home, tmp_path):
+    private = without_a_home().parent
+    assert private.parent == tmp_path
+    assert private.stat().st_mode & 0o777 == 0o700
+
+
+def test_temporary_folder_that_others_can_write_is_not_trusted(without_a_home):
+    without_a_home().parent.chmod(0o777)
+    assert without_a_home() is None
