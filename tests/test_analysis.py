@@ -277,3 +277,21 @@ def test_truth_can_be_that_of_the_error_free_variables(tmp_path):
     )
     np.testing.assert_allclose(varimp.accuracy(results, "r").bias, 0, atol=1e-15)
     np.testing.assert_allclose(varimp.accuracy(results, "r", truth="error_free").bias, [-0.1, 0], atol=1e-15)
+
+
+@pytest.mark.parametrize("name", ["kendall_tau", "undefined_tau", "bias", "undefined_order", "mean", "sd"])
+def test_a_factor_with_the_name_of_a_column_keeps_its_levels(name):
+    results = dataset(np.random.default_rng(0).random((2, 2, 5, 3)), **{name: ["low", "high"]})
+    for table in (
+        varimp.agreement(results, name),
+        varimp.accuracy(results, name),
+        varimp.summary(results),
+        varimp.worst_cases(results),
+    ):
+        assert set(table.get(f"{name}_level", table[name])) == {"low", "high"}
+
+
+def test_report_never_replaces_a_file_of_another_kind(results, folder):
+    (folder / "mine.py").write_text("mine")
+    assert cli("report", results.encoding["source"], "-o", "mine.py").exit_code == 2
+    assert (folder / "mine.py").read_text() == "mine"

@@ -60,3 +60,14 @@ def test_permutation_favours_strobls_useless_predictor_and_conditioning_reduces_
     assert plain.x4 > max(plain.x5, plain.x6)
     assert conditional.x4 < min(conditional.x5, conditional.x6)
     np.testing.assert_allclose(results.truth.sel(method="drop_one", predictor="x4"), 0, atol=1e-12)
+
+
+def test_the_open_grid_is_swept_even_beside_a_factor_with_more_levels(tmp_path):
+    changes = [
+        "rho12={points: 4}",
+        "factors.factor=[0.1, 0.2, 0.3, 0.4, 0.5]",
+        "population.outcome.r2=$factor",
+    ]
+    found = varimp.crossings(run(CONFIGS / "sweep-correlation.yaml", tmp_path, overrides=changes))
+    assert set(found.factor) == {"rho12"}
+    assert found.factor_level.nunique() == 5

@@ -62,6 +62,11 @@ def identity(study):
         ("replications: 5", "replications: true", "3: replications", "whole number"),
         ("replications: 5\n", "", "1: replications", "missing"),
         ("r2: 0.5", "r2: .nan", "10: population.outcome.r2", "finite"),
+        ("{n: $n}", "$n", "11: sample", "a mapping, such as {key: value}"),
+        ("{n: $n}", "{n: [$n, 200]}", "11: sample.n", "list them as a factor"),
+        (OUTCOME, "sphere", "10: population.outcome", "such as {kind: ...}"),
+        ("seed: 1", "exclude: [steep]", "2: exclude[1]", "a mapping"),
+        ("[50, 100]", "{from: 50, to: 100, by: 10}", "6: factors.n.by", "from, to, points"),
         ("r2: 0.5", "r2: 1", "10: population.outcome.r2", "at most"),
         ("name: demo", "name: ../demo", "1: name", "slash"),
         ("mean: 0.3", "mean: -0.4", "9: population.correlations.mean", "condition predictors=4"),
@@ -151,6 +156,8 @@ def test_study_reads_alike_however_it_was_saved(folder, encoding, newline):
         ("[50, 100]", "[5e1, 1e2]"),
         ("[50, 100]", "{from: 50, to: 100, points: 2}"),
         ("[50, 100]", "{few: 50, many: 100}"),
+        ("[50, 100]", "{points: 50, more: 100}"),
+        ("sample:", "  measurement: {reliability: 1}\n  nonlinear: {products: 0}\nsample:"),
         ("shapley: {}", "shapley:"),
         ("shapley: {}", "lmg: {kind: shapley}"),
         ("{trees: 10}", "{trees: 10, min_leaf: 5}"),
@@ -213,6 +220,13 @@ def test_matrix_file_is_identified_by_its_contents(folder):
         folder, text.replace(MATRIX, "{kind: fixed, matrix: [[1, .2, .3], [.2, 1, .4], [.3, .4, 1]]}")
     )
     assert identity(load(folder, text.replace(MATRIX, "{kind: fixed, matrix: r.csv}"))) == identity(inline)
+
+
+@pytest.mark.parametrize("text", [",a,b\na,1,0.2\nb,0.2,1\nc,0.3,0.4\n", "１,0.2\n0.2,１\n"])
+def test_matrix_file_with_a_lost_column_or_odd_digits_is_refused(folder, text):
+    (folder / "r.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=r"study.yaml:9: population.correlations.matrix: r.csv"):
+        load(folder, STUDY.replace(MATRIX, "{kind: fixed, matrix: r.csv}"))
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)

@@ -50,7 +50,11 @@ def test_samples_close_in_on_the_methods_value_in_the_whole_table(folder):
     study = study_in(folder, factors={"n": [50, 1800]}, sample={"n": "$n"}, methods=methods)
     results = run(study, folder / "store")
     assert (results.status == 1).all()
-    names = load_study(study).design.predictor_names(3)
+    names = ["price", "taste", "region"]
+    assert results.predictor.values.tolist() == names
+    again = varimp.replay(folder / "store", 0, 3, study=study)
+    assert again.matches_store
+    assert again.sample.columns.tolist() == ["price", "taste", "region 1", "region 2", "age", "liking"]
     whole = varimp.explain(folder / "survey.csv", "liking", list(methods), **OPTIONS).importance.loc[names]
     assert_allclose(results.truth[:2, 1, 7], whole.T[:2], atol=1e-12)
     assert_allclose(results.truth[2, 1, 7], whole["forest_permutation"], atol=0.1)

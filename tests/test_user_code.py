@@ -133,6 +133,9 @@ def test_reading_a_store_runs_none_of_the_code_that_it_names(results, folder):
     [
         ({"mine": "# a comment\n" + MINE + "\nimport math\n\ndef another():\n    return math.pi\n"}, True),
         ({"mine": MINE.replace("power_of(validities, 2)", "power_of(validities, 3)")}, False),
+        ({"mine": MINE.replace("y, power=2):", "y, power=2):\n    'Prose.'") + "LIMIT = 3\n"}, True),
+        ({"mine": MINE + "if __name__ == '__main__':\n    print(power_of(2, 2))\n"}, True),
+        ({"mine": MINE + "power_of = None\n"}, False),
         ({"mine": MINE + "\npower_of = pow\n"}, False),
         ({"helpers": "def power_of(values, power):\n    return values\n"}, False),
     ],
@@ -143,6 +146,69 @@ def test_what_a_function_can_reach_is_part_of_its_identity(study, results, tmp_p
     if not same:
         with pytest.raises(varimp.InputError, match="code of this function has changed"):
             run(changed, results.encoding["source"])
+
+
+PACKAGED = """
+import time
+from dataclasses import dataclass
+
+import lib.scale
+from joblib import Parallel, delayed
+
+print("loaded")
+
+
+@dataclass
+class Cost:
+    seconds: "float" = 0.02
+
+
+def one(value):
+    return lib.scale.FACTOR * value
+
+
+def scaled(validities):
+    start = time.process_time()
+    while time.process_time() < start + Cost().seconds:
+        pass
+    return Parallel(2)(delayed(one)(value) for value in validities**2)
+"""
+
+
+def test_packages_travel_count_in_the_identity_and_work_with_joblib(tmp_path, capsys):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/scale.py").write_text("from . import base\nFACTOR = 2 * base.UNIT\n")
+    (tmp_path / "lib/base.py").write_text("UNIT = 1\n")
+    methods = {"squared_correlation": {}, "own": {"kind": "mine:scaled"}}
+    study = write(tmp_path, PACKAGED, methods=methods, replications=1)
+    results = run(study, tmp_path / "store", workers=1)
+    assert not capsys.readouterr().out
+    np.testing.assert_allclose(results.importance[1], 2 * results.importance[0])
+    assert (varimp.open_results(tmp_path / "store", timings=True).seconds[1] >= 0.02).all()
+    (tmp_path / "lib/base.py").write_text("UNIT = 2\n")
+    with pytest.raises(varimp.InputError, match="code of this function has changed"):
+        run(study, tmp_path / "store")
+
+
+def test_a_function_that_never_gave_a_result_can_be_corrected(results, tmp_path):
+    methods = {"squared_correlation": {}, "matrix": METHODS["matrix"]}
+    typo = write(tmp_path, MINE.replace("power_of(validities", "powr_of(validities"), methods=methods)
+    assert (run(typo, tmp_path / "store").status.sel(method="matrix") == 2).all()
+    corrected = run(write(tmp_path, methods=methods), tmp_path / "store")
+    np.testing.assert_array_equal(corrected.importance, results.importance.sel(method=list(methods)))
+    assert "NameError" not in cli("status", tmp_path / "store").stdout
+
+
+def test_sweep_marks_a_crossing_that_a_failing_method_hides(tmp_path):
+    mine = "def gappy(correlations):\n    r = correlations[0, 1]\n"
+    mine += "    assert not 0.21 < r < 0.39\n    return [r, 0.28]\n"
+    population = {"correlations": {"kind": "fixed", "matrix": [[1, "$r"], ["$r", 1]]}}
+    population["outcome"] = {"kind": "validities", "values": [0.3, 0.2]}
+    changes = {"factors": {"r": [0, 0.2, 0.4]}, "population": population, "sample": None, "replications": 1}
+    found = varimp.crossings(
+        run(write(tmp_path, mine, methods=["mine:gappy"], **changes), tmp_path / "store")
+    )
+    assert (found.value.item(), found.refined.item()) == (0.3, False)
 
 
 def test_own_generators_draw_populations_and_their_errors_are_failures(tmp_path):

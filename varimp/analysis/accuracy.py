@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, weighed
+from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, weighed, with_figures
 from varimp.analysis.ranks import rank, recovers
 from varimp.analysis.tiles import Tile, checked, gather, method_labels
 from varimp.core.arrays import Floats
@@ -53,7 +53,7 @@ class AccuracyTables:
         estimates = self._pool.estimates(grouping)
         undefined = estimates.counts[:, :, DONE] - estimates.weight[:, :, -1].astype(np.int64)
         table = _with_root(estimates.table(self._series, _STATISTICS))
-        return table.assign(undefined_order=undefined.T.ravel(), truth=self._truth)
+        return with_figures(table, undefined_order=undefined.T.ravel(), truth=self._truth)
 
 
 class _PredictorAccuracy:

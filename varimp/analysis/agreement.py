@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
-from varimp.analysis.pooling import By, Pool
+from varimp.analysis.pooling import By, Pool, with_figures
 from varimp.analysis.ranks import compare
 from varimp.analysis.ranks_kernel import AGREEMENT, TAU
 from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
@@ -45,6 +46,11 @@ class Comparison:
         named = [(self.labels[first], self.labels[second]) for first, second in self.pairs]
         return pd.DataFrame(named, columns=["method", "reference"])
 
+    def status(self, tile: Tile) -> NDArray[np.int8]:
+        """(pair, condition, replication): failed where either method is, and done where both are."""
+        both = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
+        return np.where((both == FAILED).any(axis=0), FAILED, both.min(axis=0))
+
     def measure(self, tile: Tile) -> Floats:
         """(pair, condition, replication, statistic, total or weight)"""
         return compare(tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share")
@@ -68,13 +74,14 @@ class AgreementTables:
         self._pool = Pool(results, groupings, len(comparison.pairs), len(AGREEMENT))
 
     def add(self, tile: Tile, measured: Floats) -> None:
-        status = tile.status[np.array(self.comparison.pairs, np.int64).reshape(-1, 2).T]
-        self._pool.add(tile, measured, np.where((status == FAILED).any(axis=0), FAILED, status.min(axis=0)))
+        self._pool.add(tile, measured, self.comparison.status(tile))
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         estimates = self._pool.estimates(grouping)
         undefined = estimates.counts[:, :, DONE] - estimates.weight[:, :, TAU].astype(np.int64)
-        return estimates.table(self.comparison.names, AGREEMENT).assign(undefined_tau=undefined.T.ravel())
+        return with_figures(
+            estimates.table(self.comparison.names, AGREEMENT), undefined_tau=undefined.T.ravel()
+        )
 
 
 def agreement(

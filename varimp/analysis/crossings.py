@@ -28,6 +28,7 @@ class Orders(TypedDict):
     """One method along one line."""
 
     crossings: list[tuple[float, int, int]]  # where, the predictor that rises, and the one that it passes
+    rough: list[float]  # crossings that could not be refined, put midway between their points
     ends: list[float]  # of the stretches with one order, from the line's start to its end
     ranks: list[list[float]]  # in each of those
 
@@ -60,18 +61,22 @@ def trace_orders(
         return float(np.subtract(*score(level)[[first, second]]))
 
     ranks = rank(scores).ranks
-    found = []
+    found, rough = [], []
     for first, second in combinations(range(scores.shape[1]), 2):
         signs = np.sign(ranks[:, second] - ranks[:, first])
         for before, after in pairwise(np.flatnonzero(np.abs(signs) == 1)):
             if signs[before] != signs[after]:
-                place = brentq(gap, points[before], points[after], args=(first, second), xtol=_PRECISION)
+                try:
+                    place = brentq(gap, points[before], points[after], args=(first, second), xtol=_PRECISION)
+                except ValueError:  # the method fails somewhere between the two points
+                    place = round(float(points[before] + points[after]) / 2, 9)
+                    rough.append(place)
                 rising, passed = (first, second) if signs[after] > 0 else (second, first)
                 found.append((round(place, 9) + 0.0, rising, passed))
     ends = _distinct([*interval, *(place for place, _, _ in found)])
     # Off the middle, where a symmetric sweep has scores that touch without crossing.
     inside = [rank(score(start + 0.382 * (stop - start))).ranks.tolist() for start, stop in pairwise(ends)]
-    return {"crossings": sorted(found), "ends": ends, "ranks": inside}
+    return {"crossings": sorted(found), "rough": rough, "ends": ends, "ranks": inside}
 
 
 def sweep_lines(results: xr.Dataset) -> list[Line]:
@@ -88,7 +93,7 @@ def _table(
     results: xr.Dataset, rows: Callable[[Line], Iterator[tuple[Any, ...]]], columns: list[str]
 ) -> pd.DataFrame:
     lines = sweep_lines(results)
-    others = [f"{name}_level" if name in columns else name for name in lines[0]["levels"]]
+    others = [f"{name}_level" if name in ("factor", *columns) else name for name in lines[0]["levels"]]
     swept = results.attrs["swept"]
     found = [(*line["levels"].values(), swept, *row) for line in lines for row in rows(line)]
     return pd.DataFrame(found, columns=[*others, "factor", *columns])
@@ -101,9 +106,18 @@ def crossings(results: xr.Dataset) -> pd.DataFrame:
     def rows(line: Line) -> Iterator[tuple[Any, ...]]:
         for method in method_labels(results):
             for place, rising, passed in line["methods"][method]["crossings"]:
-                yield method, place, names[rising], names[passed], *line["interval"]
+                yield (
+                    method,
+                    place,
+                    names[rising],
+                    names[passed],
+                    *line["interval"],
+                    place not in line["methods"][method]["rough"],
+                )
 
-    return _table(results, rows, ["method", "value", "rises", "falls", "interval_from", "interval_to"])
+    return _table(
+        results, rows, ["method", "value", "rises", "falls", "interval_from", "interval_to", "refined"]
+    )
 
 
 def _order_at(orders: Orders, level: float) -> str:

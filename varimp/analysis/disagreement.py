@@ -9,10 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from varimp.analysis.agreement import Comparison, method_pairs
-from varimp.analysis.pooling import factor_names, group_conditions
+from varimp.analysis.pooling import factor_names, group_conditions, with_figures
 from varimp.analysis.ranks_kernel import RMS, TAU
 from varimp.analysis.tiles import Tile, checked, method_labels, tiles
 from varimp.core.arrays import Floats, Integers
+from varimp.study.design import DONE, FAILED, PENDING
 
 _FOLDS = 50
 
@@ -48,8 +49,11 @@ class Drivers:
         self._groups = {term: group_conditions(results, term).of_condition for term in terms}
         self._folds = min(_FOLDS, results.sizes["replication"])
         self._sums = np.zeros((len(comparison.pairs), 3, results.sizes["condition"], self._folds))
+        self._counts = np.zeros((len(comparison.pairs), 3), np.int64)
 
     def add(self, tile: Tile, measured: Floats) -> None:
+        status = self._comparison.status(tile)
+        self._counts += np.transpose([(status == code).sum(axis=(1, 2)) for code in (DONE, FAILED, PENDING)])
         tau, weight = measured[..., TAU, 0], measured[..., TAU, 1]
         powers = np.stack([weight, tau, tau * tau], axis=1)
         for offset in range(min(self._folds, tau.shape[-1])):
@@ -73,21 +77,25 @@ class Drivers:
 
     def table(self) -> pd.DataFrame:
         rows = []
-        for names, sums in zip(self._comparison.names.to_numpy(), self._sums, strict=True):
+        for names, sums, counts in zip(
+            self._comparison.names.to_numpy(), self._sums, self._counts, strict=True
+        ):
             whole = sums.sum(axis=-1)
             left_out = np.array([self._shares(*(whole - sums[..., fold])) for fold in range(self._folds)])
             errors = left_out.std(axis=0) * np.sqrt(self._folds - 1)
             for term, share, error in zip(self._groups, self._shares(*whole), errors, strict=True):
-                rows.append((*names, " × ".join(term), share, error, int(whole[0].sum())))
-        columns = [
-            "method",
-            "reference",
-            "term",
+                rows.append(
+                    (*names, " × ".join(term), share, error, *counts, counts[0] - int(whole[0].sum()))
+                )
+        figures = [
             "variance_explained",
             "variance_explained_se",
-            "replications",
+            "done",
+            "failed",
+            "pending",
+            "undefined_tau",
         ]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=["method", "reference", "term", *figures])
 
 
 class WorstCases:
@@ -118,7 +126,8 @@ class WorstCases:
             names.loc[names.index.repeat([len(cases) for cases in self._cases])],
             group_conditions(self._results, "condition").levels_of(conditions.astype(int)),
         )
-        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1).assign(
+        return with_figures(
+            pd.concat([part.reset_index(drop=True) for part in parts], axis=1),
             replication=self._results.indexes["replication"][replications.astype(int)],
             kendall_tau=tau,
             rms_difference=-difference,

@@ -72,6 +72,11 @@ def weighed(values: Floats) -> Floats:
     return pairs
 
 
+def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
+    """More columns for a table of levels. A factor may be called `bias` or `mean`, and must not hide one."""
+    return table.rename(columns={name: f"{name}_level" for name in figures}).assign(**figures)
+
+
 @dataclass(frozen=True)
 class Estimates:
     groups: Groups
@@ -90,12 +95,10 @@ class Estimates:
             figures[f"{name}_se"] = self.error[:, :, place].T.ravel()
         for name, status in (("done", DONE), ("failed", FAILED), ("pending", PENDING)):
             figures[name] = self.counts[:, :, status].T.ravel()
-        for factor, levels in self.groups.levels.items():
-            # A factor may be called `bias` or `mean`, and must not hide that statistic.
-            columns[f"{factor}_level" if factor in figures else str(factor)] = np.tile(
-                levels.to_numpy(), len(series)
-            )
-        return pd.DataFrame(columns | figures)
+        columns |= {
+            str(name): np.tile(levels.to_numpy(), len(series)) for name, levels in self.groups.levels.items()
+        }
+        return with_figures(pd.DataFrame(columns, index=range(groups * len(series))), **figures)
 
 
 class Pool:

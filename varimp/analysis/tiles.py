@@ -68,7 +68,8 @@ class Tile:
 
     @cached_property
     def status(self) -> NDArray[np.int8]:
-        return self.read("status").astype(np.int8, copy=False)
+        # After `.where`, what was masked is NaN, and counts as pending.
+        return np.nan_to_num(self.read("status")).astype(np.int8, copy=False)
 
     @cached_property
     def truth(self) -> Floats:

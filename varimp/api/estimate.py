@@ -6,6 +6,7 @@ from pathlib import Path
 
 from varimp.runtime.store import Store
 from varimp.study.parts import divided
+from varimp.study.plan import without
 from varimp.study.planner import next_plan
 from varimp.study.study import Study
 
@@ -32,8 +33,8 @@ def store_of(study: Study, store: StoreInput) -> Store:
 
 def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
     plans = store.plans()
-    if plan := next_plan(study, plans):
-        plans.append(plan)
+    if plan := next_plan(study, plans, store.only_failed):
+        plans = without([*plans, plan], plan.retired)
     segments = [segment for plan in plans for segment in plan.segments]
     stored = {segment.path: store.stored(segment) for segment in segments}
     pending, part_seconds = 0, [0.0] * parts

@@ -113,8 +113,8 @@ def replay(
         check_extends(loaded, design)
         chosen, labels = Workbook(loaded).condition(design.conditions[condition]), design.methods
     drawn = draw(chosen, range(replication, replication + 1))
-    if drawn.failures:
-        raise RunError(f"This replication could not be drawn. {drawn.failures[0]}")
+    if drawn.error_free.failures:
+        raise RunError(f"This replication's population could not be drawn. {drawn.error_free.failures[0]}")
     names = chosen.table.variables() if chosen.table else [*predictor_names(chosen.predictors), "y"]
     stored = open_view(catalog)["importance"][:, condition, replication, : chosen.predictors].to_pandas().T
     importance = pd.DataFrame(stored, copy=True).rename_axis(columns=None)
@@ -138,7 +138,7 @@ def replay(
         levels=design.levels(condition),
         population=_joint(drawn.populations.correlations[0], drawn.populations.validities[0], names),
         sample_correlations=_joint(samples.correlations[0], samples.validities[0], names)
-        if chosen.sample
+        if chosen.sample and not drawn.failures
         else None,
         sample=rows,
         importance=importance,

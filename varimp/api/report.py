@@ -30,6 +30,8 @@ def write_report(store: str | os.PathLike[str], output: str | os.PathLike[str] |
     path = _beside(catalog.store) if output is None else Path(output).expanduser()
     if path.resolve().is_relative_to(catalog.store.location):
         raise InputError(f"{path} lies inside the store, which holds results only. Name a file outside it.")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the report is a web page. End the name with .html.")
     with replacing(path) as temporary:
         temporary.write_bytes(render(study_page(overview_of(catalog), catalog.store.name)))
     return path

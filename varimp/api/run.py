@@ -25,7 +25,7 @@ from varimp.study.workbook import Workbook
 
 def _join(study: Study, store: Store) -> Catalog:
     """Create or extend the store. Whoever loses the race for a plan's number starts from the winner's."""
-    while plan := next_plan(study, plans := store.plans()):
+    while plan := next_plan(study, plans := store.plans(), store.only_failed):
         store.publish(plan_path(len(plans) + 1), plan.to_json())
     for plan in plans:
         for segment in plan.segments:
@@ -80,7 +80,10 @@ def compute(study: Study, store: Store, where: Where, part: Part | None, progres
     """Bring a store, or one part of it, up to a study, and return what it then holds."""
     for text in study.notes if progress else ():
         note(text)
-    catalog = _compute_pending(study, _join(study, store), where, part or Part(1, 1), progress)
+    catalog = _join(study, store)
+    if progress and len(versions := catalog.versions()) > 1:
+        note(f"Last digits may differ, as this store has met several versions: {'; '.join(versions)}.")
+    catalog = _compute_pending(study, catalog, where, part or Part(1, 1), progress)
     if part is None:
         refine_sweep(study, catalog)
     return catalog

@@ -75,6 +75,7 @@ def run(
 
     catalog = compute(loaded, store_of(loaded, store), Where(**where), own_part, progress=True)
     if own_part:
+        print_failures(catalog)
         click.echo(f"Part {own_part.number} of {own_part.count} is done.")
         return
 

@@ -89,22 +89,23 @@ def print_sweep(results: "xr.Dataset") -> None:
     found, swept = crossings(results), results.attrs["swept"]
     ends = found[["interval_from", "interval_to"]].drop_duplicates().to_numpy()
     span = f" from {ends[0, 0]:.6f} to {ends[0, 1]:.6f}" if len(ends) == 1 else ""
-    for title, table in (
-        (
-            f"Where ranks cross, as {swept} goes{span or ' up'}",
-            found.iloc[:, :-2].rename(columns={"value": swept}),
-        ),
-        ("Where the orders differ", disputes(results)),
-    ):
-        print_text(f"{title}{': nowhere.' if table.empty else ''}", "bold")
-        shown = (
-            table.drop(columns="factor").head(_MOST_ROWS).rename(columns=lambda name: name.replace("_", " "))
-        )
-        if not table.empty:
-            cells = shown.map(lambda value: f"{value:.6f}" if isinstance(value, float) else value)
-            print_table(list(shown.columns), cells.to_numpy().tolist())
-        if len(table) > _MOST_ROWS:
-            print_text(f"... and {len(table) - _MOST_ROWS:,} more, which `varimp export` lists.")
+    places = found.drop(
+        columns=["interval_from", "interval_to"] + (["refined"] if found["refined"].all() else [])
+    )
+    _print_rows(f"Where ranks cross, as {swept} goes{span or ' up'}", places.rename(columns={"value": swept}))
+    reference = results.attrs["reference"]
+    stretches = disputes(results).drop(columns="reference").rename(columns={"reference_order": reference})
+    _print_rows(f"Where an order differs from that of {reference}", stretches.replace(" > ", ">", regex=True))
+
+
+def _print_rows(title: str, table: "pd.DataFrame") -> None:
+    print_text(f"{title}{': nowhere.' if table.empty else ''}", "bold")
+    if not table.empty:
+        shown = table.drop(columns="factor").head(_MOST_ROWS)
+        cells = shown.map(lambda value: f"{value:.6f}" if isinstance(value, float) else value)
+        print_table(list(shown.columns), cells.to_numpy().tolist())
+    if len(table) > _MOST_ROWS:
+        print_text(f"... and {len(table) - _MOST_ROWS:,} more, which `varimp export` lists.")
 
 
 def print_status(catalog: Catalog) -> None:

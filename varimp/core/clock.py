@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from numba.core import event
 
+from varimp.core.elsewhere import delegated
+
 
 class _Compiling(event.Listener, threading.local):  # type: ignore[misc]
     """Each thread's processor time under numba's lock, which covers compiling and loading from the cache."""
@@ -42,8 +44,8 @@ event.register("numba:compiler_lock", _compiling)
 
 
 def working_time() -> float:
-    """This thread's processor time, without what it spent compiling."""
-    return time.thread_time() - _compiling.seconds
+    """This thread's processor time, and its helper processes', without compiling."""
+    return time.thread_time() - _compiling.seconds + delegated.seconds
 
 
 def announce_compiling(say: Callable[[str], None]) -> None:

@@ -26,6 +26,18 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from varimp.core.elsewhere imp
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
+_Reply = tuple[Any, Exception | None, float]  # a result or an error, and the processor time that it took
+
+
+class _Delegated(threading.local):
+    """The processor time that helpers have spent for this thread."""
+
+    seconds = 0.0
+
+
+delegated = _Delegated()
+
+
 class ProcessDied(Raised):
     pass
 
@@ -51,15 +63,16 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     reply: tuple[object, Exception | None]
     while True:
+        request, start = requests.get(), time.process_time()
         try:
-            function, arguments = pickle.loads(requests.get())
+            function, arguments = pickle.loads(request)
             reply = function(*arguments), None
         except (MemoryError, RunError) as error:
             reply = None, error
         except (Exception, SystemExit) as error:
             reply = None, Raised(reason_of(error))
         sys.stdout.flush()
-        _send(replies, reply)
+        _send(replies, (*reply, time.process_time() - start))
 
 
 class _Helper:
@@ -76,11 +89,11 @@ class _Helper:
             raise RunError(f"a helper process cannot be started: {error.strerror}") from None
         self.idle_since = 0.0
 
-    def ask(self, request: object) -> tuple[Any, Exception | None]:
+    def ask(self, request: object) -> _Reply:
         assert self.process.stdin and self.process.stdout
         try:
             _send(self.process.stdin, request)
-            return cast(tuple[Any, Exception | None], pickle.loads(pickle.load(self.process.stdout)))
+            return cast(_Reply, pickle.loads(pickle.load(self.process.stdout)))
         except (EOFError, OSError, pickle.UnpicklingError):
             self.end()
             status = self.process.returncode
@@ -137,11 +150,12 @@ def call_elsewhere(function: Callable[..., Result], *arguments: object) -> Resul
     """A process that dies may have been killed from outside, so the call gets a second, new one."""
     try:
         helper = _pool.take()
-        result, error = helper.ask((function, arguments))
+        result, error, seconds = helper.ask((function, arguments))
     except ProcessDied:
         helper = _Helper()
-        result, error = helper.ask((function, arguments))
+        result, error, seconds = helper.ask((function, arguments))
     _pool.give_back(helper)
+    delegated.seconds += seconds
     if error:
         raise error
     return cast(Result, result)

@@ -18,6 +18,7 @@ from varimp.data.wording import listed, quoted
 MAX_SIZE = 2000
 
 _NUMBER = re.compile(r"['(]?[-+−–]?[.,]?\d[-+\d.,'’\se]*[%*)]*", re.IGNORECASE)
+_PASSED_OVER = "Passed over"
 _MOST_TITLES = 10
 _ROUNDING = 1e-6  # by which an entry may differ from its mirror image, as a correlation
 
@@ -44,8 +45,12 @@ class _Row:
 
 
 def read_matrix(path: Path) -> list[list[float]]:
-    """The entries of a matrix in a file, whether it is labelled or not."""
-    entries: list[list[float]] = read_labelled_matrix(path).values.tolist()
+    """The entries of a matrix in a file. Its predictors count by position, so none may fall away."""
+    matrix = read_labelled_matrix(path)
+    for note in matrix.notes:
+        if note.startswith(_PASSED_OVER):
+            raise InputError(f"{path.name}: the matrix is not square. {note} Complete it, or remove that.")
+    entries: list[list[float]] = matrix.values.tolist()
     return entries
 
 
@@ -81,7 +86,9 @@ def _lined_up(lines: list[Line]) -> tuple[list[Line], list[str]]:
             ]
             others = [name for name in header[1:] if name and name not in labels]
             others += [f"line {line}" for line, row in below if not _label_among(row, names)]
-            notes = [f"Passed over {listed(others)}, as no row and column share that name."] if others else []
+            notes = (
+                [f"{_PASSED_OVER} {listed(others)}, as no row and column share that name."] if others else []
+            )
             return [(number, labels), *rows], notes
     return lines, []
 

@@ -10,7 +10,7 @@ MISSING_WORDS = frozenset(
 )
 """What stands for a missing value among numbers. Among text, only an empty cell does."""
 
-_PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _DECORATION = '^\'|^="|"$|[$€£¥₹%]|^(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)$'
 _SPACED_THOUSANDS = "[-+]?\\d{1,3}([ '’\u00a0\u202f\u2009]\\d{3})+([.,]\\d*)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(M\d{2,3})*M\d{3}(D\d*)?"
@@ -22,8 +22,8 @@ def matches(cells: "pd.Series[str]", pattern: str) -> Flags:
 
 def readings(cells: "pd.Series[str]") -> dict[str, Floats]:
     """The value of each cell if the decimal mark is a point, and if it is a comma; NaN for no number."""
-    if (matches(cells, _PLAIN) | (cells == "").to_numpy(dtype=bool)).all():
-        with_point = _floats(cells)
+    with_point = _floats(cells)
+    if (~np.isnan(with_point) | (cells == "").to_numpy(dtype=bool)).all():
         with_comma = np.where(cells.str.contains(".", regex=False).to_numpy(dtype=bool), np.nan, with_point)
         grouped = matches(cells, r"[-+]?[1-9]\d{0,2}\.\d{3}")
         with_comma[grouped] = np.round(1000 * with_point[grouped])

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from varimp.core.arrays import Keys
 from varimp.core.errors import SettingError
@@ -40,19 +40,21 @@ class Population(Settings):
         default=None, description="Errors of measurement, rating scales and skew."
     )
 
+    @field_validator("nonlinear", "measurement")
+    @classmethod
+    def _none_without_effect(cls, block: Nonlinear | Measurement | None) -> Nonlinear | Measurement | None:
+        """Such a block must give the keys, and so the results, of a study that leaves it out."""
+        has_effect = block.share if isinstance(block, Nonlinear) else block and block.canonical()
+        return block if has_effect else None
+
     @property
     def is_random(self) -> bool:
         return self.correlations.is_random or self.outcome.is_random
 
     @property
-    def curvature(self) -> Nonlinear | None:
-        """The non-linear part, unless its shares are 0."""
-        return self.nonlinear if self.nonlinear and self.nonlinear.share else None
-
-    @property
     def is_normal(self) -> bool:
         """Whether the measured variables are jointly normal."""
-        return not self.curvature and (not self.measurement or self.measurement.is_normal)
+        return not self.nonlinear and (not self.measurement or self.measurement.is_normal)
 
     @property
     def _share(self) -> float:
@@ -95,7 +97,7 @@ class Population(Settings):
         if self.nonlinear:
             self.nonlinear.check(self.predictors)
         if self.measurement:
-            self.measurement.check(self.predictors, self.curvature)
+            self.measurement.check(self.predictors, self.nonlinear)
         if (r2 := self.outcome.known_r2()) is not None:
             self._check_room_for_noise(r2)
             if not self.correlations.can_be_singular:
@@ -193,4 +195,4 @@ def _percent(share: float) -> str:
 
 def measured(population: Population, drawn: Populations) -> Populations:
     """The exact populations of the measured variables, from the error-free ones."""
-    return population.measurement.apply(drawn, population.curvature) if population.measurement else drawn
+    return population.measurement.apply(drawn, population.nonlinear) if population.measurement else drawn

@@ -110,7 +110,7 @@ def _draw_rows(
 ) -> tuple[Floats, Floats]:
     """Lower triangles of the centred cross-products, and if asked the rows of the last sample."""
     count, size = len(drawn), population.predictors + 1
-    measurement, nonlinear = population.measurement or Measurement(), population.curvature
+    measurement, nonlinear = population.measurement or Measurement(), population.nonlinear
     if nonlinear:
         factors, forms = _joint_factors(drawn, 1 - nonlinear.share), nonlinear.forms(drawn.correlations)
         offsets = -inner(forms, drawn.correlations).sum(axis=1)

@@ -49,6 +49,11 @@ class Catalog:
         self.segments = [segment for plan in self.plans for segment in plan.segments]
         self.stored = {segment.path: store.stored(segment) for segment in self.segments}
 
+    def versions(self) -> list[str]:
+        """Each set of package versions that has run on the store."""
+        sets = (", ".join(map(" ".join, plan.design.versions.items())) for plan in self.plans)
+        return list(dict.fromkeys(sets))
+
     @cached_property
     def pieces(self) -> list[list[list[Piece]]]:
         """By method and condition of the latest design."""
@@ -95,10 +100,7 @@ class Catalog:
             failures = self.store.failures(segment, chunk) if has_failures else []
         except DamagedChunk:
             return False
-        statuses = [
-            columns.start for (_, variable), columns in segment.columns.items() if variable == "status"
-        ]
-        return int((values[..., statuses] == FAILED).sum()) == sum(
+        return int((values[..., segment.status_columns] == FAILED).sum()) == sum(
             len(each.replications) for each in failures
         )
 

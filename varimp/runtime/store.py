@@ -18,7 +18,8 @@ from zarr.storage import MemoryStore
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError, RunError
 from varimp.runtime.places import place_of
-from varimp.study.plan import Block, Chunk, Failure, Plan, Segment, plan_path
+from varimp.study.design import DONE
+from varimp.study.plan import Block, Chunk, Failure, Plan, Segment, plan_path, without
 
 FORMAT_VERSION = 1
 
@@ -92,7 +93,17 @@ class Store:
         return found
 
     def plans(self) -> list[Plan]:
-        return [Plan.from_json(document) for document in self.plan_documents()]
+        plans = [Plan.from_json(document) for document in self.plan_documents()]
+        return without(plans, {path for plan in plans for path in plan.retired})
+
+    def only_failed(self, segments: list[Segment]) -> bool:
+        """Whether these segments hold failures and not one result."""
+        blocks = (
+            (segment, self.read(segment, chunk)) for segment in segments for chunk in self.stored(segment)
+        )
+        return any(map(self.stored, segments)) and not any(
+            (values[..., segment.status_columns] == DONE).any() for segment, values in blocks
+        )
 
     def prepare(self, segment: Segment, field_names: list[str]) -> None:
         """Make a segment's arrays. They follow from its plan, so any run may finish what another began."""

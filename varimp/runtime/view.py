@@ -145,7 +145,7 @@ def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
         "factors": list(design.factors),
         "study": design.text,
         "overrides": design.overrides,
-        "versions": ", ".join(f"{name} {version}" for name, version in design.versions.items()),
+        "versions": "; ".join(catalog.versions()),
         "format_version": FORMAT_VERSION,
     }
     if design.swept:

@@ -1,10 +1,12 @@
 """A study may add to a store, but must ask for everything that the store already holds."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from varimp.core.errors import InputError
-from varimp.study.design import Design, describe
+from varimp.study.design import Cell, Design, describe
+from varimp.study.plan import Plan, Segment
 from varimp.study.source import Key
 from varimp.study.study import Study
 from varimp.study.validation import shown
@@ -60,7 +62,33 @@ def _what_differs(design: Design, stored: Design, condition: int, label: str) ->
     return key, f"the store was computed with {old_text}, but the study has {new_text}."
 
 
-def check_extends(study: Study, stored: Design) -> None:
+def _cells(design: Design) -> set[Cell]:
+    return {keys.cell(method) for keys in design.conditions for method in range(len(design.methods))}
+
+
+def retirable(
+    study: Study, plans: list[Plan], only_failed: Callable[[list[Segment]], bool]
+) -> dict[str, list[str]]:
+    """The segments of users' methods that never gave a result, and that the study corrects or drops."""
+    wanted = {cell.method for cell in _cells(study.design)}
+    segments: dict[str, list[Segment]] = defaultdict(list)
+    mixed = set()
+    for plan in plans:
+        for segment in plan.segments:
+            keys = {cell.method for cell, _, _ in plan.cells(segment)}
+            for key in keys - wanted:
+                if "source" in plan.design.settings[key]:
+                    segments[key].append(segment)
+            if keys & wanted:
+                mixed |= keys
+    return {
+        key: [segment.path for segment in found]
+        for key, found in segments.items()
+        if key not in mixed and only_failed(found)
+    }
+
+
+def check_extends(study: Study, stored: Design, retired: Container[str] = ()) -> None:
     def refusal(key: Key, problem: str) -> InputError:
         way_out = (
             "A store can gain replications, levels and methods, and nothing else may change. "
@@ -73,10 +101,10 @@ def check_extends(study: Study, stored: Design) -> None:
         raise refusal(
             ("seed",), f"the store was computed with {stored.seed}, but the study has {design.seed}."
         )
-    wanted = {keys.cell(method) for keys in design.conditions for method in range(len(design.methods))}
+    wanted = _cells(design)
     for condition, keys in enumerate(stored.conditions):
         for method, label in enumerate(stored.methods):
-            if keys.cell(method) not in wanted:
+            if keys.cell(method) not in wanted and keys.methods[method] not in retired:
                 raise refusal(*_what_differs(design, stored, condition, label))
     if design.replications < stored.replications:
         problem = f"the store holds {stored.replications:,}, but the study asks for {design.replications:,}."

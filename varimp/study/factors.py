@@ -69,7 +69,7 @@ def _unnamed(value: Any) -> Level:
 
 def _levels(written: Any) -> list[Level] | Grid:
     if isinstance(written, dict):
-        if "points" in written or "from" in written:
+        if len(written.keys() & {"from", "to", "points"}) >= min(len(written), 2) > 0:
             return _grid(written)
         levels = [Level(label, value) for label, value in written.items()]
     else:

@@ -6,8 +6,8 @@ A plan records a design and the segments that it adds to those of earlier plans.
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -61,6 +61,10 @@ class Segment:
         }
 
     @property
+    def status_columns(self) -> list[int]:
+        return [self.columns[slot, "status"].start for slot in range(len(self.methods))]
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.conditions), self.replications, sum(field.width for field in self.fields)
 
@@ -96,6 +100,7 @@ class Segment:
 class Plan:
     design: Design
     segments: list[Segment]
+    retired: list[str]  # earlier segments of a user's method that only failed, and was corrected or dropped
 
     def cells(self, segment: Segment) -> Iterator[tuple[Cell, int, int]]:
         """Each series of results in a segment, with its place along conditions and its slot."""
@@ -114,7 +119,7 @@ class Plan:
         segments = [
             {name: getattr(each, name) for name in each.__dataclass_fields__} for each in self.segments
         ]
-        return {"design": vars(self.design), "segments": segments}
+        return {"design": vars(self.design), "segments": segments, "retired": self.retired}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Plan":
@@ -125,7 +130,14 @@ class Plan:
                 Segment(**each | {"fields": [Field(*field) for field in each["fields"]]})
                 for each in values["segments"]
             ],
+            values["retired"],
         )
+
+
+def without(plans: list[Plan], retired: Container[str]) -> list[Plan]:
+    return [
+        replace(plan, segments=[each for each in plan.segments if each.path not in retired]) for plan in plans
+    ]
 
 
 def plan_path(number: int) -> str:

@@ -2,14 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from varimp.core.text import byte_size
 from varimp.study.condition import Condition
 from varimp.study.design import DRAW_VARIABLES, METHOD_VARIABLES, Cell
-from varimp.study.extension import check_extends
+from varimp.study.extension import check_extends, retirable
 from varimp.study.plan import Field, Plan, Segment, plan_path
 from varimp.study.study import Study
 
@@ -74,12 +74,17 @@ def _even(length: int, most: float) -> int:
     return math.ceil(length / math.ceil(length / max(1, int(most))))
 
 
-def next_plan(study: Study, earlier: list[Plan]) -> Plan | None:
+def next_plan(
+    study: Study, earlier: list[Plan], only_failed: Callable[[list[Segment]], bool] = lambda segments: False
+) -> Plan | None:
     """The plan that brings a store up to the study, or None where its latest already does."""
+    retired: list[str] = []
     if earlier:
         if earlier[-1].design == study.design:
             return None
-        check_extends(study, earlier[-1].design)
+        given_up = retirable(study, earlier, only_failed)
+        check_extends(study, earlier[-1].design, given_up)
+        retired = sorted({path for paths in given_up.values() for path in paths})
     costs: dict[_Likeness, dict[int, float]] = defaultdict(dict)
     for number, methods, first in _missing(study, earlier):
         condition = study.conditions[number]
@@ -108,4 +113,4 @@ def next_plan(study: Study, earlier: list[Plan]) -> Plan | None:
     if (size := sum(segment.bytes for segment in segments)) > MAX_STORE_BYTES:
         problem = f"the results would fill {byte_size(size)}, and the limit is {byte_size(MAX_STORE_BYTES)}."
         raise study.source.error(("replications",), f"{problem} Use fewer replications.")
-    return Plan(study.design, segments)
+    return Plan(study.design, segments, retired)

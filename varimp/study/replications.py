@@ -84,7 +84,7 @@ def _truth(chosen: ChosenMethod, drawn: Draw, populations: Populations) -> Float
     scores = chosen.method.truth(whole)
     truth = scores.importance.copy()
     truth[list(scores.failures)] = np.nan
-    if chosen.method.needs_rows and population.curvature:
+    if chosen.method.needs_rows and population.nonlinear:
         truth[:] = np.nan  # the benchmarks for forests hold for linear outcomes alone
     return truth
 

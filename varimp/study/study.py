@@ -67,6 +67,14 @@ def _expand(
             "only one grid can do without 'from' and 'to'. Add them.", "factors", open_grids[1][0]
         )
     name, grid = open_grids[0]
+    for number, rule in enumerate(exclude):
+        if name in rule:
+            raise SettingError(
+                "this factor's levels are not known in advance. Give it 'from' and 'to'.",
+                "exclude",
+                number,
+                name,
+            )
     expanded, intervals = [], []
     for others in combinations(given, exclude, times=grid.points):
         with _located(source, others):
@@ -76,14 +84,16 @@ def _expand(
     return [{factor: each[factor] for factor in factors} for each in expanded], intervals
 
 
-def _swept_factor(builder: ConditionBuilder, combined: list[Combination]) -> str | None:
-    """With one replication: the numeric factor with the most levels, among those that can lie between two."""
+def _swept_factor(
+    builder: ConditionBuilder, factors: dict[str, list[Level] | Grid], combined: list[Combination]
+) -> str | None:
+    """With one replication: the open grid, or the continuous factor with the most levels."""
     if builder.outline.replications > 1:
         return None
     levels = {
         name: list({each[name].label: each[name] for each in combined}.values()) for name in combined[0]
     }
-    for name in sorted(levels, key=lambda name: -len(levels[name])):
+    for name in sorted(levels, key=lambda name: (not isinstance(factors[name], Grid), -len(levels[name]))):
         if len(levels[name]) > 1 and all(type(level.label) in (int, float) for level in levels[name]):
             first, second = (level.value for level in levels[name][:2])
             between = first + 1e-6 * (second - first)
@@ -158,7 +168,7 @@ def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
         settings=settings,
         versions={"varimp": __version__, "python": platform.python_version()}
         | {package: version(package) for package in _PACKAGES},
-        swept=_swept_factor(builder, combined),
+        swept=_swept_factor(builder, factors, combined),
         intervals=intervals,
     )
     return Study(source, design, combined, conditions, builder)

@@ -97,6 +97,16 @@ class TablePopulation:
         except InputError as error:
             raise RunError(f"a worker cannot read the table, which is too large to send: {error}") from None
 
+    def variables(self) -> list[str]:
+        """The names of a sample's columns, with a category's indicators numbered, and last the target's."""
+        dataset = self.load()
+        names = dataset.column_names[:-1]
+        numbered = [
+            f"{name} {names[: place + 1].count(name)}" if names.count(name) > 1 else name
+            for place, name in enumerate(names)
+        ]
+        return [*numbered, dataset.target]
+
     def check_method(self, method: Method) -> None:
         """Controls and weights are already in the correlations, so only methods on rows can miss them."""
         features: dict[Feature, object] = {

@@ -20,9 +20,9 @@ _EXPECTED = {
     "string_type": "text",
     "bool_type": "true or false",
     "list_type": "a list, such as [1, 2]",
-    "dict_type": "a mapping, such as {key: value}",
-    "model_type": "a mapping, such as {key: value}",
-    "model_attributes_type": "a mapping with a kind, such as {kind: ...}",
+    "dict_type": "a mapping, such as {{key: value}}",
+    "model_type": "a mapping, such as {{key: value}}",
+    "model_attributes_type": "a mapping with a kind, such as {{kind: ...}}",
     "greater_than": "above {gt:g}",
     "greater_than_equal": "at least {ge:,.15g}",
     "less_than": "below {lt:g}",
@@ -83,7 +83,8 @@ def _explain(model: type[Settings], values: Any, errors: list[ErrorDetails]) -> 
     given = error["input"]
     match error["type"]:
         case "extra_forbidden":
-            return SettingError(f"this key is not known. {suggest(key[-1], owner.model_fields)}", *key)
+            known = [field.alias or name for name, field in owner.model_fields.items()]
+            return SettingError(f"this key is not known. {suggest(key[-1], known)}", *key)
         case "missing":
             meaning = owner.model_fields[str(key[-1])].description
             return SettingError(f"this key is missing. Add it. {meaning or ''}".strip(), *key)
@@ -99,7 +100,11 @@ def _explain(model: type[Settings], values: Any, errors: list[ErrorDetails]) -> 
     expected = " or ".join(dict.fromkeys(_expectation(other) for other, at, _, _ in located if at == key))
     if given is None:
         return SettingError(f"the value is missing. It must be {expected}.", *key)
-    hint = ""
+    hint = (
+        " To try several values, list them as a factor."
+        if isinstance(given, list) and "number" in expected
+        else ""
+    )
     if isinstance(given, str) and given.strip("-+ %").replace(",", "").replace(".", "").isdigit():
         hint = " Write numbers without quotes, % or commas, as in 0.5 or 10000."
     return SettingError(f"{shown(given)} is not possible. It must be {expected}.{hint}", *key)
