@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags, Floats
+from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
 from varimp.data.dates import as_seconds
 from varimp.data.numbers import MISSING_WORDS, readings
@@ -66,15 +66,19 @@ class ColumnReader:
         return self._inferred(name, cells)
 
     def _inferred(self, name: str, cells: "pd.Series[str]") -> Column:
-        read = readings(cells)
+        places, distinct = _distinct(cells)
+        read = {mark: values[places] for mark, values in readings(distinct).items()}
         is_number = ~(np.isnan(read["."]) & np.isnan(read[","]))
         others = cells[~is_number]
-        words = others[~others.str.lower().isin(MISSING_WORDS)]
+        words = others[~_means_missing(others)]
         if words.empty and is_number.any():
             return self._finished(name, self._by_decimal_mark(name, cells, read))
-        if not is_number.any() and (times := as_seconds(cells.where(cells.isin(words), ""))) is not None:
+        if (
+            not is_number.any()
+            and (times := as_seconds(distinct.mask(_means_missing(distinct), ""))) is not None
+        ):
             self.notes.append(f"{name} holds dates, and is taken as time.")
-            return Column(name, times)
+            return Column(name, times[places])
         if is_number.sum() >= max(len(words), 1) or cells[is_number].nunique() > 2 * words.nunique():
             word = words.iloc[0]
             raise InputError(
@@ -134,11 +138,22 @@ class ColumnReader:
 
     def _category(self, name: str, cells: "pd.Series[str]") -> Column:
         codes = self.options.codes_of(name)
-        cells = cells.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
-        cells = cells.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
-        absent = cells.isin(["", *codes, *(f"{code:g}" for code in _code_values(codes))])
-        places, levels = pd.factorize(cells.mask(absent))
-        return Column(name, np.where(places < 0, np.nan, places), tuple(levels.tolist()))
+        spellings, texts = _distinct(cells)
+        texts = texts.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
+        texts = texts.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+        absent = texts.isin(["", *codes, *(f"{code:g}" for code in _code_values(codes))])
+        places, levels = pd.factorize(texts.mask(absent))
+        return Column(name, np.where(places < 0, np.nan, places)[spellings], tuple(levels.tolist()))
+
+
+def _distinct(cells: "pd.Series[str]") -> tuple[Integers, "pd.Series[str]"]:
+    """Each cell's place among the distinct texts, and those texts, which then need reading only once."""
+    places, texts = pd.factorize(cells)
+    return places, pd.Series(texts)
+
+
+def _means_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
+    return cells.str.lower().isin(MISSING_WORDS)
 
 
 def _as_text(series: pd.Series) -> "pd.Series[str]":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -139,11 +140,18 @@ def _cases(lines: Iterator[Line], header: list[str], place: str, notes: list[str
 def _as_frame(lines: Iterator[Line], width: int, name: str) -> pd.DataFrame:
     numbers: list[int] = []
     columns: list[list[pa.Array]] = [[] for _ in range(width)]
-    while block := list(islice(lines, _CELLS_AT_ONCE // width + 1)):
-        numbers += (number for number, _ in block)
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
+        cells: list[str] = []
+        for number, row in islice(lines, _CELLS_AT_ONCE // width + 1):
+            numbers.append(number)
+            cells += row
+        if not cells:
+            break
         _check_size(name, len(numbers), width)
-        for parts, cells in zip(columns, zip(*(cells for _, cells in block), strict=True), strict=True):
-            parts.append(pa.array(cells, pa.large_string()))
+        block = pa.array(cells, pa.large_string())
+        for place, parts in enumerate(columns):
+            parts.append(block.take(np.arange(place, len(block), width)))
     arrays = (pd.arrays.ArrowStringArray(pa.chunked_array(parts, pa.large_string())) for parts in columns)
     return pd.DataFrame(dict(enumerate(arrays)), index=pd.Index(numbers))
 

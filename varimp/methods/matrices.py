@@ -74,6 +74,15 @@ def _plainly_valid(samples: Samples) -> Flags:
     return passed
 
 
+def _all_semi_definite(matrices: Floats) -> bool:
+    """Far cheaper than the eigenvalues, which only a refusal needs."""
+    try:
+        np.linalg.cholesky(matrices + _EIGENVALUE_TOLERANCE * np.eye(matrices.shape[1]))
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
 def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...]) -> None:
     matrices, vectors = samples.correlations[doubtful], samples.validities[doubtful]
 
@@ -96,6 +105,9 @@ def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...])
         matrices,
         "correlations{cell} is {value:.8g} and differs from correlations{mirror}. Make the matrix symmetric.",
     )
+    joint = np.block([[matrices, vectors[:, :, None]], [vectors[:, None, :], np.ones((len(vectors), 1, 1))]])
+    if _all_semi_definite(joint):
+        return
     smallest = np.linalg.eigvalsh(matrices)[:, 0]
     refuse(
         smallest < -_EIGENVALUE_TOLERANCE,
@@ -103,7 +115,6 @@ def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...])
         "correlations is not positive semi-definite (it has the eigenvalue {value:.3g}), so no data have "
         "these correlations. Compute them all from the same rows, and do not round them.",
     )
-    joint = np.block([[matrices, vectors[:, :, None]], [vectors[:, None, :], np.ones((len(vectors), 1, 1))]])
     smallest = np.linalg.eigvalsh(joint)[:, 0]
     refuse(
         smallest < -_EIGENVALUE_TOLERANCE,
