@@ -249,3 +249,36 @@ def test_beijings_traps_are_named():
     assert noted(found, "Line 25918", "ladderRatio")
     assert noted(found, "--categorical district")
     assert "Cid" not in found.importance.index
+
+
+def test_a_forests_out_of_bag_r2_is_scikit_learns():
+    from sklearn.ensemble import RandomForestRegressor
+
+    table = made_up()
+    twin = RandomForestRegressor(200, min_samples_leaf=5, max_features=1, oob_score=True, random_state=0)
+    expected = twin.fit(table[list("abc")], table.y).oob_score_
+    forests = ["forest_permutation", "forest_conditional", "forest_drop_one"]
+    found = explain(table, "y", ["shapley", *forests], trees=200)
+    assert found.oob_r2 == pytest.approx(dict.fromkeys(forests, expected), abs=0.02)
+
+
+def test_a_learners_r2_is_that_of_held_out_rows():
+    found = explain(made_up(), "y", "forest_permutation", learner="LinearRegression")
+    assert found.r2 - 0.03 < found.oob_r2["forest_permutation"] < found.r2
+    assert "Held-out R²" in found.fit
+
+
+def test_wines_repeats_do_not_lift_the_out_of_bag_r2():
+    found = explain(shared("wine.csv"), "quality", "forest_permutation", trees=100)
+    assert found.oob_r2["forest_permutation"] == pytest.approx(0.38, abs=0.02)
+
+
+def test_a_forest_that_predicts_nothing_says_so():
+    assert noted(explain(made_up().assign(y=made_up(seed=1).y), "y", **WITH_FOREST), "may be noise")
+    assert not noted(explain(made_up(), "y", **WITH_FOREST), "may be noise")
+
+
+def test_an_option_without_effect_is_not_passed_over():
+    assert noted(explain(SWISS, "Fertility", error=0.001), "--error has no effect")
+    with pytest.raises(InputError, match="Add --bootstrap"):
+        explain(SWISS, "Fertility", confidence=0.9)

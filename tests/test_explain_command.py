@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -88,3 +89,36 @@ def test_explain_imports_nothing_of_studies():
     arguments = ["-X", "importtime", "-m", "varimp", "explain", SWISS, "--target", "Fertility"]
     log = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stderr
     assert not {line.split()[-1] for line in log.splitlines()} & {"distributed", "zarr", "xarray", "sklearn"}
+
+
+def test_the_data_are_known_under_a_name_from_home(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "data.csv").write_bytes(SWISS.read_bytes())
+    assert "overwrite the data" in run("-o", "~/data.csv", data="~/data.csv").stderr
+    assert (tmp_path / "data.csv").read_bytes() == SWISS.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json", "out.html"])
+def test_only_an_earlier_result_is_replaced(tmp_path, name):
+    path = tmp_path / name
+    assert [run("-o", path, "--methods", method).exit_code for method in ("car", "pmvd")] == [0, 0]
+    assert "pmvd" in path.read_text("utf-8")
+    path.write_text("predictor,mine\n")
+    assert run("-o", path).exit_code == 2
+    assert path.read_text() == "predictor,mine\n"
+
+
+def test_every_form_states_the_out_of_bag_r2(tmp_path):
+    r2 = explain(SWISS, "Fertility", "forest_permutation", trees=20).oob_r2["forest_permutation"]
+    forest, sentence = ("--methods", "forest_permutation", "--trees", 20), f"Out-of-bag R² {r2:.4f}"
+    assert sentence in run(*forest, "-o", tmp_path / "p.html").stdout
+    assert sentence in (tmp_path / "p.html").read_text("utf-8")
+    assert json.loads(run(*forest, "--format", "json").stdout)["oob_r2"] == {"forest_permutation": r2}
+
+
+def test_a_sampled_value_never_shows_an_error_of_zero():
+    errors = explain(SWISS, "Fertility", exact=False, error=5e-5).standard_error["shapley"]
+    shown = [float(text) for text in re.findall(r"± (0\.\d+)", run("--no-exact", "--error", 5e-5).stdout)]
+    assert shown == pytest.approx(list(errors), abs=0.06 * errors.max())
+    assert min(shown) > 0

@@ -1,7 +1,7 @@
 """What `explain` finds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from varimp.analysis.disputes import agreement_line, disputed_ranks, kendall_taus
 from varimp.analysis.ranks import Ranking, rank
 from varimp.core.text import counted
+from varimp.data.wording import listed
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Explanation:
     standard_error: pd.DataFrame  # of a method's own sampling of orders or trees; NaN where it has none
     direction: "pd.Series[str]"
     r2: float  # of the linear model, controls included
+    oob_r2: Mapping[str, float] = field(default_factory=dict)  # by forest method, on rows it has not seen
+    learner: str | None = None  # the regressor in the forest's place, whose unseen rows are held-out folds
     controls_r2: float | None = None
     rows_used: int | None = None  # None for a matrix
     rows_lost: int | None = None
@@ -79,7 +82,7 @@ class Explanation:
 
     @property
     def fit(self) -> str:
-        """R² and the rows, in a sentence."""
+        """Each model's R², and the rows."""
         text = f"Linear R² {self.r2:.4f}"
         if self.controls_r2 is not None:
             text += (
@@ -87,7 +90,11 @@ class Explanation:
             )
         if self.rows_used is None:
             return f"{text}, from a matrix."
-        return f"{text}; {counted(self.rows_used, 'row')} used, {self.rows_lost:,} lost."
+        text += f"; {counted(self.rows_used, 'row')} used, {self.rows_lost:,} lost."
+        if self.oob_r2:
+            fits = listed(f"{r2:.4f} for {method}" for method, r2 in self.oob_r2.items())
+            text += f" {'Held-out' if self.learner else 'Out-of-bag'} R² {fits}."
+        return text
 
     def to_frame(self) -> pd.DataFrame:
         """The table saved as CSV: `predictor`, the scores, then any errors, intervals and dominance."""
@@ -108,6 +115,8 @@ class Explanation:
             "source": self.source,
             "target": self.target,
             "r2": self.r2,
+            "oob_r2": dict(self.oob_r2),
+            "learner": self.learner,
             "controls_r2": self.controls_r2,
             "rows_used": self.rows_used,
             "rows_lost": self.rows_lost,

@@ -21,6 +21,7 @@ from varimp.data.influence import deciding_rows
 from varimp.data.options import Codes, Names, as_names, data_options
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
+from varimp.data.wording import listed
 from varimp.methods.dominance import dominance as analyse_dominance
 from varimp.methods.samples import Samples, Scores
 
@@ -112,6 +113,8 @@ def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
         raise InputError(f"seed is {seed!r}. Give a whole number from 0.")
     if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
         raise InputError(f"confidence is {confidence!r}. Give a share from 0.5 to below 1, such as 0.95.")
+    if confidence != 0.95 and not bootstrap:
+        raise InputError("--confidence is the level of bootstrap intervals. Add --bootstrap 1000.")
 
 
 def _explain(
@@ -131,6 +134,8 @@ def _explain(
     errors = {
         name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None
     }
+    fits = {each.name: each.oob_r2(dataset, scores[each.name], seed, threads) for each in choices}
+    oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
     return Explanation(
         source=dataset.source,
         target=dataset.target,
@@ -138,10 +143,12 @@ def _explain(
         standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
         direction=pd.Series(directions(dataset), names, name="direction"),
         r2=dataset.r2,
+        oob_r2=oob_r2,
+        learner=next((each.learner for each in choices if each.learner), None),
         controls_r2=dataset.controls_r2 if dataset.options.controls else None,
         rows_used=dataset.rows_used,
         rows_lost=dataset.rows_lost,
-        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_methods(dataset, choices)),
+        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_methods(dataset, choices, oob_r2)),
         conditional_dominance=conditional,
         complete_dominance=complete,
     )
@@ -154,10 +161,20 @@ def _score(choice: Choice, samples: Samples, seed: int) -> Scores:
     return scores
 
 
-def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice]) -> list[str]:
+def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mapping[str, float]) -> list[str]:
+    notes = [
+        "Shapley values are exact here, so --error has no effect. Add --no-exact to sample them."
+        for choice in choices
+        if "error" in choice.options.model_fields_set and not choice.method.has_errors
+    ]
     if dataset.cases is None:
-        return []
-    notes, rows, columns = [], len(dataset.cases), len(dataset.joint) - 1
+        return notes
+    if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
+        notes.append(
+            f"The model behind {listed(useless)} predicts unseen rows no better than their mean does, "
+            "so its ranking may be noise."
+        )
+    rows, columns = len(dataset.cases), len(dataset.joint) - 1
     if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
         notes.append(
             f"With {rows:,} rows for {columns:,} columns, chance alone would give an R² near "

@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import ValidationError
 
+from varimp.core.arrays import Keys
 from varimp.core.errors import InputError, SettingError, suggest
 from varimp.core.keys import digest
 from varimp.core.settings import Options
 from varimp.core.streams import stage_streams
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed
+from varimp.methods.forest_fit import fit_forest
 from varimp.methods.forest_options import ForestOptions
+from varimp.methods.forest_table import rank_rows
+from varimp.methods.held_out import deal_folds, held_out_r2
+from varimp.methods.learner import find_learner
+from varimp.methods.learner_options import LearnerOptions
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.table import METHODS, Feature, Method
 
@@ -40,7 +46,22 @@ class Choice:
 
     def score(self, samples: Samples, seed: int, draws: range) -> Scores:
         """Draw 0 is the data themselves, and resamples follow."""
-        return self.method.score(samples, self.options, stage_streams(digest(seed, self.name), draws))
+        return self.method.score(samples, self.options, self._streams(seed, draws))
+
+    def oob_r2(self, dataset: Dataset, scores: Scores, seed: int, threads: int) -> float | None:
+        """How well the forest or learner predicts rows that it has not seen; None for a linear method."""
+        if scores.oob_r2 is not None:
+            return float(scores.oob_r2[0])
+        if not isinstance(self.options, LearnerOptions):
+            return None
+        rows, stream = dataset.rows(), self._streams(seed, range(1))[0]
+        if not self.learner:
+            return fit_forest(rank_rows(rows), self.options, stream, workers=threads).oob_r2
+        folds = deal_folds(rows, self.options.folds, stream)
+        return held_out_r2(folds, find_learner(self.options), range(rows.predictors.shape[1]))
+
+    def _streams(self, seed: int, draws: range) -> Keys:
+        return stage_streams(digest(seed, self.name), draws)
 
     def seconds(self, dataset: Dataset) -> float:
         return self.method.seconds(self.options, dataset.rows_used or 0, len(dataset.players))

@@ -8,8 +8,6 @@ import click
 
 from varimp.cli.data_options import data_options
 
-_ENDINGS = (".html", ".csv", ".json")
-
 
 def _value(text: str) -> object:
     """A number, list, True, False or None as Python spells it, or else the word itself."""
@@ -27,13 +25,6 @@ def _arguments(context: click.Context, option: click.Parameter, texts: tuple[str
             raise click.BadParameter(f"'{text}' should be a name and a value, as alpha=0.5.")
         arguments[key.strip()] = _value(value)
     return arguments or None
-
-
-def _check_output(output: Path, data: str) -> None:
-    if output.suffix.lower() not in _ENDINGS:
-        raise click.BadParameter(f"end the name with {', '.join(_ENDINGS)}.", param_hint="-o")
-    if output.exists() and Path(data).exists() and output.samefile(data):
-        raise click.BadParameter("this would overwrite the data. Choose another name.", param_hint="-o")
 
 
 @click.command()
@@ -83,14 +74,13 @@ def explain(form: str, output: Path | None, methods: tuple[str, ...], **options:
     For example:
       varimp explain survey.csv --target Overall --weights weight --bootstrap 1000 -o survey.html
     """
-    if output is not None:
-        _check_output(output, options["data"])
-
     from varimp.api.explain import explain
     from varimp.api.progress import note
     from varimp.cli.explain_output import print_explanation, print_notes
-    from varimp.report.explanation_files import as_csv, as_json, save
+    from varimp.report.explanation_files import as_csv, as_json, check_output, save
 
+    if output is not None:
+        check_output(output, Path(options["data"]))
     found = explain(methods=methods or None, progress=True, **options)
     if form == "table":
         print_explanation(found)

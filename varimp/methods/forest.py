@@ -7,7 +7,7 @@ import numpy as np
 
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.errors import InputError
-from varimp.methods.forest_fit import fit_forest, membership
+from varimp.methods.forest_fit import ForestFit, fit_forest, membership
 from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
 from varimp.methods.forest_table import rank_rows, standardised, weighted_rows
 from varimp.methods.held_out import deal_folds, held_out_importance
@@ -29,9 +29,8 @@ __all__ = [
 def forest_permutation_scores(samples: Samples, options: ForestOptions, streams: Keys) -> Scores:
     """The rise in a tree's out-of-bag squared error when a player is shuffled, averaged over trees."""
 
-    def fit(rows: Rows, stream: Keys) -> tuple[Floats, Floats]:
-        forest = fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
-        return forest.importance, forest.standard_error
+    def fit(rows: Rows, stream: Keys) -> ForestFit:
+        return fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
 
     return _score_each(samples, streams, fit)
 
@@ -39,11 +38,10 @@ def forest_permutation_scores(samples: Samples, options: ForestOptions, streams:
 def forest_conditional_scores(samples: Samples, options: ConditionalForestOptions, streams: Keys) -> Scores:
     """The same rise, for a shuffle within the grid of the tree's cuts on the correlated predictors."""
 
-    def fit(rows: Rows, stream: Keys) -> tuple[Floats, Floats]:
+    def fit(rows: Rows, stream: Keys) -> ForestFit:
         ranked = rank_rows(rows)
         held = _correlated_columns(rows, samples.players, options.threshold)
-        forest = fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
-        return forest.importance, forest.standard_error
+        return fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
 
     return _score_each(samples, streams, fit)
 
@@ -79,18 +77,21 @@ def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, pre
 
 
 def _score_each(
-    samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], tuple[Floats, Floats]]
+    samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], ForestFit | tuple[Floats, Floats]]
 ) -> Scores:
     importance, standard_error = np.full((2, len(samples), len(samples.players)), np.nan)
-    failures = {}
+    oob_r2, failures = np.full(len(samples), np.nan), {}
     for sample in range(len(samples)):
         try:
             if samples.rows is None:
                 raise InputError("A forest needs rows, not only correlations. Give it a sample.")
-            importance[sample], standard_error[sample] = fit(samples.rows(sample), streams[sample])
+            found = fit(samples.rows(sample), streams[sample])
+            if isinstance(found, ForestFit):
+                oob_r2[sample], found = found.oob_r2, (found.importance, found.standard_error)
+            importance[sample], standard_error[sample] = found
         except InputError as error:
             failures[sample] = str(error)
-    return Scores(importance, standard_error, failures)
+    return Scores(importance, standard_error, failures, None if np.isnan(oob_r2).all() else oob_r2)
 
 
 def _correlated_columns(rows: Rows, players: Players, threshold: float) -> Flags:

@@ -44,3 +44,4 @@ class Scores:
     importance: Floats  # (sample, player)
     standard_error: Floats | None = None
     failures: dict[int, str] = field(default_factory=dict)  # the reason, by place in the batch
+    oob_r2: Floats | None = None  # by sample, where the scores come from one forest

@@ -10,7 +10,7 @@ from varimp.data.prepare import MAX_PREDICTORS
 from varimp.data.wording import listed
 from varimp.report.tables import Table, estimate, number
 
-_DECIMALS = 4
+_DECIMALS, _MOST_DECIMALS = 4, 7
 _MOST_MODEL_SIZES = 7
 
 
@@ -20,8 +20,9 @@ def scores(found: Explanation, methods: Sequence[str]) -> Table:
     for method in methods:
         header += [method, "share", "rank"]
         pairs = zip(found.importance[method], found.standard_error[method], strict=True)
+        decimals = _decimals(found.standard_error[method])
         columns += [
-            [estimate(score, error, _DECIMALS) for score, error in pairs],
+            [_with_error(score, error, decimals) for score, error in pairs],
             [number(share, 1, percent=True) for share in found.shares[method]],
             [f"{place:g}" for place in found.ranks[method]],
         ]
@@ -32,6 +33,18 @@ def scores(found: Explanation, methods: Sequence[str]) -> Table:
     return Table(
         "Scores, shares and ranks", header, list(zip(*columns, strict=True)), caption, 2, MAX_PREDICTORS
     )
+
+
+def _decimals(errors: "pd.Series[float]") -> int:
+    """Enough to show two digits of the largest error."""
+    if not errors.max() > 0:
+        return _DECIMALS
+    return int(np.clip(1 - np.floor(np.log10(errors.max())), _DECIMALS, _MOST_DECIMALS))
+
+
+def _with_error(score: float, error: float, decimals: int) -> str:
+    """A tiny error shows as 1 in the last digit, so that a sampled value never looks exact."""
+    return estimate(score, float(np.maximum(error, 10.0**-decimals)), decimals)
 
 
 def errors_line(found: Explanation) -> str:
