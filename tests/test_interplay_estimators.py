@@ -9,7 +9,7 @@ from scipy.stats import t as student
 from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
-from varimp.games.edges import EdgeRule
+from varimp.games.edges import ChanceCorrelation, EdgeRule
 from varimp.games.enumerated import enumerated_indices
 from varimp.games.indices import Estimates, as_flags, sets_of
 from varimp.games.lasso import lasso_paths, lasso_support
@@ -153,3 +153,11 @@ def test_an_edge_must_stand_out_among_all_pairs():
     members = sets_of(2, 18)
     pairs = Estimates(members, np.where(np.arange(153) == 0, 4.0, 3.0), np.ones(153), np.full(153, np.inf))
     assert EdgeRule(0).distinct(pairs, np.ones(18)).tolist() == [True] + [False] * 152
+
+
+def test_chance_correlation_holds_back_only_weak_edges_between_unrelated_predictors():
+    correlations = np.array([[1, 0.05, 0.6], [0.05, 1, 0.05], [0.6, 0.05, 1]])
+    rule = EdgeRule(0.003, ChanceCorrelation(400, correlations))
+    pairs, shapley = Estimates.exact(sets_of(2, 3), np.array([-0.02, -0.02, 0.2])), np.full(3, 0.3)
+    assert rule.distinct(pairs, shapley).tolist() == [False, True, True]
+    assert rule.within_chance(pairs, shapley).tolist() == [True, False, False]

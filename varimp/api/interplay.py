@@ -22,7 +22,7 @@ from varimp.core.errors import InputError, suggest
 from varimp.data.options import Codes, Names, data_options
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
-from varimp.games.edges import USUAL_THRESHOLD, EdgeRule, threshold_above_noise
+from varimp.games.edges import USUAL_THRESHOLD, ChanceCorrelation, EdgeRule, threshold_above_noise
 from varimp.games.game import Game
 from varimp.games.result import Interplay
 from varimp.methods.refit_options import MOST_FITS
@@ -156,7 +156,8 @@ def _edge_rule(chosen: DataGame, estimator: str, threshold: float | None, lasso:
     if threshold is not None:
         return EdgeRule(float(threshold))
     if estimator == "paired" and chosen.name == "forest":
-        return EdgeRule(threshold_above_noise(chosen.units, len(chosen.dataset.players)), chosen.units)
+        least = threshold_above_noise(chosen.units, len(chosen.dataset.players))
+        return EdgeRule(least, ChanceCorrelation(chosen.units, chosen.closeness))
     return EdgeRule(0.0 if lasso else USUAL_THRESHOLD)
 
 

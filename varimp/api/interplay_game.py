@@ -79,7 +79,14 @@ class DataGame:
     def units(self) -> int:
         """How many independent rows or clusters there are."""
         clusters = self.dataset.clusters
-        return self.dataset.rows_used or 0 if clusters is None else int(clusters.max()) + 1
+        return (self.dataset.rows_used or 0) if clusters is None else int(clusters.max()) + 1
+
+    @property
+    def closeness(self) -> Floats:
+        """(player, player): the largest absolute correlation between their columns."""
+        starts, size = [player[0] for player in self.dataset.players], self.dataset.player_columns
+        by_column = np.abs(self.dataset.joint[:size, :size]).round(9)
+        return np.maximum.reduceat(np.maximum.reduceat(by_column, starts), starts, axis=1)
 
     def game(self, counts: Floats | None = None) -> Game:
         """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""

@@ -51,7 +51,7 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
         threshold=rule.threshold,
         rule=_rule(rule, found, lasso),
         coverage=_coverage(found, resamples),
-        layout=_layout(dataset),
+        layout=_layout(chosen),
         fits=found.fits,
         batches=found.batches,
         gains=gains,
@@ -81,13 +81,10 @@ def _kept_by_lasso(orders: OrderFit) -> Flags:
     )
 
 
-def _layout(dataset: Dataset) -> tuple[str, ...]:
+def _layout(chosen: DataGame) -> tuple[str, ...]:
     """Predictors that correlate become neighbours."""
-    starts, size = [player[0] for player in dataset.players], dataset.player_columns
-    closeness = np.abs(dataset.joint[:size, :size]).round(9)
-    closeness = np.maximum.reduceat(np.maximum.reduceat(closeness, starts), starts, axis=1)
-    tree = linkage(squareform((1 - closeness).clip(0), checks=False), "average", optimal_ordering=True)
-    return tuple(dataset.names[place] for place in leaves_list(tree))
+    tree = linkage(squareform((1 - chosen.closeness).clip(0), checks=False), "average", optimal_ordering=True)
+    return tuple(chosen.dataset.names[place] for place in leaves_list(tree))
 
 
 def _method(chosen: DataGame, found: Estimate) -> str:
@@ -110,9 +107,7 @@ def _rule(rule: EdgeRule, found: Estimate, lasso: bool) -> str:
         conditions.append(
             f"it differs from zero at the {FALSE_EDGE_CHANCE:.0%} level over all {pairs:,} pairs"
         )
-        conditions += ["it exceeds what chance correlation gives two such predictors"] * (
-            rule.rows is not None
-        )
+        conditions += ["chance correlation cannot explain it"] * bool(rule.chance)
     return f"An edge is drawn where {', and '.join(conditions) or 'its strength is not zero'}."
 
 
@@ -142,9 +137,9 @@ def _cautions(
         )
     if held_back := int((pairs["within_chance"] & (pairs["strength"].abs() >= rule.threshold)).sum()):
         notes.append(
-            f"Not drawn: {counted(held_back, 'pair')} that chance correlation in this many rows could explain. "
+            f"Not drawn: {counted(held_back, 'pair')} that chance correlation could explain. "
             f"--threshold {rule.threshold:g} draws them."
         )
-    if chosen.name == "raw_forest":
+    if chosen.name == "raw_forest" and chosen.learner is None:
         notes.append("In the raw_forest game, useless predictors get negative values and false edges.")
     return notes

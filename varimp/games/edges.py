@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from varimp.core.arrays import Flags, Floats
+from varimp.core.arrays import Flags, Floats, Integers
 from varimp.games.indices import Estimates
 
 FALSE_EDGE_CHANCE = 0.05  # of any false edge in a graph
@@ -23,9 +23,24 @@ def threshold_above_noise(rows: int, players: int) -> float:
 
 
 @dataclass(frozen=True)
+class ChanceCorrelation:
+    """Independent predictors worth a and b correlate by about 1/√n, which makes a strength of √(ab/n)."""
+
+    rows: int
+    correlations: Floats  # (player, player), absolute
+
+    def reach(self, pairs: Integers, shapley: Floats) -> Floats:
+        """The most that chance gives each pair, or 0 where the two clearly do correlate."""
+        limit = _CHANCE_DEVIATIONS / math.sqrt(self.rows)
+        unrelated = self.correlations[pairs[:, 0], pairs[:, 1]] < limit
+        reach: Floats = unrelated * limit * np.sqrt(shapley.clip(0)[pairs].prod(axis=1))
+        return reach
+
+
+@dataclass(frozen=True)
 class EdgeRule:
     threshold: float  # the least strength that matters, in units of R²
-    rows: int | None = None  # if given, a pair must exceed what chance correlation in so many rows makes
+    chance: ChanceCorrelation | None = None  # if given, a pair must also exceed what it makes
 
     def bar(self, estimates: Estimates, shapley: Floats) -> Floats:
         """The strength from which each set is distinguishable from zero, by Bonferroni's rule."""
@@ -39,7 +54,7 @@ class EdgeRule:
 
     def within_chance(self, pairs: Estimates, shapley: Floats) -> Flags:
         """The pairs that are clear in these rows, but that chance correlation could explain."""
-        return replace(self, rows=None).distinct(pairs, shapley) & ~self.distinct(pairs, shapley)
+        return replace(self, chance=None).distinct(pairs, shapley) & ~self.distinct(pairs, shapley)
 
     def has_settled(self, pairs: Estimates, shapley: Floats) -> bool:
         """Whether size and not precision decides on the edges, and two such runs would share nearly all."""
@@ -51,8 +66,6 @@ class EdgeRule:
         return bool(np.median(bars - cuts) <= 0 and overlap >= SETTLED_OVERLAP)
 
     def _chance(self, estimates: Estimates, shapley: Floats) -> Floats:
-        """Independent predictors worth a and b correlate by 1/√n, which gives a strength of √(ab/n)."""
-        if self.rows is None or estimates.members.shape[1] != 2:
+        if self.chance is None or estimates.members.shape[1] != 2:
             return np.full(len(estimates.value), _ROUNDING)
-        spread: Floats = np.sqrt(shapley.clip(0)[estimates.members].prod(axis=1) / self.rows)
-        return _CHANCE_DEVIATIONS * spread + _ROUNDING
+        return self.chance.reach(estimates.members, shapley) + _ROUNDING

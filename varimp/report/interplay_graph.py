@@ -20,7 +20,7 @@ SHOWN_TRIPLES = 3
 _RADIUS, _LARGEST_NODE, _SMALLEST_NODE, _WIDEST_EDGE = 235, 24, 3.5, 13
 _UPRIGHT_LABELS = 20  # with more nodes, labels point outward
 _NAME_LETTERS, _LETTER_WIDTH = 20, 8
-_BEND, _ARROW_BEND = 0.55, 9
+_BEND, _LEAST_BEND, _ARROW_BEND = 0.46, 0.24, 18
 _TRIPLE_GAP = 34
 
 
@@ -100,7 +100,7 @@ def _labelled(name: str, node: _Node, found: Interplay, reach: float | None) -> 
         "name": name,
         "at": node.at,
         "radius": round(node.radius, 1),
-        "label_at": outward * (reach or abs(node.at) + node.radius + 10),
+        "label_at": outward * (reach or abs(node.at) + node.radius + 14),
         "left": outward.real < -0.01,
         "centred": abs(outward.real) < 0.01,
         "lift": round(13 * outward.imag - 3),
@@ -115,8 +115,8 @@ def _edge(row: Any, nodes: Mapping[str, _Node], strongest: float, directed: bool
     """A curve from b to a. The two directions of a pair bend apart."""
     start, end = nodes[row.b], nodes[row.a]
     chord = end.at - start.at
-    bend = (start.at + end.at) / 2 * (1 - _BEND * abs(chord) / abs(start.at) / 1.2)
-    bend += directed * 2 * _ARROW_BEND * 1j * chord / abs(chord)
+    bend = (start.at + end.at) / 2 * (1 - max(_BEND * abs(chord) / abs(start.at), _LEAST_BEND))
+    bend += directed * _ARROW_BEND * 1j * chord / abs(chord)
     width = max(_WIDEST_EDGE * abs(row.strength) / strongest, 0.9)
     arrival = (end.at - bend) / abs(end.at - bend)
     tip, head = end.at - arrival * (end.radius + 1), arrival * (7 + 1.2 * width)
