@@ -9,7 +9,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from benchmarks.memory import seconds_and_bytes
-from benchmarks.timing import Comparison, Larger, best_times, fastest, on_cores
+from benchmarks.timing import Call, Comparison, Larger, fastest, on_cores
 from benchmarks.waiting import compile_everything, waits
 from varimp.core.text import duration
 from varimp.core.threads import thread_count
@@ -64,17 +64,26 @@ def _row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def _growth(larger: Larger, usual_seconds: float) -> str:
-    call = larger.prepare()
+def _time_and_memory(call: Call) -> tuple[float, int]:
     seconds, size = seconds_and_bytes(call)
-    if seconds < _LONG_SECONDS:
-        seconds = min(seconds, fastest(call))
+    return seconds if seconds > _LONG_SECONDS else min(seconds, fastest(call)), size
+
+
+def _in_turns(comparison: Comparison) -> tuple[float, float, int]:
+    """Our best time, the peer's, and our memory in the last round. Both meet the same machine."""
+    earlier = [(fastest(comparison.ours), fastest(comparison.theirs)) for _ in range(comparison.rounds - 1)]
+    last, size = _time_and_memory(comparison.ours)
+    ours, theirs = map(min, zip(*earlier, (last, fastest(comparison.theirs)), strict=True))
+    return ours, theirs, size
+
+
+def _growth(larger: Larger, usual_seconds: float) -> str:
+    seconds, size = _time_and_memory(larger.prepare())
     return f"{larger.of}: {seconds / usual_seconds:.1f}× the time, {_megabytes(size)}"
 
 
 def _compare(comparison: Comparison) -> None:
-    ours, theirs = best_times(comparison)
-    _, size = seconds_and_bytes(comparison.ours)
+    ours, theirs, size = _in_turns(comparison)
     ratio, target, most = theirs / ours, comparison.target, comparison.most_bytes
     _row(
         comparison.work,

@@ -1,6 +1,6 @@
 name: forest
 seed: 1
-replications: 1500
+replications: 2500
 factors:
   predictors: [5, 10]
   n: [100, 400]

@@ -94,7 +94,7 @@ def comparisons() -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _linear_study(Path(folder))
     yield Comparison(
-        "`varimp run`, 6,000 forests of 500 trees, 2 workers",
+        "`varimp run`, 10,000 forests of 500 trees, 2 workers",
         "its kernels' time alone, halved",
         partial(_run, FOREST, workers=2),
         _kernels_halved(FOREST),

@@ -1,4 +1,4 @@
-"""What a suite describes, and how it is timed: varimp and a peer in turns, so that both meet one machine."""
+"""What a suite describes, and how calls and commands are timed."""
 
 import os
 import subprocess
@@ -59,18 +59,12 @@ def seconds_of(call: Call) -> float:
     return result if isinstance(result, Seconds) else time.perf_counter() - start
 
 
-def fastest(call: Call, seconds: float = _TURN_SECONDS) -> float:
-    """The best time of one or more calls that last about this long together."""
+def fastest(call: Call) -> float:
+    """The best time of one or more calls that fill a turn."""
     times = [seconds_of(call)]
-    while sum(times) < seconds:
+    while sum(times) < _TURN_SECONDS:
         times.append(seconds_of(call))
     return min(times)
-
-
-def best_times(comparison: Comparison) -> tuple[float, float]:
-    """Our best time and the peer's, in seconds."""
-    rounds = [(fastest(comparison.ours), fastest(comparison.theirs)) for _ in range(comparison.rounds)]
-    return min(ours for ours, _ in rounds), min(theirs for _, theirs in rounds)
 
 
 def python(*arguments: object, **environment: str) -> str:

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable
 
 from numba.core import event
 
@@ -26,19 +25,6 @@ class _Compiling(event.Listener, threading.local):  # type: ignore[misc]
             self.seconds += time.thread_time()
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._say = say
-        self._first = threading.Lock()
-
-    def on_start(self, _: object) -> None:
-        if self._first.acquire(blocking=False):
-            self._say("Compiling kernels. This takes some seconds, once for each installation.")
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 _compiling = _Compiling()
 event.register("numba:compiler_lock", _compiling)
 
@@ -46,8 +32,3 @@ event.register("numba:compiler_lock", _compiling)
 def working_time() -> float:
     """This thread's processor time, and its helper processes', without compiling."""
     return time.thread_time() - _compiling.seconds + delegated.seconds
-
-
-def announce_compiling(say: Callable[[str], None]) -> None:
-    """Say so, once, when a kernel is not in the cache."""
-    event.register("numba:compile", _Announcer(say))
