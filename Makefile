@@ -21,8 +21,14 @@ lint: .venv/installed-lint .venv/installed-test
 wheel-test:
 	PYTHON=$(PYTHON) bash .ci/wheel-test
 
-benchmark: .venv/installed-peers
-	$(BIN)/python -m benchmarks $(SUITES)
+benchmark: .venv-peers/installed
+	.venv-peers/bin/python -m benchmarks $(SUITES)
+
+# One of the peers needs an older pandas, so they get an environment of their own.
+.venv-peers/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --editable '.[peers]'
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

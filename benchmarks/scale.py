@@ -81,7 +81,7 @@ def growth() -> None:
 class SleepingJob(Job):
     """Travels as a real job does."""
 
-    def run(self, in_helper: bool) -> None:
+    def run(self) -> None:
         time.sleep(self.seconds)
 
 

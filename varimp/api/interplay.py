@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from distributed import Client
 from threadpoolctl import threadpool_limits
 
 from varimp.api.explain_bootstrap import Resampling
@@ -26,7 +25,7 @@ from varimp.games.edges import USUAL_THRESHOLD, ChanceCorrelation, EdgeRule, thr
 from varimp.games.game import Game
 from varimp.games.result import Interplay
 from varimp.methods.refit_options import MOST_FITS
-from varimp.runtime.cluster import Where
+from varimp.runtime.cluster import ClientInput, Where
 from varimp.runtime.fits import JOBS_WANTED, StoredFits
 from varimp.runtime.store import Store
 
@@ -63,7 +62,7 @@ def interplay(
     decimal: str | None = None,
     sheet: str | None = None,
     store: Place | None = None,
-    client: Client | str | None = None,
+    client: ClientInput = None,
     cluster: Place | None = None,
     workers: int | None = None,
     keys: Place | None = None,

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 
 import xarray as xr
-from distributed import Client
 
 from varimp.api.estimate import StoreInput, store_of
 from varimp.api.progress import note, progress_bar
@@ -12,7 +11,7 @@ from varimp.api.sweep import refine_sweep
 from varimp.core.errors import RunError
 from varimp.core.text import counted
 from varimp.runtime.catalog import Catalog
-from varimp.runtime.cluster import Where
+from varimp.runtime.cluster import ClientInput, Where
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
@@ -92,7 +91,7 @@ def compute(study: Study, store: Store, where: Where, part: Part | None, progres
 def run(
     study: StudyInput,
     store: StoreInput = None,
-    client: Client | str | None = None,
+    client: ClientInput = None,
     *,
     workers: int | None = None,
     cluster: str | os.PathLike[str] | None = None,

@@ -21,6 +21,8 @@ from varimp.runtime.local import local_client
 from varimp.runtime.queue import Queue, QueueFile, read_queue_file
 from varimp.runtime.tls import security_from
 
+ClientInput = Client | str | None
+
 WAIT_SECONDS = 120.0
 QUEUE_WAIT_SECONDS = 24 * 3600.0
 
@@ -36,7 +38,6 @@ def _to_standard_error(text: str) -> None:
 class Connection:
     client: Client
     wait: float = WAIT_SECONDS  # how long the cluster may be without workers
-    in_helpers: bool = False  # whether each job's work goes to a helper process
     tend: Callable[[], None] = lambda: None  # called about once a second
     say: Callable[[str], None] = _to_standard_error
 
@@ -58,7 +59,7 @@ class Connection:
 class Where:
     """On a given client or scheduler, in a queue system, or else on this machine."""
 
-    client: Client | str | None = None
+    client: ClientInput = None
     cluster: str | os.PathLike[str] | None = None  # a file of settings for a queue system
     workers: int | None = None
     keys: str | os.PathLike[str] | None = None  # a folder of TLS keys for a scheduler's address
@@ -105,19 +106,19 @@ class Where:
             ) from None
 
     @contextmanager
-    def connect(self, jobs: int, processes: bool = False) -> Iterator[Connection]:
-        """`processes` is for work that holds the GIL. A new cluster is no larger than its `jobs` need."""
+    def connect(self, jobs: int) -> Iterator[Connection]:
+        """A new cluster is no larger than its `jobs` need."""
         wait = (QUEUE_WAIT_SECONDS if self._queue else WAIT_SECONDS) if self.wait is None else self.wait
         with ExitStack() as stack:
             if self._queue:
                 queue = stack.enter_context(Queue.started(self._queue, jobs))
-                yield Connection(queue.client, wait, processes, queue.tend)
+                yield Connection(queue.client, wait, queue.tend)
             elif self.client is None:
                 # Dask's count also heeds a container's quota of cores.
                 threads = min(self.workers or CPU_COUNT, jobs)
-                yield Connection(stack.enter_context(local_client(threads)), wait, processes)
+                yield Connection(stack.enter_context(local_client(threads)), wait)
             elif isinstance(self.client, str):
                 stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
-                yield Connection(stack.enter_context(self._remote(self.client, wait)), wait, processes)
+                yield Connection(stack.enter_context(self._remote(self.client, wait)), wait)
             else:
-                yield Connection(self.client, wait, processes)
+                yield Connection(self.client, wait)

@@ -75,12 +75,12 @@ class Job:
     work: Callable[[], Block]
     seconds: float
 
-    def run(self, in_helper: bool) -> str | None:
+    def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
         store = Store(self.store)
         if _patiently(partial(store.document, self.segment), store.place.patience) is None:
             return f"it does not see the store {self.store}"
-        if in_helper or get_worker().state.nthreads > _MOST_THREADS:
+        if get_worker().state.nthreads > _MOST_THREADS:
             block = call_elsewhere(self.work)
         else:
             with _serial_algebra():
@@ -89,7 +89,7 @@ class Job:
         return None
 
 
-def sealed(job: Job, in_helper: bool) -> Callable[[], tuple[str, str] | None]:
+def sealed(job: Job) -> Callable[[], tuple[str, str] | None]:
     """The job as a task that returns nothing, or an unfit worker's address and why it is unfit.
 
     It is a closure over bytes: a scheduler needs no varimp, and a worker with another one can say so.
@@ -106,7 +106,7 @@ def sealed(job: Job, in_helper: bool) -> Callable[[], tuple[str, str] | None]:
                 found = "missing"
             if found != wanted:
                 return worker.address, f"its {name} is {found}, and this run's is {wanted}"
-        unfit = pickle.loads(payload).run(in_helper)
+        unfit = pickle.loads(payload).run()
         return (worker.address, unfit) if unfit else None
 
     task.__module__ = "__main__"

@@ -89,7 +89,7 @@ class _Loop:
             job = self._again.popleft() if self._again else next(self._waiting, None)
             if job is None:
                 return
-            task = sealed(job, self._connection.in_helpers)
+            task = sealed(job)
             future = self._connection.client.submit(task, key=f"varimp-{uuid.uuid4().hex}", **where)
             future.add_done_callback(self._finished.put)
             self.running[future] = job
