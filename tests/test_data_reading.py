@@ -1,8 +1,10 @@
 """Tables and matrices as people save them give the clean file's result, or a message that names the cause."""
 
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -82,6 +84,8 @@ def test_a_damaged_file_is_named(tmp_path, name):
         (["1 234", "12\u00a0000", "5", "1'500"], [1234, 12000, 5, 1500]),
         (["10%", "0.5", "35 %", "1e-1"], [0.1, 0.5, 0.35, 0.1]),
         (["31/01/2024", "01/02/2024", "11/02/2024", "03/02/2024"], [0, 1, 11, 3]),
+        (["13/01/2024 9:30", "13/01/2024 21:00", "14/01/2024", "13/01/2024 10:00:36"], [9.5, 21, 24, 10.01]),
+        (["1/13/2024 9:30 AM", "1/13/2024 9:00 PM", "1/13/2024 12:00 AM"], [9.5, 21, 0]),
         (["2024-01-31", "2024-02-01", "2024-02-11", "2024-02-03"], [0, 1, 11, 3]),
     ],
 )
@@ -169,3 +173,63 @@ def test_a_matrix_needs_no_labels(tmp_path, text):
 def test_a_faulty_matrix_is_refused_with_the_cause(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text, "y", matrix=True, **options)
+
+
+def workbook(tmp_path, rows, merges=(), target="y", **options):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(list(row))
+    for cells in merges:
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "book.xlsx")
+    return prepare(tmp_path / "book.xlsx", data_options(target, **options))
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!"])
+def test_error_cells_are_missing_in_a_workbook_and_in_its_csv(tmp_path, error):
+    table = SWISS.astype(object)
+    table.loc[3, "Catholic"] = error
+    expected = prepare(SWISS.drop(3), data_options("Fertility")).joint
+    book = workbook(tmp_path, [table.columns, *table.to_numpy()], target="Fertility")
+    for dataset in (book, load(tmp_path, table.to_csv(index=False))):
+        assert dataset.rows_lost == 1
+        np.testing.assert_allclose(dataset.joint, expected, atol=1e-13)
+
+
+def test_merged_cells_stand_in_every_row_that_they_span(tmp_path):
+    table = SWISS.iloc[:, :3].set_axis(["y", "a", "b"], axis=1).assign(area=["west"] * 20 + ["east"] * 27)
+    head = [["A title"], ["y", "Ratings", None, "area"], [None, "a", "b"]]
+    merges = ["A1:D1", "A2:A3", "B2:C2", "D2:D3", "D4:D23", "D24:D50"]
+    dataset = workbook(tmp_path, [*head, *table.to_numpy()], merges)
+    assert (dataset.names, dataset.rows_used) == (("a", "b", "area"), 47)
+    np.testing.assert_allclose(dataset.joint, prepare(table, data_options("y")).joint, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "cell", [lambda x: datetime(2024, 1, 1) + timedelta(hours=12 * x), lambda x: time(x, 30), timedelta]
+)
+def test_a_workbooks_dates_times_and_durations_are_numbers(tmp_path, cell):
+    dataset = workbook(tmp_path, [["x", "y"], *([cell(x), x] for x in (1, 2, 7, 4, 20))])
+    np.testing.assert_allclose(dataset.joint, np.ones((2, 2)))
+
+
+def test_columns_may_be_named_by_numbers_or_tuples():
+    expected = prepare(SWISS, data_options("Fertility")).joint
+    for names in (pd.Index(np.arange(6) ** 2), pd.MultiIndex.from_product([[*"pq"], [*"abc"]])):
+        dataset = prepare(SWISS.set_axis(names, axis=1), data_options(names[0]))
+        np.testing.assert_array_equal(dataset.joint, expected)
+
+
+def test_ids_are_told_from_predictors_with_like_names():
+    rng = np.random.default_rng(0)
+    ids = {name: rng.choice(10**5, 47, replace=False) for name in ("index", "No.", "#", "customer", "id2")}
+    real = {"participant": rng.integers(2, size=47), "rank": rng.permutation(47) + 1}
+    real |= {"Index": rng.normal(size=47), "number": rng.integers(5, size=47)}
+    dataset = prepare(SWISS.assign(**ids, **real), data_options("Fertility"))
+    assert dataset.names == (*SWISS.columns[1:], *real)
+
+
+@pytest.mark.parametrize("options", [{"sheet": "Data"}, {"matrix": True, "decimal": ","}])
+def test_a_reading_option_that_does_not_apply_is_refused(options):
+    with pytest.raises(InputError, match=r"Leave --\w+ out"):
+        prepare(CORRELATIONS, data_options("Fertility", **options))

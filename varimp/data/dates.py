@@ -20,8 +20,16 @@ def as_seconds(cells: "pd.Series[str]") -> Floats | None:
         readings = [pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)]
     else:
         days = cells.str.replace(r"[ T]\d\d?:.*", "", regex=True).str.replace(r"[-/., ]+", " ", regex=True)
-        readings = [pd.to_datetime(days, format=each, errors="coerce") for each in _FORMATS]
+        clock = _time_of_day(cells)
+        readings = [pd.to_datetime(days, format=each, errors="coerce") + clock for each in _FORMATS]
     whole = [times for times in readings if times[filled].notna().all()]
     if not whole or not all(times.equals(whole[0]) for times in whole):
         return None
     return np.asarray((whole[0] - whole[0].min()).dt.total_seconds())
+
+
+def _time_of_day(cells: "pd.Series[str]") -> "pd.Series[pd.Timedelta]":
+    parts = cells.str.upper().str.extract(r"[ T](\d\d?):(\d\d)(?::(\d\d))?[.\d]*\s*([AP]M)?")
+    hours, minutes, seconds = parts[[0, 1, 2]].astype("Float64").to_numpy(np.float64, na_value=0).T
+    hours = np.where(parts[3].isin(["AM", "PM"]), hours % 12 + 12 * parts[3].isin(["PM"]), hours)
+    return pd.Series(pd.to_timedelta(3600 * hours + 60 * minutes + seconds, "s"), cells.index)

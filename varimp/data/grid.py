@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -38,8 +39,6 @@ class Grid:
 def read_grid(path: Path, landmark: Landmark, sheet: str | None = None) -> Grid:
     if path.suffix.lower() in WORKBOOKS:
         return _sheet_grid(path, landmark, sheet)
-    if sheet is not None:
-        raise InputError(f"{path.name} is not a workbook, so it has no sheets. Leave --sheet out.")
     text = read_text(path, MAX_TEXT_BYTES).rstrip("\x1a\0")
     if "\0" in text:
         raise InputError(
@@ -104,10 +103,12 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
         with CalamineWorkbook.from_path(path) as book:
             if wanted is not None and wanted not in book.sheet_names:
                 raise InputError(f"{path.name} has no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
-            sheets = {}
+            sheets, knows_merges = {}, path.suffix.lower() != ".ods"
             for name in book.sheet_names if wanted is None else [wanted]:
-                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                sheets[name] = list(_filled(enumerate(([*map(_as_text, row)] for row in rows), 1)))
+                sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
+                rows = [[*map(_as_text, row)] for row in sheet.to_python(skip_empty_area=False)]
+                _fill_down(rows, sheet.merged_cell_ranges if knows_merges else [])
+                sheets[name] = list(_filled(enumerate(rows, 1)))
             return sheets
     except (CalamineError, OSError) as error:
         raise InputError(
@@ -115,5 +116,17 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
         ) from None
 
 
+def _fill_down(rows: list[list[str]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell that is merged over several rows stands in each: a name in a tall header, or a category."""
+    for (top, left), (bottom, _) in merges:
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+
+
 def _as_text(cell: object) -> str:
+    if isinstance(cell, time):
+        cell = datetime.combine(datetime.min, cell) - datetime.min
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

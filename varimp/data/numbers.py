@@ -5,8 +5,9 @@ import pandas as pd
 
 from varimp.core.arrays import Flags, Floats
 
-MISSING_WORDS = frozenset(
-    ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "#null!", "none", "\\n", ".", "-", "–", "—", "?"]
+EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
+MISSING_WORDS = EXCEL_ERRORS.union(
+    ["", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", ".", "-", "–", "—", "?"]
 )
 """What stands for a missing value among numbers. Among text, only an empty cell does."""
 

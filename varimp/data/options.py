@@ -1,7 +1,7 @@
 """What a user can say about a table: which columns play which part, and what is missing."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from unicodedata import normalize
 
@@ -38,6 +38,8 @@ class DataOptions:
             raise InputError(f"missing is {self.missing!r}. {suggest(self.missing, MISSING_RULES)}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal is {self.decimal!r}. Give '.' or ','.")
+        if self.matrix and self.decimal:
+            raise InputError("A matrix's decimal mark is found from its entries. Leave --decimal out.")
 
     def given(self) -> set[str]:
         """The options that differ from their defaults."""
@@ -101,6 +103,6 @@ def as_names(names: object) -> tuple[str, ...]:
 
 
 def _one_name(name: object, option: str) -> str:
-    if not isinstance(name, str | int):
+    if not isinstance(name, Hashable) or name is None:
         raise InputError(f"{option} must be the name of one column, not a {type(name).__name__}.")
     return tidy(name)

@@ -15,9 +15,10 @@ from varimp.data.cases import encode, width_of
 from varimp.data.columns import Column, ColumnReader
 from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import better_as_categories, dependencies
+from varimp.data.grid import WORKBOOKS
 from varimp.data.matrix import read_labelled_matrix
 from varimp.data.options import DataOptions
-from varimp.data.table import MAX_CELLS, Source, Table, read_table
+from varimp.data.table import MAX_CELLS, Source, Table, as_path, read_table
 from varimp.data.validity import check_validity, is_barely_valid
 from varimp.data.wording import listed, option, quoted
 from varimp.methods.samples import Players
@@ -31,11 +32,17 @@ _NEED_ROWS = {"categorical", "weights", "respondent", "missing", "missing_codes"
 
 def prepare(source: Source, options: DataOptions) -> Dataset:
     """Read and check the data, or raise an InputError that gives the place, the cause and the remedy."""
+    if options.sheet is not None and not _is_workbook(source):
+        raise InputError("Only a workbook has sheets, and these data are none. Leave --sheet out.")
     if options.matrix:
         dataset = _from_matrix(source, options)
     else:
         dataset = _Preparation(read_table(source, options), options).dataset()
     return replace(dataset, notes=(*dataset.notes, *dependencies(dataset)))
+
+
+def _is_workbook(source: Source) -> bool:
+    return not isinstance(source, pd.DataFrame) and as_path(source).suffix.lower() in WORKBOOKS
 
 
 def _from_matrix(source: Source, options: DataOptions) -> Dataset:

@@ -8,6 +8,7 @@ import pandas as pd
 from varimp.core.arrays import Floats
 from varimp.data.columns import Column
 from varimp.data.dates import DATE
+from varimp.data.numbers import EXCEL_ERRORS
 from varimp.data.wording import listed, option, quoted
 
 MAX_LEVELS = 200
@@ -18,7 +19,12 @@ _ID_WORD = re.compile(
     r"|(respondent|participant|row|record|serial|customer|case|order) (no|nr|num|number)"
     r"|respondent|participant|rownames?"
 )
-_MISSING_LOOKALIKES = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?", "."}
+_PERHAPS_AN_ID = re.compile(
+    r"|index|level 0|no|nr|number|key|row|obs|case|record|serial|(.* )?id ?\d+"
+    r"|account|client|customer|patient|person|subject|user"
+)
+_RANKING = re.compile(r"(.* )?(rank|ranking|position)( .*)?")
+_MISSING_LOOKALIKES = {"na", "n/a", "nan", "null", "<na>", "?", ".", *EXCEL_ERRORS}
 
 
 def is_constant(values: Floats) -> bool:
@@ -34,20 +40,23 @@ def is_whole(values: Floats) -> bool:
 
 
 def named_like_an_id(name: str) -> bool:
-    words = re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    return bool(_ID_WORD.fullmatch(words.strip().lower()))
+    return bool(_ID_WORD.fullmatch(_words(name)))
 
 
 def why_no_driver(column: Column) -> str | None:
     """Why a column that the user did not ask for by name is left out, and how to have it after all."""
     name, values = column.name, column.present
     remedy = "Name it in --predictors to rank it."
-    if named_like_an_id(name) and (column.levels is not None or is_whole(values)):
+    if _is_an_id(column):
         if len(pd.unique(values)) < len(values):
-            remedy += f" It repeats: if it marks rows of one respondent, use {option('respondent', [name])}."
+            remedy += (
+                f" It repeats: if it marks rows of one respondent, use {option('respondent', [name])}, "
+                f"and if it codes a brand or the like, {option('categorical', [name])}."
+            )
         return f"it looks like an id. {remedy}"
     if column.levels is None:
-        return f"it numbers the rows. {remedy}" if _numbers_rows(values) else None
+        numbers_rows = _numbers_rows(values) and not _RANKING.fullmatch(_words(name))
+        return f"it numbers the rows. {remedy}" if numbers_rows else None
     if all(re.fullmatch(DATE, level) for level in column.levels[:50]):
         return f"its dates are ambiguous. Write them as 2024-12-31, or use {option('categorical', [name])}."
     if len(column.levels) > min(MAX_LEVELS, max(len(values) / 2, 5)):
@@ -69,6 +78,19 @@ def doubts_about_levels(column: Column) -> list[str]:
             f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
         )
     return notes
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
+
+
+def _is_an_id(column: Column) -> bool:
+    """A `participant` of yes or no is none, and an `index` is one only if no value repeats."""
+    clearly, values = named_like_an_id(column.name), column.present
+    if not (clearly or _PERHAPS_AN_ID.fullmatch(_words(column.name))) or not is_whole(values):
+        return False
+    distinct = len(pd.unique(values))
+    return distinct > 2 if clearly else distinct == len(values)
 
 
 def _numbers_rows(values: Floats) -> bool:
