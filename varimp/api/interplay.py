@@ -185,6 +185,6 @@ def _stored_fits(
             store = stack.enter_context(
                 TemporaryDirectory(".zarr", "varimp-", folder, ignore_cleanup_errors=True)
             )
-        connect = cache(lambda: stack.enter_context(where.connect(JOBS_WANTED, chosen.learner is not None)))
+        connect = cache(lambda: stack.enter_context(where.connect(JOBS_WANTED)))
         bar = partial(progress_bar, shown=progress)
         yield StoredFits(Store(store, holds="interplay"), identity, chosen.dataset.names, connect, bar)
