@@ -233,3 +233,37 @@ def test_ids_are_told_from_predictors_with_like_names():
 def test_a_reading_option_that_does_not_apply_is_refused(options):
     with pytest.raises(InputError, match=r"Leave --\w+ out"):
         prepare(CORRELATIONS, data_options("Fertility", **options))
+
+
+def test_a_decimal_comma_leaves_a_workbooks_own_numbers_alone(tmp_path):
+    rows = [["x", "y"], [1.125, 1125], [2, 2000], ["3,5", 3500], [4, 4000]]
+    np.testing.assert_allclose(workbook(tmp_path, rows, decimal=",").joint, np.ones((2, 2)))
+
+
+def test_a_frames_durations_are_numbers():
+    table = SWISS.assign(Catholic=pd.to_timedelta(SWISS.Catholic, "h"))
+    expected = prepare(SWISS, data_options("Fertility")).joint
+    np.testing.assert_allclose(prepare(table, data_options("Fertility")).joint, expected, atol=1e-12)
+
+
+def test_none_among_counts_is_not_silently_missing(tmp_path):
+    notes = column_of(tmp_path, ["None", "1", "2", "3"] * 5).notes
+    assert any("'None' in x is taken as missing, in 5 rows" in note for note in notes)
+
+
+def test_a_block_of_summaries_is_no_case(tmp_path):
+    summaries = "".join(f"{word},1,2,3,4,5,6\n" for word in ("Mean", "Median", "Std. dev."))
+    assert load(tmp_path, SWISS.rename(index="province {}".format).to_csv() + summaries).rows_used == 47
+
+
+def test_a_second_header_is_named_as_the_cause(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: .* second header"):
+        load(tmp_path, CLEAN.replace("\n", "\n" + ",".join(["How much?"] * 6) + "\n", 1))
+
+
+@pytest.mark.parametrize(("scale", "noted"), [(1, True), (70, False)])
+def test_a_column_that_may_hold_case_weights_is_named(scale, noted):
+    table = SWISS.assign(weight=scale * np.random.default_rng(0).uniform(0.5, 1.5, 47))
+    assert (
+        any("--weights weight" in note for note in prepare(table, data_options("Fertility")).notes) == noted
+    )

@@ -61,3 +61,16 @@ def test_a_learner_that_takes_no_weights_is_resampled_without_leaks():
 def test_a_matrix_cannot_be_resampled():
     with pytest.raises(InputError, match="a matrix has none"):
         explain(TABLE.corr(), "y", matrix=True, bootstrap=100)
+
+
+def test_a_forests_intervals_hold_its_mean_score_on_tables_of_that_size():
+    rng = np.random.default_rng(0)
+
+    def fit(seed, bootstrap=0):
+        table = pd.DataFrame(rng.normal(size=(400, 4)), columns=NAMES)
+        table["y"] = table.a * table.b + table.c + rng.normal(size=400)
+        return explain(table, "y", "forest_permutation", trees=20, bootstrap=bootstrap, seed=seed, workers=1)
+
+    truth = pd.DataFrame(fit(seed).importance.iloc[:, 0] for seed in range(60)).mean()
+    bounds = pd.concat(fit(seed, 60).intervals for seed in range(25)).set_index("predictor")
+    assert truth[bounds.index].between(bounds["score_low"], bounds["score_high"]).mean() >= 0.88

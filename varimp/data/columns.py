@@ -8,6 +8,7 @@ import pandas as pd
 
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
+from varimp.core.text import counted
 from varimp.data.dates import as_seconds
 from varimp.data.numbers import MISSING_WORDS, readings
 from varimp.data.options import DataOptions
@@ -56,6 +57,8 @@ class ColumnReader:
         series = self.table.frame[name]
         if series.dtype.kind in "iuf" and not as_category:
             return self._finished(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
+        if series.dtype.kind == "m" and not as_category:
+            return Column(name, series.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan))
         if series.dtype.kind == "b" and not as_category:
             return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
         cells = _as_text(series)
@@ -72,6 +75,7 @@ class ColumnReader:
         others = cells[~is_number]
         words = others[~_means_missing(others)]
         if words.empty and is_number.any():
+            self._note_none(name, others)
             return self._finished(name, self._by_decimal_mark(name, cells, read))
         if (
             not is_number.any()
@@ -81,12 +85,23 @@ class ColumnReader:
             return Column(name, times[places])
         if is_number.sum() >= max(len(words), 1) or cells[is_number].nunique() > 2 * words.nunique():
             word = words.iloc[0]
+            is_on_top = len(words) == 1 and word == cells.iloc[0]
             raise InputError(
                 f"{self.table.place(words.index[0])}: {name} holds numbers, but {quoted(word)} is not one. "
                 f"Correct it, or use {option('missing-codes', [f'{name}={word[:40]}'])} if it means missing, "
                 f"or {option('categorical', [name])} if the values are categories."
+                + f" If this {self.table.row_word} is a second header, delete it."
+                * is_on_top
             )
         return self._category(name, cells)
+
+    def _note_none(self, name: str, words: "pd.Series[str]") -> None:
+        """Among counts, None may well mean 0."""
+        if nones := int((words.str.lower() == "none").sum()):
+            self.notes.append(
+                f"'None' in {name} is taken as missing, in {counted(nones, 'row')}. If it means 0, write 0. "
+                f"If it is a category, use {option('categorical', [name])}."
+            )
 
     def _by_decimal_mark(self, name: str, cells: "pd.Series[str]", read: dict[str, Floats]) -> Floats:
         needs = _cells_that_need(read)

@@ -36,9 +36,10 @@ class Grid:
     notes: tuple[str, ...] = ()
 
 
-def read_grid(path: Path, landmark: Landmark, sheet: str | None = None) -> Grid:
+def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal: str | None = None) -> Grid:
+    """A workbook's own numbers are written with the mark `decimal`, by default a point."""
     if path.suffix.lower() in WORKBOOKS:
-        return _sheet_grid(path, landmark, sheet)
+        return _sheet_grid(path, landmark, sheet, decimal or ".")
     text = read_text(path, MAX_TEXT_BYTES).rstrip("\x1a\0")
     if "\0" in text:
         raise InputError(
@@ -84,15 +85,15 @@ def _separator(text: str, landmark: Landmark) -> str:
     return max(_SEPARATORS, key=lambda separator: min(widths[separator], 1.5 if separator == " " else 1e9))
 
 
-def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None) -> Grid:
-    sheets = _read_sheets(path, wanted)
+def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str) -> Grid:
+    sheets = _read_sheets(path, wanted, decimal)
     fitting = [name for name, lines in sheets.items() if any(landmark(row) for _, row in lines[:HEAD_LINES])]
     chosen = next(iter(fitting or sheets))
     notes = [f"Read the sheet '{chosen}'. Choose another with --sheet."] if len(sheets) > 1 else []
     return Grid(sheets[chosen][:HEAD_LINES], iter(sheets[chosen][HEAD_LINES:]), None, tuple(notes))
 
 
-def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
+def _read_sheets(path: Path, wanted: str | None, decimal: str) -> dict[str, list[Line]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -106,7 +107,10 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
             sheets, knows_merges = {}, path.suffix.lower() != ".ods"
             for name in book.sheet_names if wanted is None else [wanted]:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
-                rows = [[*map(_as_text, row)] for row in sheet.to_python(skip_empty_area=False)]
+                rows = [
+                    [_as_text(cell, decimal) for cell in row]
+                    for row in sheet.to_python(skip_empty_area=False)
+                ]
                 _fill_down(rows, sheet.merged_cell_ranges if knows_merges else [])
                 sheets[name] = list(_filled(enumerate(rows, 1)))
             return sheets
@@ -124,9 +128,9 @@ def _fill_down(rows: list[list[str]], merges: list[tuple[tuple[int, int], tuple[
                 row[left] = rows[top][left]
 
 
-def _as_text(cell: object) -> str:
+def _as_text(cell: object, decimal: str) -> str:
     if isinstance(cell, time):
         cell = datetime.combine(datetime.min, cell) - datetime.min
     if isinstance(cell, timedelta):
         cell = cell.total_seconds()
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return str(cell).removesuffix(".0").replace(".", decimal) if isinstance(cell, float) else str(cell)

@@ -201,6 +201,11 @@ class _Preparation:
                 self.notes.append(f"Left out {name}: {reason}")
             else:
                 predictors.append(self._checked(column))
+                if name not in asked_for and not options.weights and screening.may_be_case_weights(column):
+                    self.notes.append(
+                        f"{name} is ranked as a predictor. If it holds case weights, use "
+                        f"{option('weights', [name])}."
+                    )
         if unused := set(options.categorical) - {*(each.name for each in predictors), *options.controls}:
             self.notes.append(
                 f"--categorical has no effect on {listed(sorted(unused))}, which the model lacks."

@@ -23,6 +23,7 @@ _PERHAPS_AN_ID = re.compile(
     r"|index|level 0|no|nr|number|key|row|obs|case|record|serial|(.* )?id ?\d+"
     r"|account|client|customer|patient|person|subject|user"
 )
+_CASE_WEIGHTS = re.compile(r"((case|survey|sample|sampling|final|design) ?)?(weights?|wgt|wght)")
 _RANKING = re.compile(r"(.* )?(rank|ranking|position)( .*)?")
 _MISSING_LOOKALIKES = {"na", "n/a", "nan", "null", "<na>", "?", ".", *EXCEL_ERRORS}
 
@@ -41,6 +42,12 @@ def is_whole(values: Floats) -> bool:
 
 def named_like_an_id(name: str) -> bool:
     return bool(_ID_WORD.fullmatch(_words(name)))
+
+
+def may_be_case_weights(column: Column) -> bool:
+    """By its name, and by a mean near 1, which the weight of a parcel seldom has."""
+    named = column.levels is None and bool(_CASE_WEIGHTS.fullmatch(_words(column.name)))
+    return named and bool(column.present.min() >= 0 and 0.5 < column.present.mean() < 2)
 
 
 def why_no_driver(column: Column) -> str | None:

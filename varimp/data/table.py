@@ -25,7 +25,10 @@ MAX_CELLS = 500_000_000
 MAX_TABLE_COLUMNS = 20_000
 
 _CELLS_AT_ONCE = 500_000
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median|(st|std|standard)\.? ?dev(iation|\.)?):?",
+    re.IGNORECASE,
+)
 _DIGITS = re.compile(r"[-+.,\d\s]*")
 
 
@@ -59,7 +62,7 @@ def read_table(source: Source, options: DataOptions) -> Table:
     def names_target(cells: list[str]) -> bool:
         return filled_cells(cells) > 1 and options.target.casefold() in (tidy(c).casefold() for c in cells)
 
-    grid = read_grid(path, names_target, options.sheet)
+    grid = read_grid(path, names_target, options.sheet, options.decimal)
     if not grid.head:
         raise InputError(f"{path.name} is empty. Give a table with a header and a row for each case.")
     candidates = [line for line in grid.head if names_target(line[1])] or grid.head

@@ -52,7 +52,7 @@ def errors_line(found: Explanation) -> str:
     largest = found.standard_error.max().dropna()
     if largest.empty or not found.r2:
         return ""
-    sizes = [f"{100 * error / found.r2:.2g}% of R² for {method}" for method, error in largest.items()]
+    sizes = [f"{100 * error / found.r2:.2g}% of linear R² for {name}" for name, error in largest.items()]
     return f"± is the standard error from a method's own random sampling: at most {listed(sizes)}."
 
 
