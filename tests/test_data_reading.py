@@ -267,3 +267,17 @@ def test_a_column_that_may_hold_case_weights_is_named(scale, noted):
     assert (
         any("--weights weight" in note for note in prepare(table, data_options("Fertility")).notes) == noted
     )
+
+
+@pytest.mark.parametrize(
+    ("codes", "idle"),
+    [({"x": "Dont know"}, True), ([99], True), ({"x": "Don't know"}, False), ({"y": 4}, False), ([4], False)],
+)
+def test_missing_codes_that_match_nothing_are_named(tmp_path, codes, idle):
+    notes = column_of(tmp_path, ["yes", "no", "Don't know"] * 9, missing_codes=codes).notes
+    assert any("Check the codes" in note for note in notes) == idle
+
+
+def test_bytes_that_are_no_text_are_refused():
+    with pytest.raises(InputError, match="photo holds bytes"):
+        prepare(SWISS.assign(photo=[b"\xff"] * 47), data_options("Fertility"))

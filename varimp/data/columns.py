@@ -52,6 +52,7 @@ class ColumnReader:
     def __init__(self, table: Table, options: DataOptions) -> None:
         self.table, self.options = table, options
         self.notes: list[str] = []
+        self.with_codes: set[str] = set()  # the columns in which a missing code was found
 
     def read(self, name: str, as_category: bool = False) -> Column:
         series = self.table.frame[name]
@@ -63,10 +64,15 @@ class ColumnReader:
             return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
         cells = _as_text(series)
         if codes := self.options.codes_of(name):
-            cells = cells.mask(cells.isin(codes), "")
+            cells = cells.mask(self._coded(name, cells.isin(codes).to_numpy()), "")
         if as_category or isinstance(series.dtype, pd.CategoricalDtype):
             return self._category(name, cells)
         return self._inferred(name, cells)
+
+    def _coded(self, name: str, found: Flags) -> Flags:
+        if found.any():
+            self.with_codes.add(name)
+        return found
 
     def _inferred(self, name: str, cells: "pd.Series[str]") -> Column:
         places, distinct = _distinct(cells)
@@ -143,7 +149,7 @@ class ColumnReader:
 
     def _finished(self, name: str, values: Floats) -> Column:
         if codes := self.options.codes_of(name):
-            values = np.where(np.isin(values, _code_values(codes)), np.nan, values)
+            values = np.where(self._coded(name, np.isin(values, _code_values(codes))), np.nan, values)
         if np.isinf(values).any():
             raise InputError(
                 f"{self.table.place(self.table.frame.index[np.isinf(values)][0])}: {name} is infinite. "
@@ -156,7 +162,8 @@ class ColumnReader:
         spellings, texts = _distinct(cells)
         texts = texts.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
         texts = texts.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
-        absent = texts.isin(["", *codes, *(f"{code:g}" for code in _code_values(codes))])
+        coded = texts.isin([*codes, *(f"{code:g}" for code in _code_values(codes))])
+        absent = (texts == "") | self._coded(name, coded.to_numpy())
         places, levels = pd.factorize(texts.mask(absent))
         return Column(name, np.where(places < 0, np.nan, places)[spellings], tuple(levels.tolist()))
 
@@ -172,7 +179,12 @@ def _means_missing(cells: "pd.Series[str]") -> "pd.Series[bool]":
 
 
 def _as_text(series: pd.Series) -> "pd.Series[str]":
-    return series.astype(TEXT).fillna("").str.strip()
+    try:
+        return series.astype(TEXT).fillna("").str.strip()
+    except UnicodeError:
+        raise InputError(
+            f"{series.name} holds bytes that are not text. Decode them, or leave it out."
+        ) from None
 
 
 def _cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:

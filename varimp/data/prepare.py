@@ -17,7 +17,7 @@ from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import better_as_categories, dependencies
 from varimp.data.grid import WORKBOOKS
 from varimp.data.matrix import read_labelled_matrix
-from varimp.data.options import DataOptions
+from varimp.data.options import EVERY_COLUMN, DataOptions
 from varimp.data.table import MAX_CELLS, Source, Table, as_path, read_table
 from varimp.data.validity import check_validity, is_barely_valid
 from varimp.data.wording import listed, option, quoted
@@ -100,6 +100,7 @@ class _Preparation:
         respondent = self.reader.read(options.respondent, as_category=True) if options.respondent else None
         predictors = self._predictors()
         controls = [self._checked(self._read(name)) for name in options.controls]
+        self._note_idle_codes()
         rows = self._rows(target, predictors, controls, weights, respondent)
 
         target = target.take(rows)
@@ -266,6 +267,13 @@ class _Preparation:
         constant = [column.name for column in taken if screening.is_constant(column.values)]
         self.notes += [f"Left out {name}: it is constant in the rows used." for name in constant]
         return [column for column in taken if column.name not in constant]
+
+    def _note_idle_codes(self) -> None:
+        found = self.reader.with_codes
+        for name in self.options.missing_codes:
+            if name not in found and not (name == EVERY_COLUMN and found):
+                where = "any column" if name == EVERY_COLUMN else name
+                self.notes.append(f"No cell of {where} was found to hold a missing code. Check the codes.")
 
     def _note_categories(self, predictors: Sequence[Column]) -> None:
         categories = [column for column in predictors if column.levels is not None]
