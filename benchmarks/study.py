@@ -3,6 +3,7 @@
 import cProfile
 import pstats
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -48,7 +49,7 @@ def _kernels_halved(path: Path) -> Callable[[], Seconds]:
     jobs = _jobs(path)
 
     def measure() -> Seconds:
-        with cProfile.Profile() as profile:
+        with cProfile.Profile(time.thread_time) as profile:
             for job in jobs:
                 job()
         calls = pstats.Stats(profile).stats.items()
