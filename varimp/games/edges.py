@@ -42,15 +42,10 @@ class EdgeRule:
     threshold: float  # the least strength that matters, in units of R²
     chance: ChanceCorrelation | None = None  # if given, a pair must also exceed what it makes
 
-    def bar(self, estimates: Estimates, shapley: Floats) -> Floats:
-        """The strength from which each set is distinguishable from zero, by Bonferroni's rule."""
-        tests = max(math.comb(len(shapley), estimates.members.shape[1]), 1)
-        margins = -stdtrit(estimates.degrees.clip(max=1e6), FALSE_EDGE_CHANCE / 2 / tests) * estimates.error
-        bars: Floats = np.maximum(margins, self._chance(estimates, shapley))
-        return bars
-
     def distinct(self, estimates: Estimates, shapley: Floats) -> Flags:
-        return np.abs(estimates.value) > self.bar(estimates, shapley)
+        bars = np.maximum(_margins(estimates, len(shapley)), self._chance(estimates, shapley))
+        distinct: Flags = np.abs(estimates.value) > bars
+        return distinct
 
     def within_chance(self, pairs: Estimates, shapley: Floats) -> Flags:
         """The pairs that are clear in these rows, but that chance correlation could explain."""
@@ -59,13 +54,22 @@ class EdgeRule:
     def has_settled(self, pairs: Estimates, shapley: Floats) -> bool:
         """Whether size and not precision decides on the edges, and two such runs would share nearly all."""
         cuts = np.maximum(self.threshold, self._chance(pairs, shapley))
-        bars = np.maximum(self.bar(pairs, shapley), cuts)
+        precise = np.median(_margins(pairs, len(shapley))) <= self.threshold / 2
         chances = ndtr((np.abs(pairs.value) - cuts) / pairs.error.clip(_ROUNDING))
         # One edge is added to both counts, so that an empty graph can settle.
         overlap = (1 + (chances**2).sum()) / (1 + (chances * (2 - chances)).sum())
-        return bool(np.median(bars - cuts) <= 0 and overlap >= SETTLED_OVERLAP)
+        return bool(precise and overlap >= SETTLED_OVERLAP)
 
     def _chance(self, estimates: Estimates, shapley: Floats) -> Floats:
         if self.chance is None or estimates.members.shape[1] != 2:
             return np.full(len(estimates.value), _ROUNDING)
         return self.chance.reach(estimates.members, shapley) + _ROUNDING
+
+
+def _margins(estimates: Estimates, players: int) -> Floats:
+    """The strength from which each set is distinguishable from zero, by Bonferroni's rule."""
+    tests = max(math.comb(players, estimates.members.shape[1]), 1)
+    margins: Floats = (
+        -stdtrit(estimates.degrees.clip(max=1e6), FALSE_EDGE_CHANCE / 2 / tests) * estimates.error
+    )
+    return margins
