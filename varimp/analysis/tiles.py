@@ -69,7 +69,7 @@ class Tile:
     @cached_property
     def status(self) -> NDArray[np.int8]:
         # After `.where`, what was masked is NaN, and counts as pending.
-        return np.nan_to_num(self.read("status")).astype(np.int8, copy=False)
+        return np.asarray(np.nan_to_num(self.read("status")), np.int8)
 
     @cached_property
     def truth(self) -> Floats:

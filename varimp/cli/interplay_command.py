@@ -76,7 +76,7 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
 
     data = Path(options["data"])
     for output in outputs:
-        check_ending(output)
+        check_ending(output := output.expanduser())
         if output.is_dir() or (output.exists() and data.exists() and output.samefile(data)):
             raise click.BadParameter(
                 f"{output} is a folder or the data. Choose another name.", param_hint="-o"

@@ -12,7 +12,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client, Security
-from distributed.comm import connect
+from distributed.comm.core import connect
 from distributed.utils import silence_logging_cmgr
 
 from varimp.core.errors import InputError, RunError, reason_of
@@ -80,7 +80,7 @@ class Where:
         if (
             isinstance(self.client, str)
             and self.client.startswith("tls://")
-            and not self._security().tls_ca_file
+            and not self._security().get_tls_config_for_role("client")["ca_file"]
         ):
             raise InputError(f"{self.client} needs --keys, with the folder of the cluster's TLS keys.")
         thread_count(self.workers)
