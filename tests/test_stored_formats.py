@@ -16,7 +16,7 @@ from varimp.runtime.store import FORMAT_VERSION
 def exported(request, folder):
     shutil.unpack_archive(Path(__file__).parent / "stores" / f"format-{request.param}.zip")
     index = ["method", "condition", "replication", "predictor"]
-    return pd.read_csv("importance.csv", index_col=index, float_precision="round_trip")
+    return pd.read_csv("importance.csv", index_col=index)
 
 
 def scores(results, exported):

@@ -74,7 +74,7 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
     from varimp.report.files import write_csv
     from varimp.report.interplay_files import check_ending, tidy_table, write_interplay
 
-    data = Path(options["data"])
+    data = Path(options["data"]).expanduser()
     for output in outputs:
         check_ending(output := output.expanduser())
         if output.is_dir() or (output.exists() and data.exists() and output.samefile(data)):
