@@ -48,7 +48,8 @@ def default_runs(run, count):
         edges = edge_set(found)
         counts = (seed, found.batches, len(edges), sum(NOISE in edge for edge in edges))
         print_row(*counts, f"{found.shapley[NOISE]:.4f}", round(seconds), round(core_seconds))
-    print(f"\nJaccard overlap of two runs' edges: {', '.join(f'{each:.2f}' for each in overlaps(runs))}\n")
+    shares = ", ".join(f"{each:.2f}" for each in overlaps(runs)) or "needs two runs"
+    print(f"\nJaccard overlap of two runs' edges: {shares}\n")
     return runs
 
 
