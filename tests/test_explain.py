@@ -282,3 +282,11 @@ def test_an_option_without_effect_is_not_passed_over():
     assert noted(explain(SWISS, "Fertility", error=0.001), "--error has no effect")
     with pytest.raises(InputError, match="Add --bootstrap"):
         explain(SWISS, "Fertility", confidence=0.9)
+
+
+def test_every_option_of_every_method_has_a_flag():
+    from varimp.cli.explain_command import explain as command
+    from varimp.methods.table import METHODS
+
+    options = {name for method in METHODS.values() for name in method.options.model_fields}
+    assert options <= {parameter.name for parameter in command.params}

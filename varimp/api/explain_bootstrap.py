@@ -104,14 +104,14 @@ class Resampling:
             for choice, parts in zip(self.choices, zip(*scored, strict=True), strict=True)
         }
 
-    def _counts(self, draw: int) -> Floats:
+    def counts(self, draw: int) -> Floats:
         units, respondents = self.units, self.cases.respondents
         drawn = np.random.default_rng([self.seed, draw]).integers(units, size=units)
         counts = np.bincount(drawn, minlength=units).astype(np.float64)
         return counts if respondents is None else counts[respondents]
 
     def _score(self, draws: range) -> list[Scores]:
-        counts = np.stack([self._counts(draw) for draw in draws])
+        counts = np.stack([self.counts(draw) for draw in draws])
         joints = self.cases.correlations(counts)
         faults = self._faults(joints)
         joints[list(faults)] = self.dataset.joint  # stand-ins, whose scores are dropped

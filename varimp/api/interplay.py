@@ -162,7 +162,7 @@ def _edge_rule(chosen: DataGame, estimator: str, threshold: float | None, lasso:
 
 def _resampled_games(chosen: DataGame, resamples: int, seed: int) -> list[Game]:
     resampling = Resampling(chosen.dataset, (), resamples, 0.95, seed)
-    return [chosen.game(resampling._counts(draw)) for draw in range(1, resamples + 1)]
+    return [chosen.game(resampling.counts(draw)) for draw in range(1, resamples + 1)]
 
 
 def _try_one_fit(chosen: DataGame, resampled: list[Game]) -> None:

@@ -50,6 +50,9 @@ def _arguments(context: click.Context, option: click.Parameter, texts: tuple[str
 @click.option("--min-leaf", type=int, help="Fewest distinct rows in a leaf.")
 @click.option("--max-depth", type=int, help="Most splits from the root to a leaf.")
 @click.option("--threshold", type=float, help="The correlation above which forest_conditional conditions.")
+@click.option("--game", type=click.Choice(["forest", "raw_forest"]), help="For methods that refit forests.")
+@click.option("--fits", type=int, metavar="N", help="How many forests forest_shapley fits.")
+@click.option("--batches", type=int, metavar="N", help="Forests that forest_drop_one fits to each subset.")
 @click.option("--learner", metavar="CLASS", help="A scikit-learn regressor to take the forest's place.")
 @click.option(
     "--learner-options",

@@ -17,12 +17,12 @@ def print_explanation(found: Explanation) -> None:
     print_text(f"What explains {found.target}?", style="bold")
     print_text(found.fit)
     for start in range(0, len(found.methods), _METHODS_SIDE_BY_SIDE):
-        _print(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
+        print_report_table(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
     for line in filter(None, [found.agreement, tables.errors_line(found)]):
         print_text(line)
     for table in (*tables.intervals(found), *tables.dominance(found)):
         print_text(f"\n{table.title}", style="bold")
-        _print(table)
+        print_report_table(table)
         print_text(table.caption)
 
 
@@ -31,7 +31,7 @@ def print_notes(notes: Iterable[str]) -> None:
         click.echo(f"Note: {text}", err=True)
 
 
-def _print(table: Table) -> None:
+def print_report_table(table: Table) -> None:
     # ASCII signs, so that figures can be copied into other programs.
     rows = ([str(cell).replace("−", "-").replace("\u00a0", " ") for cell in row] for row in table.rows)
     # A terminal is narrow, and folds a header best at a space.

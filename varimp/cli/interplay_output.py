@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from varimp.cli.explain_output import _print
+from varimp.cli.explain_output import print_report_table
 from varimp.cli.terminal import print_text
 from varimp.games.result import Interplay
 from varimp.report.interplay_page import edge_table, predictor_table, triple_table
@@ -20,6 +20,6 @@ def print_interplay(found: Interplay) -> None:
     for table in (predictor_table(found), edges, replace(triples, rows=triples.rows[:_MOST_TRIPLES])):
         if table.rows:
             print_text(table.title, style="bold")
-            _print(table)
+            print_report_table(table)
     for sentence in (*found.findings, "", found.rule, found.coverage):
         print_text(sentence)

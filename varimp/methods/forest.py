@@ -32,7 +32,7 @@ def forest_permutation_scores(samples: Samples, options: ForestOptions, streams:
     def fit(rows: Rows, stream: Keys) -> ForestFit:
         return fit_forest(rank_rows(rows), options, stream, samples.players, workers=samples.workers)
 
-    return _score_each(samples, streams, fit)
+    return score_each(samples, streams, fit)
 
 
 def forest_conditional_scores(samples: Samples, options: ConditionalForestOptions, streams: Keys) -> Scores:
@@ -43,7 +43,7 @@ def forest_conditional_scores(samples: Samples, options: ConditionalForestOption
         held = _correlated_columns(rows, samples.players, options.threshold)
         return fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
 
-    return _score_each(samples, streams, fit)
+    return score_each(samples, streams, fit)
 
 
 def learner_permutation_scores(
@@ -56,7 +56,7 @@ def learner_permutation_scores(
             deal_folds(rows, options.folds, stream), learner, samples.players, samples.workers
         )
 
-    return _score_each(samples, streams, fit)
+    return score_each(samples, streams, fit)
 
 
 def forest_seconds(options: ForestOptions, rows: int, predictors: int) -> float:
@@ -76,7 +76,7 @@ def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, pre
     )
 
 
-def _score_each(
+def score_each(
     samples: Samples, streams: Keys, fit: Callable[[Rows, Keys], ForestFit | tuple[Floats, Floats]]
 ) -> Scores:
     importance, standard_error = np.full((2, len(samples), len(samples.players)), np.nan)

@@ -8,7 +8,7 @@ from varimp.core.threads import map_in_order
 from varimp.games.game import fit_streams, play
 from varimp.games.pair_design import PairSeries, pair_counts
 from varimp.games.paired import PairedFit
-from varimp.methods.forest import _score_each
+from varimp.methods.forest import score_each
 from varimp.methods.learner import Learner
 from varimp.methods.refit_game import RefitGame, refit_seconds
 from varimp.methods.refit_options import ForestDropOneOptions, ForestShapleyOptions
@@ -33,7 +33,7 @@ def forest_shapley_scores(
         shapley = PairedFit(subsets, values).shapley()
         return shapley.value, shapley.error
 
-    return _score_each(samples, streams, estimate)
+    return score_each(samples, streams, estimate)
 
 
 def forest_drop_one_scores(
@@ -50,7 +50,7 @@ def forest_drop_one_scores(
         losses = values[:, :1] - values[:, 1:]
         return losses.mean(axis=0), losses.std(axis=0, ddof=1) / np.sqrt(options.batches)
 
-    return _score_each(samples, streams, estimate)
+    return score_each(samples, streams, estimate)
 
 
 def forest_shapley_seconds(options: ForestShapleyOptions, rows: int, predictors: int) -> float:
