@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import dask
 import psutil
 from distributed import Client
 
@@ -91,6 +92,10 @@ def serve(port: int, workers: int) -> None:
     async def main() -> None:
         logging.disable(logging.ERROR)
         if workers:
+            # All workers share this machine, and Dask's profiler of their 2,000 threads would fill it.
+            dask.config.set(
+                {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+            )
             options = {"host": "127.0.0.1", "nthreads": THREADS, "memory_limit": 0}
             await asyncio.gather(
                 *(PrivateWorker(f"tcp://127.0.0.1:{port}", **options) for _ in range(workers))
