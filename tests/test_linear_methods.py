@@ -21,7 +21,7 @@ from tests.linear_oracles import (
     slow_shapley,
 )
 from varimp.core.errors import InputError
-from varimp.core.spectrum import compose, matrix_root, spectrum
+from varimp.core.spectrum import compose, spectrum
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS
 from varimp.methods.relative_weights import relative_weights
 from varimp.methods.samples import Samples, single_players
@@ -208,5 +208,6 @@ def test_spectrum_matches_lapack_on_definite_singular_and_indefinite_matrices(si
     assert_allclose(np.sort(values), np.linalg.eigvalsh(matrices), rtol=0, atol=1e-12)
     assert_allclose(compose(values, vectors), matrices, rtol=0, atol=1e-12)
     assert abs(vectors.mT @ vectors - np.eye(size)).max() < 1e-13
-    roots = matrix_root(matrices[:-1])
+    root_values, root_vectors = spectrum(matrices[:-1])
+    roots = compose(np.sqrt(np.maximum(root_values, 0)), root_vectors)
     assert_allclose(roots @ roots, matrices[:-1], rtol=0, atol=1e-12)

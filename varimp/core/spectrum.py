@@ -31,9 +31,3 @@ def spectrum(matrices: Floats) -> tuple[Floats, Floats]:
 def compose(values: Floats, vectors: Floats) -> Floats:
     """The symmetric matrices that have these eigenvalues and eigenvectors."""
     return (vectors * values[:, None, :]) @ vectors.mT
-
-
-def matrix_root(matrices: Floats) -> Floats:
-    """The symmetric square root of each positive semi-definite matrix."""
-    values, vectors = spectrum(matrices)
-    return compose(np.sqrt(np.maximum(values, 0)), vectors)

@@ -51,11 +51,6 @@ def dominance(samples: Samples) -> Dominance:
     return Dominance(conditional, complete)
 
 
-def dominance_seconds(predictors: int) -> float:
-    """The time for one sample on one core, if each player has one column."""
-    return 1e-4 + 6e-9 * predictors * 2.0 ** min(predictors, 1000)
-
-
 def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Flags]:
     """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
     count, total = len(players), _empty_tally(len(players))
