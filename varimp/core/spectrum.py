@@ -1,4 +1,4 @@
-"""Eigenvalues, eigenvectors and square roots of stacks of symmetric matrices."""
+"""Eigenvalues and eigenvectors of stacks of symmetric matrices."""
 
 import numpy as np
 
