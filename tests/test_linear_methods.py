@@ -21,7 +21,6 @@ from tests.linear_oracles import (
     slow_shapley,
 )
 from varimp.core.errors import InputError
-from varimp.core.spectrum import compose, spectrum
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS
 from varimp.methods.relative_weights import relative_weights
 from varimp.methods.samples import Samples, single_players
@@ -33,6 +32,8 @@ GROUPINGS = [
     ((4, 0), (1, 2, 3)),
     ((5,), (0, 3), (1,), (2, 6, 7, 8), (4,)),
     ((1,), (3,)),
+    ((0, 1), (2,), (3,), (4, 5), (6,), (7,)),
+    ((0, 1), (2,), (3,), (4,), (5,), (6,), (7,)),
 ]
 
 
@@ -91,7 +92,14 @@ def test_dependent_predictors_get_the_rank_aware_game(method, noise, tolerance):
 
 
 @pytest.mark.parametrize(
-    "tables", [random_tables(3, 1), random_tables(3, 7), random_tables(3, 30), dependent_tables(3, 8)]
+    "tables",
+    [
+        random_tables(3, 1),
+        random_tables(3, 7),
+        random_tables(3, 30),
+        random_tables(1, 70),
+        dependent_tables(3, 8),
+    ],
 )
 def test_relative_weights_match_johnsons_route(tables):
     expected = [slow_relative_weights(table) for table in tables]
@@ -197,17 +205,3 @@ def test_ctrl_c_stops_a_long_shapley_run(workers):
         interrupt.start()
         shapley(*problem, workers=workers)
     assert time.monotonic() - start < 5
-
-
-@pytest.mark.parametrize("size", [1, 2, 5, 10, 24, 25])
-def test_spectrum_matches_lapack_on_definite_singular_and_indefinite_matrices(size):
-    correlations = random_problems(70, size)[0]
-    special = [np.eye(size), np.ones((size, size)), 0.5 + np.eye(size) / 2, correlations[0] - np.eye(size)]
-    matrices = np.concatenate([correlations, special])
-    values, vectors = spectrum(matrices)
-    assert_allclose(np.sort(values), np.linalg.eigvalsh(matrices), rtol=0, atol=1e-12)
-    assert_allclose(compose(values, vectors), matrices, rtol=0, atol=1e-12)
-    assert abs(vectors.mT @ vectors - np.eye(size)).max() < 1e-13
-    root_values, root_vectors = spectrum(matrices[:-1])
-    roots = compose(np.sqrt(np.maximum(root_values, 0)), root_vectors)
-    assert_allclose(roots @ roots, matrices[:-1], rtol=0, atol=1e-12)

@@ -1,7 +1,8 @@
 """The compiler options of every kernel.
 
-Kernels are serial and release the GIL. They do without fastmath, so that a number does not depend on
-which vector lane computed it. They live in files named `*_kernel.py`.
+Kernels are serial and release the GIL. They may not allocate, so they count no references. They do without
+fastmath, so that a number does not depend on which vector lane computed it. They live in files named
+`*_kernel.py`.
 """
 
 import gc
@@ -12,10 +13,17 @@ from typing import Any, TypeVar, cast
 import numba
 
 from varimp.core.kernel_cache import cache_for
+from varimp.core.short_loops import ShortLoopCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": ShortLoopCompiler,
+}
 
 
 @contextmanager
@@ -39,7 +47,7 @@ def kernel(function: Function) -> Function:
 
 
 def _step(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, **options)(function)
+    compiled = numba.njit(**_OPTIONS, no_cpython_wrapper=True, **options)(function)
     resolve = compiled.get_call_template
     # numba would compile the step again for every constant that is passed to it.
     compiled.get_call_template = lambda types, named: resolve(tuple(map(numba.types.unliteral, types)), named)
@@ -47,7 +55,7 @@ def _step(function: Function, **options: bool) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a function that only kernels call. It may not allocate, so it counts no references."""
+    """Compile a function that only kernels call."""
     return _step(function)
 
 

@@ -41,7 +41,7 @@ def _private_temporary_folder() -> Path:
 def cache_folder() -> Path | None:
     """A writable folder for this version of all kernels: numba misses a change in another file."""
     here = Path(__file__).parent
-    sources = [here / "compiled.py", *sorted(here.parent.glob("*/*_kernel.py"))]
+    sources = [here / "compiled.py", here / "short_loops.py", *sorted(here.parent.glob("*/*_kernel.py"))]
     version = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
     for parent in _users_folder, _private_temporary_folder:
         with suppress(OSError, RuntimeError):

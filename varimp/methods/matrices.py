@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
-from varimp.core.lanes import kernel_ready, lane_rows
-from varimp.core.lanes_kernel import LANES
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.samples import Samples, single_players
 from varimp.methods.triangle_kernel import ENTRY_TOLERANCE, entries, screen
 
@@ -21,8 +21,7 @@ def checked_samples(correlations: ArrayLike, validities: ArrayLike) -> tuple[Sam
     matrices, vectors = _numbers(correlations, "correlations"), _numbers(validities, "validities")
     stack, predictors = _stack_shape(matrices.shape, vectors.shape), vectors.shape[-1]
     samples = Samples(_flatten(matrices, stack, 2), _flatten(vectors, stack, 1), single_players(predictors))
-    doubtful = np.flatnonzero(~_plainly_valid(samples))
-    if len(doubtful):
+    if len(doubtful := _not_plainly_valid(samples)):
         _check_closely(samples, doubtful, stack)
     return samples, (*stack, predictors)
 
@@ -65,13 +64,17 @@ def _flatten(values: Floats, stack: tuple[int, ...], item_axes: int) -> Floats:
     return kernel_ready(values.reshape(math.prod(stack), *item))
 
 
-def _plainly_valid(samples: Samples) -> Flags:
-    """A quick test that passes nearly all valid samples, and no invalid one."""
-    predictors, passed = len(samples.players), np.zeros(len(samples), np.bool_)
-    if predictors <= _SCREEN_MAX_PREDICTORS:
-        lanes, work = np.empty(LANES, np.int64), lane_rows(3, entries(predictors))
-        screen(samples.correlations, samples.validities, np.arange(predictors), lanes, work, passed)
-    return passed
+def _not_plainly_valid(samples: Samples) -> Integers:
+    """What a quick test leaves: every invalid sample, and few others."""
+    count, predictors = samples.validities.shape
+    if predictors > _SCREEN_MAX_PREDICTORS:
+        return np.arange(count)
+    firsts = np.empty(count // LANES + 1, np.int64)
+    found = screen(samples.correlations, samples.validities, room_for(3 * entries(predictors)), firsts)
+    if not found:
+        return firsts[:0]
+    doubtful = np.add.outer(firsts[:found], np.arange(LANES))
+    return np.extract(doubtful < count, doubtful)
 
 
 def _all_semi_definite(matrices: Floats) -> bool:

@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from varimp.core.arrays import Flags, Floats
-from varimp.core.spectrum import JACOBI_MAX_SIZE, compose, spectrum
+from varimp.core.spectrum import KERNEL_MAX_SIZE, compose, spectrum
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
@@ -80,6 +80,6 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
 
 def regression_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core, of a method that needs one regression."""
-    if predictors <= JACOBI_MAX_SIZE:
+    if predictors <= KERNEL_MAX_SIZE:
         return 3e-8 + 1.1e-8 * predictors**2 + 4e-10 * predictors**3
     return 5.5e-8 * predictors**2 + 4e-11 * predictors**3

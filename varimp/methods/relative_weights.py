@@ -4,9 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from varimp.core.arrays import Floats
+from varimp.core.spectrum import KERNEL_MAX_SIZE
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.matrices import checked_samples
-from varimp.methods.regression import regress, regression_seconds, times
-from varimp.methods.samples import Samples, Scores
+from varimp.methods.regression import regress, regression_seconds
+from varimp.methods.relative_weights_kernel import weigh_columns
+from varimp.methods.samples import Samples, Scores, single_players
 from varimp.methods.whitening import whitened
 
 
@@ -22,10 +25,14 @@ def relative_weights(correlations: ArrayLike, validities: ArrayLike) -> Floats:
 
 def relative_weights_scores(samples: Samples) -> Scores:
     """With whitened players and β = Λ⁻¹r, player J gets Σ_K |Λ_JK β_K|², however its columns are coded."""
+    count, size = samples.validities.shape
+    if size <= KERNEL_MAX_SIZE and samples.players == single_players(size):
+        weights = np.empty((count, size))
+        correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
+        weigh_columns(correlations, validities, room_for(size * (size + 3)), weights)
+        return Scores(weights)
     regression = regress(whitened(samples), samples.players)
     root, coefficients = regression.power(0.5), regression.power_times_validities(-0.5)
-    if len(regression.spans) == coefficients.shape[1]:
-        return Scores(times(np.square(root), np.square(coefficients)))
     starts = [span.start for span in regression.spans]
     passed_on = np.add.reduceat(root * coefficients[:, None, :], starts, axis=2)
     return Scores(regression.by_player(np.square(passed_on).sum(axis=2)))

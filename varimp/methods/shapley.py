@@ -9,15 +9,14 @@ from numpy.typing import ArrayLike
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
-from varimp.core.lanes import kernel_ready, lane_rows
-from varimp.core.lanes_kernel import LANES
 from varimp.core.threads import map_in_order, thread_count
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.matrices import checked_samples
 from varimp.methods.samples import Players, Samples, Scores
-from varimp.methods.shapley_kernel import DEPTHS, MAX_LEVELS, TAIL, Tree, Work, add_shapley_values
-from varimp.methods.triangle_kernel import NO_COLUMN, entries
+from varimp.methods.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, room_needed, shapley_values
 
-SHAPLEY_MAX_PREDICTORS = MAX_LEVELS - TAIL
+SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
 
 _LANE_LEVELS = LANES.bit_length() - 1
 _SHARED_LEVELS = 13  # up to here lanes hold different samples, and beyond it the branches of one
@@ -43,22 +42,24 @@ def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
             f"doubles with each, and the limit is {SHAPLEY_MAX_PREDICTORS}. Use fewer, or Relative Weights."
         )
     correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
-    players, levels = samples.players, len(_by_level(samples.players))
+    players, levels = samples.players, len(samples.players)
     batch = 1 << max(_BLOCK_LEVELS - levels, 0)
+    values = np.empty((len(samples), levels))
 
-    def solve(task: tuple[int, int]) -> tuple[slice, Floats]:
+    def solve(task: tuple[int, int]) -> tuple[slice, Floats | None]:
+        """The first block's values go straight to their place, and those of later ones are returned."""
         first, block = task
-        rows, tree = slice(first, first + batch), _tree(players, block)
-        part = np.zeros((len(validities[rows]), len(players)))
-        add_shapley_values(correlations[rows], validities[rows], tree, _work(tree), part)
-        return rows, part
+        rows, room = slice(first, first + batch), room_for(room_needed(levels, validities.shape[1]))
+        part = np.empty_like(values[rows]) if block else values[rows]
+        shapley_values(correlations[rows], validities[rows], _tree(players, block), room, part)
+        return rows, part if block else None
 
     firsts, blocks = range(0, len(samples), batch), range(1 << max(levels - _BLOCK_LEVELS, 0))
-    values = np.zeros((len(samples), len(players)))
     for rows, part in map_in_order(solve, product(firsts, blocks), min(workers, len(firsts) * len(blocks))):
-        values[rows] += part
+        if part is not None:
+            values[rows] += part
     # A useless predictor's credit and debit cancel only up to rounding.
-    return Scores(np.maximum(values, 0, out=values))
+    return Scores(np.abs(values, out=values))
 
 
 def shapley_seconds(predictors: int) -> float:
@@ -66,16 +67,10 @@ def shapley_seconds(predictors: int) -> float:
     return 2e-8 + 1e-9 * predictors**2 + 0.4e-9 * 2.0 ** min(predictors, 1000)
 
 
-def _by_level(players: Players) -> Players:
-    """Wide players are decided first, and so least often. Null players fill up the tail."""
-    singles = sum(len(player) == 1 for player in players)
-    return (*sorted([*players, *[(NO_COLUMN,)] * (TAIL - singles)], key=len),)
-
-
 @cache
 def _shapley_weights() -> Floats:
     """W[d, t] = t! (d-t)! / (d+1)!, and zero for t > d."""
-    weights = np.zeros((MAX_LEVELS, DEPTHS))
+    weights = np.zeros((MAX_LEVELS, DEPTHS + 1))
     for earlier in range(MAX_LEVELS):
         weights[earlier, : earlier + 1] = [
             1 / ((earlier + 1) * math.comb(earlier, members)) for members in range(earlier + 1)
@@ -86,8 +81,8 @@ def _shapley_weights() -> Floats:
 @lru_cache(maxsize=8)
 def _tree(players: Players, block: int) -> Tree:
     """The block's and the lane's numbers spell out which of the fixed players are in."""
-    by_level = _by_level(players)
-    levels = len(by_level)
+    by_level = sorted(players, key=len)  # wide players are decided first, and so least often
+    levels, singles = len(players), sum(len(player) == 1 for player in players)
     fixed = 0 if levels <= _SHARED_LEVELS else _LANE_LEVELS + max(levels - _BLOCK_LEVELS, 0)
     branches = block * LANES + np.arange(LANES)
     bits = np.arange(fixed)[:, None]
@@ -98,27 +93,16 @@ def _tree(players: Players, block: int) -> Tree:
     absent_so_far = np.cumsum(1 - present[::-1], axis=0)[::-1]
     members = np.maximum(np.arange(DEPTHS)[:, None] - absent_so_far[:, None, :], 0)
     earlier = np.arange(levels)[::-1, None, None]
-    weights = lane_rows(levels * DEPTHS)
-    _shapley_weights().take((earlier * DEPTHS + members).ravel(), out=weights, mode="clip")
+    own, others = (_shapley_weights()[earlier, members + step] for step in (0, 1))
+    weights = room_for(2 * levels * DEPTHS)
+    np.stack([own + others, others], axis=2, out=weights.reshape(levels, DEPTHS, 2, LANES))
     return Tree(
-        levels=np.array([by_level.index(player) for player in players]),
+        players=np.array([players.index(player) for player in by_level]),
         order=np.concatenate(by_level),
         bounds=np.cumsum([0, *map(len, by_level)]),
         fixed=fixed,
+        tail=max(tail for tail in TAILS if tail <= singles),
         present=present.ravel().astype(float),
         counted=counted.ravel().astype(float),
         weights=weights,
-    )
-
-
-def _work(tree: Tree) -> Work:
-    levels = len(tree.bounds) - 1
-    depths = levels - TAIL + 1
-    return Work(
-        samples=np.empty(LANES, np.int64),
-        triangles=lane_rows(depths + 1, entries(len(tree.order))),
-        reciprocals=lane_rows(1),
-        gains=lane_rows(depths),
-        subtotals=lane_rows(depths),
-        accounts=lane_rows(2 * levels),
     )

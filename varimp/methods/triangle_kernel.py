@@ -5,23 +5,28 @@ Variable 0 is the outcome. Regressing the last variable n out of the others leav
     A[i, j] - A[n, i] A[n, j] / A[n, n]
 
 and raises R² by A[n, 0]² / A[n, n]. Merely leaving n out costs nothing: the smaller triangle is the
-start of the larger one.
+start of the larger one. Nothing needs the outcome's own variance, so its place holds no number.
 """
 
-import numpy as np
-
-from varimp.core.arrays import Flags, Floats, Integers
-from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.lanes_kernel import LANES, at
+from varimp.core.arrays import Floats, Integers
+from varimp.core.compiled import inline_step, kernel
+from varimp.core.lanes_kernel import read_lanes
+from varimp.core.vector_kernel import (
+    LANES,
+    Mask,
+    Vector,
+    Vectors,
+    any_lane,
+    spread,
+    vectors_in,
+    where,
+)
 
 NEGLIGIBLE_VARIANCE = 1e-10
 """A predictor, or a combination of predictors, with no more variance left than this depends on the others."""
 
 ENTRY_TOLERANCE = 1e-6
 """How far rounding may move an entry from its mirror image, or the diagonal from 1."""
-
-NO_COLUMN = -1
-"""In an order of columns, a variable that is always zero."""
 
 
 @inline_step
@@ -35,73 +40,59 @@ def entries(columns: int) -> int:
 
 
 @inline_step
-def reciprocal(pivot: float) -> float:
+def reciprocal(pivot: Vector) -> Vector:
     """Zero for a predictor that depends on earlier ones, which steps over it."""
-    return 1 / pivot if pivot > NEGLIGIBLE_VARIANCE else 0.0
-
-
-@step
-def load(
-    correlations: Floats, validities: Floats, order: Integers, samples: Integers, triangle: Floats
-) -> None:
-    """Give each lane the triangle of its sample."""
-    for lane in range(LANES):
-        triangle[lane] = 1.0
-    for row in range(1, len(order) + 1):
-        for column in range(row + 1):
-            first, second, place = order[row - 1], order[max(column - 1, 0)], entry(row, column)
-            if first == NO_COLUMN or (column > 0 and second == NO_COLUMN):
-                for lane in range(LANES):
-                    triangle[at(place, lane)] = 0.0
-            else:
-                source = correlations[:, first, second] if column > 0 else validities[:, first]
-                for lane in range(LANES):
-                    triangle[at(place, lane)] = source[np.uint64(samples[lane])]
-
-
-@step
-def regress_out(last: int, reciprocals: Floats, parent: Floats, child: Floats) -> None:
-    """The Schur complement of the last variable; a plain copy in lanes whose reciprocal is zero."""
-    for row in range(last):
-        for column in range(row + 1):
-            place, left, right = entry(row, column), entry(last, row), entry(last, column)
-            for lane in range(LANES):
-                slope = parent[at(left, lane)] * reciprocals[lane]
-                child[at(place, lane)] = parent[at(place, lane)] - slope * parent[at(right, lane)]
+    return where(pivot > NEGLIGIBLE_VARIANCE, 1 / pivot, 0.0)
 
 
 @inline_step
-def _is_well_formed(correlations: Floats, sample: int) -> bool:
-    well_formed = True
-    for row in range(correlations.shape[1]):
-        well_formed &= abs(correlations[sample, row, row] - 1) <= ENTRY_TOLERANCE
+def load(correlations: Vectors, validities: Vectors, size: int, order: Integers, triangle: Vectors) -> None:
+    """The triangles of some columns, in this order, of matrices of this size."""
+    for row in range(len(order)):
+        target = triangle[entry(row + 1, 0) :]
+        target[0] = validities[order[row]]
+        for column in range(row + 1):
+            target[column + 1] = correlations[order[row] * size + order[column]]
+
+
+@inline_step
+def regress_out(last: int, scale: Vector, parent: Vectors, child: Vectors) -> Vector:
+    """Make the Schur complement, given the last pivot's reciprocal, and return the gain in R²."""
+    pivot_row = parent[entry(last, 0) :]
+    for row in range(1, last):
+        slope, start = pivot_row[row] * scale, entry(row, 0)
+        for column in range(row + 1):
+            child[start + column] = parent[start + column] - slope * pivot_row[column]
+    return pivot_row[0] * pivot_row[0] * scale
+
+
+@inline_step
+def _load_if_well_formed(correlations: Vectors, validities: Vectors, size: int, triangle: Vectors) -> Mask:
+    well_formed = abs(validities[0]) <= 1
+    for row in range(size):
+        target = triangle[entry(row + 1, 0) :]
+        target[0], target[row + 1] = validities[row], correlations[row * size + row]
+        well_formed &= abs(target[row + 1] - 1) <= ENTRY_TOLERANCE
         for column in range(row):
-            gap = correlations[sample, row, column] - correlations[sample, column, row]
-            well_formed &= abs(gap) <= ENTRY_TOLERANCE
+            target[column + 1] = correlations[row * size + column]
+            well_formed &= abs(target[column + 1] - correlations[column * size + row]) <= ENTRY_TOLERANCE
     return well_formed
 
 
 @kernel
-def screen(
-    correlations: Floats,
-    validities: Floats,
-    order: Integers,
-    samples: Integers,
-    work: Floats,
-    plainly_valid: Flags,
-) -> None:
-    """Mark the samples with R² ≤ 1 whose correlations are well formed and clearly positive definite."""
-    for first in range(0, len(validities), LANES):
-        parent, child, reciprocals = work[0], work[1], work[2]
-        count = min(LANES, len(validities) - first)
-        for lane in range(LANES):
-            samples[lane] = first + min(lane, count - 1)
-        load(correlations, validities, order, samples, parent)
-        for last in range(len(order), 0, -1):
-            for lane in range(LANES):
-                pivot = parent[at(entry(last, last), lane)]
-                reciprocals[lane] = 1 / pivot if pivot > NEGLIGIBLE_VARIANCE else np.nan
-            regress_out(last, reciprocals, parent, child)
-            parent, child = child, parent
-        for lane in range(count):
-            plainly_valid[first + lane] = parent[lane] >= 0 and _is_well_formed(correlations, first + lane)
+def screen(correlations: Floats, validities: Floats, room: Floats, doubtful: Integers) -> int:
+    """List the vectors' worth of samples with one whose R² exceeds 1, or whose matrix is ill formed or
+    not clearly definite. Count them."""
+    (count, size), vectors, found = validities.shape, vectors_in(room), 0
+    matrices, triangle = vectors[size:], vectors[size + size * size :]
+    for first in range(0, count, LANES):
+        read_lanes(correlations, first, count - 1, matrices)
+        read_lanes(validities, first, count - 1, vectors)
+        valid, r2 = _load_if_well_formed(matrices, vectors, size, triangle), spread(0.0)
+        for last in range(size, 0, -1):
+            pivot = triangle[entry(last, last)]
+            valid &= pivot > NEGLIGIBLE_VARIANCE
+            r2 += regress_out(last, 1 / pivot, triangle, triangle)
+        doubtful[found] = first
+        found += any_lane(~(valid & (r2 <= 1)))
+    return found

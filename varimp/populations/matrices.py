@@ -3,8 +3,8 @@
 import numpy as np
 
 from varimp.core.arrays import Flags, Floats, Integers, Keys
-from varimp.core.lanes import kernel_ready
 from varimp.core.streams import uniforms
+from varimp.core.vectors import kernel_ready
 from varimp.populations import matrix_kernel
 
 
