@@ -81,6 +81,10 @@ def test_canonical_settings_give_the_population_back(case):
     assert Population.model_validate(case.canonical()) == case
 
 
+def coefficients_of(drawn):
+    return np.linalg.solve(drawn.correlations, drawn.validities[..., None])[..., 0]
+
+
 @every_case
 def test_every_draw_is_a_valid_joint_distribution(case):
     case.check()
@@ -89,9 +93,7 @@ def test_every_draw_is_a_valid_joint_distribution(case):
         assert np.array_equal(batch.correlations, batch.correlations.mT)
         assert (batch.correlations.diagonal(axis1=1, axis2=2) == 1).all()
         assert np.linalg.eigvalsh(batch.correlations).min() > 0
-        implied = np.einsum("bij,bj->bi", batch.correlations, batch.coefficients)
-        assert implied == pytest.approx(batch.validities, abs=1e-10)
-        assert batch.r2 == pytest.approx((implied * batch.coefficients).sum(axis=1))
+        assert batch.r2 == pytest.approx((batch.validities * coefficients_of(batch)).sum(axis=1))
         assert batch.r2.max() < 1
 
 
@@ -101,7 +103,7 @@ def test_results_do_not_depend_on_how_a_batch_is_split(case, sample):
     def results(start, stop):
         drawn = case.draw(streams(stop)[start:])
         samples, r2, failures = draw_samples(case, drawn, sample, streams(stop, "2")[start:])
-        parts = drawn.correlations, drawn.coefficients, samples.correlations, samples.validities, r2
+        parts = drawn.correlations, drawn.validities, drawn.r2, samples.correlations, samples.validities, r2
         return [
             (
                 [part[place].tobytes() for part in parts],
@@ -320,7 +322,9 @@ def test_sphere_is_uniform_behind_the_symmetric_root():
 )
 def test_coefficients_are_divided_by_the_outcomes_sd(scaling, outcome_variance):
     drawn = population(3, equal(0.5), coefficients(values=[0.3, 0.2, 0], **scaling)).draw(streams(1))
-    assert drawn.coefficients[0] == pytest.approx(np.array([0.3, 0.2, 0]) / outcome_variance**0.5, abs=0)
+    assert coefficients_of(drawn)[0] == pytest.approx(
+        np.array([0.3, 0.2, 0]) / outcome_variance**0.5, abs=1e-15
+    )
     assert drawn.r2[0] == pytest.approx(0.19 / outcome_variance)
 
 
@@ -333,7 +337,9 @@ def test_coefficients_are_divided_by_the_outcomes_sd(scaling, outcome_variance):
     ],
 )
 def test_random_coefficients_follow_their_distribution(distribution, nonzero, expected):
-    drawn = population(5, equal(0), coefficients(distribution=distribution)).draw(streams(4000)).coefficients
+    drawn = coefficients_of(
+        population(5, equal(0), coefficients(distribution=distribution)).draw(streams(4000))
+    )
     assert ((drawn != 0).sum(axis=1) == nonzero).all()
     assert (drawn != 0).mean(axis=0) == pytest.approx(nonzero / 5, abs=0.03)
     assert_follows(drawn[drawn != 0], expected)

@@ -24,7 +24,7 @@ def read_lanes(stack: Floats, first: int, last: int, target: Vectors) -> None:
 
 
 def write_lanes(stack: Floats, first: int, last: int, source: Vectors) -> None:
-    """The reverse. Spare lanes must agree with the lane of `last`."""
+    """The reverse. What spare lanes hold is lost."""
 
 
 _TILE = LANES // 2
@@ -80,7 +80,8 @@ def _write(context: Any, builder: Any, signature: Any, operands: Any) -> None:
             builder.select(builder.extract_element(exist, LANE(k)), LANE(k), LANE(0)) for k in range(_TILE)
         ]
         rows = _transposed(builder, [vector.load(builder, source, place) for place in places])
-        for lane, address in enumerate(addresses):
+        # Spare lanes go first, so that they are overwritten.
+        for lane, address in reversed(list(enumerate(addresses))):
             half, row = divmod(lane, _TILE)
             run = vector.shuffle(builder, rows[row], rows[row], range(half * _TILE, (half + 1) * _TILE))
             vector.call(name, ir.VoidType(), builder, run, address, LANE(ALIGNMENT), exist)

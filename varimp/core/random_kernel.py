@@ -11,6 +11,7 @@ import numpy as np
 
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.vector_kernel import Vectors
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -100,7 +101,7 @@ def normal(stream: Keys) -> float:
 
 @step
 def chi_square(stream: Keys, degrees: float) -> float:
-    """Twice a gamma number, by Marsaglia and Tsang's squeeze."""
+    """Twice a gamma number, by Marsaglia and Tsang's rejection. A bound on its logarithms spares most."""
     shape, scale = degrees / 2, 2.0
     if shape < 1:
         scale *= math.exp(math.log(uniform(stream)) / shape)
@@ -111,9 +112,8 @@ def chi_square(stream: Keys, degrees: float) -> float:
         deviate = normal(stream)
         root = 1 + spread * deviate
         cube, square, chance = root * root * root, deviate * deviate, uniform(stream)
-        if root > 0 and (
-            chance < 1 - 0.0331 * square * square
-            or math.log(chance) < square / 2 + centre * (1 - cube + math.log(cube))
+        if 108 * centre * (1 - chance) * min(root, 1.0) > square * square or (
+            root > 0 and math.log(chance) < square / 2 + centre * (1 - cube + math.log(cube))
         ):
             return scale * centre * cube
 
@@ -129,6 +129,13 @@ def open_streams(keys: Keys, numbers: Integers, streams: Keys) -> None:
 def draw_normals(stream: Keys, values: Floats) -> None:
     for place in range(len(values)):
         values[place] = normal(stream)
+
+
+@step
+def draw_into_lane(stream: Keys, lane: int, count: int, values: Vectors) -> None:
+    """Normal numbers for one lane of so many vectors."""
+    for place in range(count):
+        values[place, lane] = normal(stream)
 
 
 @kernel

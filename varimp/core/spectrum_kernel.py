@@ -9,6 +9,7 @@ A lane that has converged waits unchanged, so it does not depend on its neighbou
 
 import math
 
+from varimp.core.algebra_kernel import dot
 from varimp.core.arrays import Floats
 from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.lanes_kernel import read_lanes, write_lanes
@@ -17,14 +18,6 @@ from varimp.core.vector_kernel import LANES, Mask, Vector, Vectors, any_lane, sp
 _ROUNDING = 2.0**-52
 _VANISHING = 1e-280  # a smaller sum of squares has lost digits
 _MAX_STEPS = 30  # for one eigenvalue, which takes about three
-
-
-@inline_step
-def dot(left: Vectors, right: Vectors, count: int) -> Vector:
-    total = spread(0.0)
-    for place in range(count):
-        total += left[place] * right[place]
-    return total
 
 
 @inline_step

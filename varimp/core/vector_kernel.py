@@ -29,7 +29,9 @@ Vector = Any
 Mask = Any
 """A truth value for each lane, with `&`, `|` and `~`."""
 Vectors = Any
-"""Indexed like a flat array, and sliced only as `vectors[start:]`. They check no bounds and own no memory."""
+"""`vectors[place]` is a vector, `vectors[place, lane]` a float, and `vectors[start:]` the only slice.
+
+They check no bounds and own no memory."""
 
 
 def spread(number: float) -> Vector:
@@ -41,7 +43,7 @@ def where(mask: Mask, chosen: Vector, otherwise: Vector) -> Vector:
 
 
 def any_lane(mask: Mask) -> Any:
-    """Whether a mask is true anywhere. It takes a plain truth value too."""
+    """Whether a mask is true anywhere."""
 
 
 def lane_sum(vector: Vector) -> Any:
@@ -143,6 +145,19 @@ def store(builder: Any, vectors: Any, place: Any, vector: Any) -> None:
     builder.store(vector, builder.gep(vectors, [place]), align=ALIGNMENT)
 
 
+def _number(builder: Any, vectors: Any, place_and_lane: Any) -> Any:
+    place, lane = cgutils.unpack_tuple(builder, place_and_lane)
+    return builder.gep(builder.bitcast(builder.gep(vectors, [place]), DOUBLE.as_pointer()), [lane])
+
+
+def _load_number(builder: Any, vectors: Any, place_and_lane: Any) -> Any:
+    return builder.load(_number(builder, vectors, place_and_lane))
+
+
+def _store_number(builder: Any, vectors: Any, place_and_lane: Any, number: Any) -> None:
+    builder.store(number, _number(builder, vectors, place_and_lane))
+
+
 def _skip(builder: Any, vectors: Any, span: Any) -> Any:
     return builder.gep(vectors, [builder.extract_value(span, 0)])
 
@@ -188,11 +203,14 @@ _define(math.copysign, _vector(_vector, _vector), partial(call, f"copysign.v{LAN
 _define(where, _vector(_mask, _vector, _vector), ir.IRBuilder.select)
 _define(where, types.float64(types.boolean, types.float64, types.float64), ir.IRBuilder.select)
 _define(any_lane, types.boolean(_mask), partial(call, f"vector.reduce.or.v{LANES}i1", ir.IntType(1)))
-_define(any_lane, types.boolean(types.boolean), lambda builder, flag: flag)
 _define(lane_sum, types.float64(_vector), _sum)
 _define(operator.getitem, _vector(vectors_type, types.intp), load)
 _define(operator.getitem, vectors_type(vectors_type, types.slice2_type), _skip)
 _define(operator.setitem, types.none(vectors_type, types.intp, _vector), store)
+_define(operator.getitem, types.float64(vectors_type, types.UniTuple(types.intp, 2)), _load_number)
+_define(
+    operator.setitem, types.none(vectors_type, types.UniTuple(types.intp, 2), types.float64), _store_number
+)
 
 lower_cast(types.Number, _Vector)(_cast)
 declare(spread, lambda _, number: _vector(_vector))

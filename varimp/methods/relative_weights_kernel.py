@@ -6,10 +6,11 @@ With each v scaled by λ^¼ to u, these are Λ = Σ uu' and β = Σ (u'r / λ) u
 
 import math
 
+from varimp.core.algebra_kernel import dot
 from varimp.core.arrays import Floats
 from varimp.core.compiled import inline_step, kernel
 from varimp.core.lanes_kernel import read_lanes, write_lanes
-from varimp.core.spectrum_kernel import diagonalise, dot
+from varimp.core.spectrum_kernel import diagonalise
 from varimp.core.vector_kernel import LANES, Vectors, spread, vectors_in, where
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
 

@@ -12,10 +12,10 @@ surface into conditional probability.
 
 import math
 
+from varimp.core.algebra_kernel import dot
 from varimp.core.arrays import Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.random_kernel import draw_normals, uniform
-from varimp.populations.matrix_kernel import dot
 
 Pair = tuple[float, float]
 Square = tuple[float, float, float, float]  # a 2 by 2 matrix, row by row

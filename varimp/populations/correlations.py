@@ -21,7 +21,7 @@ from varimp.populations.checks import (
 from varimp.populations.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
 from varimp.populations.mean_sd import draw_mean_sd, mean_sd_seconds
 from varimp.populations.widest import largest_sd
-from varimp.populations.wishart import correlate, draw_triangles, wishart_seconds
+from varimp.populations.wishart import draw_lkj, wishart_seconds
 
 _KEY = "correlations"
 _ROUNDING = 1e-8
@@ -74,7 +74,7 @@ class Lkj(Correlations):
         return self.eta < 0.5
 
     def draw(self, streams: Keys, predictors: int) -> Floats:
-        return correlate(draw_triangles(streams, predictors, predictors - 1 + 2 * self.eta))
+        return draw_lkj(streams, predictors, self.eta)
 
     def seconds(self, predictors: int) -> float:
         return wishart_seconds(predictors)

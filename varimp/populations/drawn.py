@@ -14,7 +14,6 @@ class Populations:
 
     correlations: Floats  # (draw, predictor, predictor)
     validities: Floats  # (draw, predictor)
-    coefficients: Floats  # (draw, predictor), standardised
     r2: Floats
     failures: dict[int, str]  # the reason, by place in the batch
 
@@ -26,14 +25,12 @@ class Populations:
         rows = np.arange(len(self))[np.asarray(indices, np.int64)]
         failed = np.flatnonzero(np.isin(rows, list(self.failures))).tolist() if self.failures else []
         failures = {place: self.failures[int(rows[place])] for place in failed}
-        return Populations(
-            self.correlations[rows], self.validities[rows], self.coefficients[rows], self.r2[rows], failures
-        )
+        return Populations(self.correlations[rows], self.validities[rows], self.r2[rows], failures)
 
     def put(self, rows: Integers, others: "Populations") -> None:
         """Replace draws that have not failed."""
         self.correlations[rows], self.validities[rows] = others.correlations, others.validities
-        self.coefficients[rows], self.r2[rows] = others.coefficients, others.r2
+        self.r2[rows] = others.r2
         self.failures.update({int(rows[place]): reason for place, reason in others.failures.items()})
 
     def fail(self, failed: Flags, reason: str) -> None:
@@ -44,5 +41,5 @@ class Populations:
             self.failures.setdefault(place, reason)
         predictors, r2 = self.validities.shape[1], 0.01
         self.correlations[failed] = np.eye(predictors)
-        self.validities[failed] = self.coefficients[failed] = np.sqrt(r2 / predictors)
+        self.validities[failed] = np.sqrt(r2 / predictors)
         self.r2[failed] = r2

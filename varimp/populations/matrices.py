@@ -4,22 +4,23 @@ import numpy as np
 
 from varimp.core.arrays import Flags, Floats, Integers, Keys
 from varimp.core.streams import uniforms
-from varimp.core.vectors import kernel_ready
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.populations import matrix_kernel
 
 
 def factorise(matrices: Floats) -> tuple[Floats, Flags]:
     """Cholesky factors, and which matrices are positive definite. The others get the identity."""
-    factors, definite = np.zeros(matrices.shape), np.empty(len(matrices), bool)
-    matrix_kernel.factorise(kernel_ready(matrices), factors, definite)
-    factors[~definite] = np.eye(matrices.shape[1])
-    return factors, definite
+    factors, definite, size = np.empty(matrices.shape), np.empty(len(matrices)), matrices.shape[1]
+    matrix_kernel.factorise(kernel_ready(matrices), room_for(size * size), factors, definite)
+    factors[definite == 0] = np.eye(size)
+    return factors, definite == 1
 
 
 def regress(factors: Floats, validities: Floats) -> Floats:
     """Standardised coefficients, from the Cholesky factors of the predictors' correlations."""
-    coefficients = np.empty(validities.shape)
-    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), coefficients)
+    coefficients, size = np.empty(validities.shape), validities.shape[1]
+    room = room_for(size * (size + 1))
+    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), room, coefficients)
     return coefficients
 
 
@@ -30,7 +31,7 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
 
 def inner(left: Floats, right: Floats) -> Floats:
     """Each pair of vectors' inner product."""
-    products: Floats = (left * right).sum(axis=-1)
+    products: Floats = np.einsum("...i,...i", left, right)
     return products
 
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from varimp.core.arrays import Floats, Integers, Keys
+from varimp.core.arrays import Floats, Keys
 from varimp.core.streams import substreams, uniforms
+from varimp.core.vectors import room_for
 from varimp.populations import chain_kernel, mean_sd_kernel
 from varimp.populations.checks import trial_streams
 from varimp.populations.matrices import repeat, shuffle_variables, with_unit_diagonal
@@ -39,10 +40,9 @@ def _draw_on_arcs(streams: Keys, mean: float, sd: float) -> Floats:
     return with_unit_diagonal(mean + radius * np.cos(angles[:, None, None] + 2 * math.pi / 3 * thirds))
 
 
-def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Floats, Integers]:
-    matrices, misses = np.empty((len(streams), predictors, predictors)), np.zeros(len(streams), np.int64)
-    entries, factor = np.empty(math.comb(predictors, 2)), np.empty((predictors, predictors))
-    mean_sd_kernel.reject(streams, mean, sd, _TRIES, entries, factor, matrices, misses)
+def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Floats, Floats]:
+    matrices, misses = np.empty((len(streams), predictors, predictors)), np.empty(len(streams))
+    mean_sd_kernel.reject(streams, mean, sd, _TRIES, room_for(2 + 3 * predictors**2), matrices, misses)
     return matrices, misses
 
 

@@ -3,38 +3,43 @@
 Such entries lie on a sphere. Draw uniformly on it until the matrix is positive definite.
 """
 
-from varimp.core.arrays import Floats, Integers, Keys
-from varimp.core.compiled import kernel, step
+from varimp.core.arrays import Floats, Keys
+from varimp.core.compiled import inline_step, kernel
+from varimp.core.lanes_kernel import write_lanes
+from varimp.core.vector_kernel import LANES, Vectors, vectors_in, where
 from varimp.populations.matrix_kernel import cholesky
-from varimp.populations.sphere_kernel import draw_on_sphere
+from varimp.populations.sphere_kernel import redraw_on_sphere
 
 
-@step
-def _place_entries(entries: Floats, matrix: Floats) -> None:
+@inline_step
+def _place_entries(entries: Vectors, size: int, matrix: Vectors) -> None:
     place = 0
-    for row in range(len(matrix)):
-        matrix[row, row] = 1.0
+    for row in range(size):
+        matrix[row * size + row] = 1.0
         for column in range(row):
-            matrix[row, column] = matrix[column, row] = entries[place]
+            matrix[row * size + column] = matrix[column * size + row] = entries[place]
             place += 1
 
 
 @kernel
 def reject(
-    streams: Keys,
-    mean: float,
-    sd: float,
-    limit: int,
-    entries: Floats,
-    factor: Floats,
-    matrices: Floats,
-    misses: Integers,
+    streams: Keys, mean: float, sd: float, limit: int, room: Floats, matrices: Floats, misses: Floats
 ) -> None:
     """Try each matrix until it is valid or has missed `limit` times."""
-    for draw in range(len(streams)):
-        while misses[draw] < limit:
-            draw_on_sphere(streams[draw], mean, sd, entries)
-            _place_entries(entries, matrices[draw])
-            if cholesky(matrices[draw], factor):
+    size, valid = matrices.shape[1], vectors_in(room)
+    missed, matrix, factor, normals = (
+        valid[1:],
+        valid[2:],
+        valid[2 + size * size :],
+        valid[2 + 2 * size * size :],
+    )
+    for first in range(0, len(streams), LANES):
+        valid[0] = missed[0] = 0.0
+        for _ in range(limit):
+            if not redraw_on_sphere(streams, first, valid, mean, sd, size * (size - 1) >> 1, normals, factor):
                 break
-            misses[draw] += 1
+            _place_entries(factor, size, matrix)
+            valid[0] = where(cholesky(matrix, size, factor), 1.0, 0.0)
+            missed[0] += 1 - valid[0]
+        write_lanes(matrices, first, len(streams) - 1, matrix)
+        write_lanes(misses, first, len(streams) - 1, missed)

@@ -76,6 +76,5 @@ class Measurement(Settings):
                 # A margin's second Hermite term, (x² − 1) / √2, has covariance √2·(RAR)ⱼⱼ with x'Ax.
                 overlap = inner(drawn.correlations @ nonlinear.forms(drawn.correlations), drawn.correlations)
                 validities += np.sqrt(2) * of_predictors.weights[1] * scales[-1] * scales[:-1] ** 2 * overlap
-        coefficients = regress(factorise(with_unit_diagonal(correlations))[0], validities)
-        r2 = inner(validities, coefficients)
-        return Populations(correlations, validities, coefficients, r2, dict(drawn.failures))
+        r2 = inner(validities, regress(factorise(with_unit_diagonal(correlations))[0], validities))
+        return Populations(correlations, validities, r2, dict(drawn.failures))

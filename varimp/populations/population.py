@@ -86,7 +86,7 @@ class Population(Settings):
         correlations = self.correlations.draw(streams, self.predictors)
         factors, definite = factorise(correlations)
         validities, coefficients = self.outcome.draw(streams, correlations, factors)
-        drawn = Populations(correlations, validities, coefficients, inner(validities, coefficients), {})
+        drawn = Populations(correlations, validities, inner(validities, coefficients), {})
         drawn.fail(~definite, _SINGULAR)
         return drawn
 

@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 from pydantic import Field
 
-from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import SettingError
 from varimp.core.settings import Settings, Whole
 from varimp.core.streams import normals, substreams
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.samples import Rows, Samples, single_players
-from varimp.populations import rows_kernel
 from varimp.populations.drawn import Populations
 from varimp.populations.matrices import factorise, inner, regress, with_unit_diagonal
-from varimp.populations.matrix_kernel import LEAST_VARIANCE
 from varimp.populations.measurement import Measurement
 from varimp.populations.population import Population, measured
-from varimp.populations.wishart import correlate, draw_triangles, wishart_seconds
+from varimp.populations.rows_kernel import Measures, Model, draw_rows
+from varimp.populations.wishart import draw_cross_products, wishart_seconds
 
 _SINGULAR = "A predictor is a linear function of the others in this sample."
 _CONSTANT = "A variable has the same value in every row of this sample."
@@ -73,33 +73,22 @@ def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
     return factorise(joint)[0]
 
 
-def _split(joint: Floats, factors: Floats, singular: Flags) -> Populations:
-    """Joint correlations as the populations that they estimate, given the predictors' Cholesky factors."""
-    validities = joint[:, -1, :-1].copy()
-    coefficients = regress(factors, validities)
-    result = Populations(
-        joint[:, :-1, :-1].copy(), validities, coefficients, inner(validities, coefficients), {}
-    )
-    result.fail(singular, _SINGULAR)
-    return result
-
-
 def _draw_cross_products(drawn: Populations, n: int, streams: Keys) -> Populations:
-    factors = _joint_factors(drawn)
-    factors = factors @ draw_triangles(streams, factors.shape[1], n - 1)
-    joint, of_predictors = correlate(factors), factors[:, :-1, :-1]
-    least_pivots = of_predictors.diagonal(axis1=1, axis2=2).min(axis=1)
-    return _split(joint, of_predictors, least_pivots**2 <= LEAST_VARIANCE)
+    result = Populations(*draw_cross_products(streams, drawn, n), {})
+    result.fail(np.isnan(result.r2), _SINGULAR)
+    return result
 
 
 def _rows_for_cross_products(drawn: Populations, n: int, streams: Keys, place: int) -> Rows:
     """Normal rows' mean, cross-products and orientation are independent, so the other two are drawn now."""
-    stream, factor = streams[[place]], _joint_factors(drawn.take([place]))[0]
-    triangle = draw_triangles(stream, len(factor), n - 1)[0]
+    stream, population = streams[[place]], drawn.take([place])
+    factor = _joint_factors(population)[0]
+    of_products = np.empty_like(factor)
+    draw_cross_products(stream, population, n, of_products[None])
     noise = normals(substreams(stream, 0), len(factor), n)[0]
     means = noise.mean(axis=1, keepdims=True)
     noise -= means
-    transform = factor @ triangle @ np.linalg.inv(np.linalg.cholesky(noise @ noise.T))
+    transform = of_products @ np.linalg.inv(np.linalg.cholesky(noise @ noise.T))
     predictors = noise.T @ transform[:-1].T
     predictors += (factor[:-1] @ means).T
     return Rows(predictors, transform[-1] @ noise + factor[-1] @ means)
@@ -108,29 +97,22 @@ def _rows_for_cross_products(drawn: Populations, n: int, streams: Keys, place: i
 def _draw_rows(
     population: Population, drawn: Populations, n: int, streams: Keys, *, keep: bool
 ) -> tuple[Floats, Floats]:
-    """Lower triangles of the centred cross-products, and if asked the rows of the last sample."""
+    """Lower triangles of the centred cross-products, and if asked the rows of a single sample."""
     count, size = len(drawn), population.predictors + 1
     measurement, nonlinear = population.measurement or Measurement(), population.nonlinear
     if nonlinear:
-        factors, forms = _joint_factors(drawn, 1 - nonlinear.share), nonlinear.forms(drawn.correlations)
+        forms = nonlinear.forms(drawn.correlations)
         offsets = -inner(forms, drawn.correlations).sum(axis=1)
+        model = Model(_joint_factors(drawn, 1 - nonlinear.share), kernel_ready(forms), offsets)
     else:
-        factors, forms, offsets = _joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count)
-    of_predictors, of_outcome = ((margin.thresholds, margin.bend) for margin in measurement.margins())
-    products, kept = np.zeros((count, size, size)), np.empty((n * keep, size))
-    rows_kernel.draw_rows(
-        streams,
-        n,
-        factors,
-        forms,
-        offsets,
-        measurement.reliabilities(population.predictors),
-        (of_predictors, of_outcome),
-        np.empty(size),
-        np.zeros((count, size)),
-        products,
-        kept,
+        model = Model(_joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count))
+    reliabilities, (first, second) = measurement.reliabilities(population.predictors), measurement.margins()
+    errors = int((reliabilities < 1).sum())
+    measures = Measures(
+        reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
     )
+    products, kept = np.empty((count, size, size)), np.empty((n * keep, size))
+    draw_rows(streams, n, model, measures, room_for(1 + 3 * size * (size + 1)), products, kept)
     return products, kept
 
 
@@ -139,9 +121,11 @@ def _summarise(products: Floats) -> Populations:
     constant = (spreads == 0).any(axis=1)
     spreads[constant] = 1
     joint = with_unit_diagonal((products + products.mT) / (spreads[:, :, None] * spreads[:, None, :]))
-    factors, definite = factorise(joint[:, :-1, :-1])
-    result = _split(joint, factors, ~definite & ~constant)
+    correlations, validities = joint[:, :-1, :-1].copy(), joint[:, -1, :-1].copy()
+    factors, definite = factorise(correlations)
+    result = Populations(correlations, validities, inner(validities, regress(factors, validities)), {})
     result.fail(constant, _CONSTANT)
+    result.fail(~definite, _SINGULAR)
     return result
 
 

@@ -1,25 +1,41 @@
 """Numbers with exactly a given mean and SD.
 
-They lie on a sphere, and standardised normal numbers are uniform on it.
+They lie on a sphere, and standardised normal numbers are uniform on it. Rejection keeps them as normal
+numbers, and draws those of a lane again until what they stand for is valid.
 """
 
 import math
 
-from varimp.core.arrays import Floats, Keys
+from varimp.core.arrays import Keys
 from varimp.core.compiled import step
-from varimp.core.random_kernel import draw_normals
+from varimp.core.random_kernel import draw_into_lane
+from varimp.core.vector_kernel import LANES, Vectors, spread
 
 
 @step
-def draw_on_sphere(stream: Keys, mean: float, sd: float, values: Floats) -> None:
-    """Uniform among all values with exactly this mean and SD."""
-    draw_normals(stream, values)
-    centre = squares = 0.0
-    for value in values:
-        centre += value
-    centre /= len(values)
-    for value in values:
-        squares += (value - centre) * (value - centre)
-    scale = sd * math.sqrt(len(values) / squares)
-    for place in range(len(values)):
-        values[place] = mean + scale * (values[place] - centre)
+def redraw_on_sphere(
+    streams: Keys,
+    first: int,
+    valid: Vectors,
+    mean: float,
+    sd: float,
+    count: int,
+    normals: Vectors,
+    values: Vectors,
+) -> bool:
+    """Draw in the lanes where `valid` is 0, and say whether there were any."""
+    any_drawn = False
+    for lane in range(min(LANES, len(streams) - first)):
+        if not valid[0, lane]:
+            draw_into_lane(streams[first + lane], lane, count, normals)
+            any_drawn = True
+    centre = squares = spread(0.0)
+    for place in range(count):
+        centre += normals[place]
+    centre /= count
+    for place in range(count):
+        squares += (normals[place] - centre) * (normals[place] - centre)
+    scale = sd * math.sqrt(count / squares)
+    for place in range(count):
+        values[place] = mean + scale * (normals[place] - centre)
+    return any_drawn

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.vectors import room_for
 from varimp.populations import validities_kernel
 from varimp.populations.checks import trial_streams
 from varimp.populations.matrices import apply
@@ -26,9 +27,10 @@ def draw_validities(streams: Keys, factors: Floats, mean: float, sd: float) -> F
 
 def _reject(streams: Keys, factors: Floats, mean: float, sd: float) -> tuple[Floats, Flags]:
     count, predictors, _ = factors.shape
-    validities, found = np.empty((count, predictors)), np.empty(count, bool)
-    validities_kernel.reject(streams, mean, sd, _TRIES, factors, np.empty(predictors), validities, found)
-    return validities, found
+    validities, found = np.empty((count, predictors)), np.empty(count)
+    room = room_for(1 + predictors * (predictors + 3))
+    validities_kernel.reject(streams, mean, sd, _TRIES, factors, room, validities, found)
+    return validities, found == 1
 
 
 def draw_by_walk(streams: Keys, factors: Floats, mean: float, sd: float, sweeps: int = _SWEEPS) -> Floats:

@@ -9,11 +9,13 @@ the uniform distribution on the valid arcs and needs no step size.
 
 import math
 
-from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.arrays import Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.lanes_kernel import read_lanes, write_lanes
 from varimp.core.random_kernel import below, uniform
+from varimp.core.vector_kernel import LANES, vectors_in, where
 from varimp.populations.matrix_kernel import whiten
-from varimp.populations.sphere_kernel import draw_on_sphere
+from varimp.populations.sphere_kernel import redraw_on_sphere
 
 _MARGIN = 1e-10  # R² stays so far below 1, so that rounding cannot make a draw invalid
 _SHRINKS = 60
@@ -26,16 +28,27 @@ def reject(
     sd: float,
     tries: int,
     factors: Floats,
-    whitened: Floats,
+    room: Floats,
     validities: Floats,
-    found: Flags,
+    found: Floats,
 ) -> None:
-    for draw in range(len(streams)):
+    """`found` is 1 or 0."""
+    size, valid = validities.shape[1], vectors_in(room)
+    normals, values, whitened, factor = (
+        valid[1:],
+        valid[1 + size :],
+        valid[1 + 2 * size :],
+        valid[1 + 3 * size :],
+    )
+    for first in range(0, len(streams), LANES):
+        read_lanes(factors, first, len(streams) - 1, factor)
+        valid[0] = 0.0
         for _ in range(tries):
-            draw_on_sphere(streams[draw], mean, sd, validities[draw])
-            found[draw] = whiten(factors[draw], validities[draw], whitened) < 1 - _MARGIN
-            if found[draw]:
+            if not redraw_on_sphere(streams, first, valid, mean, sd, size, normals, values):
                 break
+            valid[0] = where(whiten(factor, size, values, whitened) < 1 - _MARGIN, 1.0, 0.0)
+        write_lanes(validities, first, len(streams) - 1, values)
+        write_lanes(found, first, len(streams) - 1, valid)
 
 
 @step

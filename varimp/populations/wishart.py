@@ -3,21 +3,35 @@
 import numpy as np
 
 from varimp.core.arrays import Floats, Keys
+from varimp.core.vectors import kernel_ready, room_for
 from varimp.populations import wishart_kernel
+from varimp.populations.drawn import Populations
 
 
-def draw_triangles(streams: Keys, size: int, degrees: float) -> Floats:
-    """Cholesky factors of the cross-products of so many independent standard normal rows."""
-    triangles = np.zeros((len(streams), size, size))
-    wishart_kernel.draw_triangles(streams, float(degrees), triangles)
-    return triangles
-
-
-def correlate(triangles: Floats) -> Floats:
-    """The correlations of cross-products. Their factors are rescaled in place to be those of the result."""
-    correlations = np.empty(triangles.shape)
-    wishart_kernel.correlate(triangles, correlations)
+def draw_lkj(streams: Keys, size: int, eta: float) -> Floats:
+    correlations = np.empty((len(streams), size, size))
+    wishart_kernel.draw_lkj(streams, float(size - 1 + 2 * eta), room_for(2 * size * size), correlations)
     return correlations
+
+
+def draw_cross_products(
+    streams: Keys, drawn: Populations, n: int, factors: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """The correlations, validities and R² of n normal rows. R² is NaN where the predictors are singular.
+
+    `factors` takes the Cholesky factors of the centred cross-products, with the outcome last.
+    """
+    count, predictors = drawn.validities.shape
+    sample = np.empty((count, predictors, predictors)), np.empty((count, predictors)), np.empty(count)
+    wishart_kernel.draw_samples(
+        streams,
+        float(n - 1),
+        (kernel_ready(drawn.correlations), kernel_ready(drawn.validities)),
+        room_for(2 * (predictors + 1) ** 2),
+        sample,
+        np.empty((0, 0, 0)) if factors is None else factors,
+    )
+    return sample
 
 
 def wishart_seconds(size: int) -> float:

@@ -20,9 +20,8 @@ _CONSTANT = "The target has the same value in every row of this sample."
 def whole_table(dataset: Dataset) -> Populations:
     """The table's own correlations, beyond any controls."""
     samples = dataset.samples()
-    regression = regress(samples, samples.players)
     return Populations(
-        samples.correlations, samples.validities, regression.coefficients(), regression.r_squared(), {}
+        samples.correlations, samples.validities, regress(samples, samples.players).r_squared(), {}
     )
 
 
