@@ -71,7 +71,8 @@ class _SharedCache(FunctionCache):  # type: ignore[misc]
 
     def _load_if_sound(self, signature: object, context: object) -> object:
         try:
-            return super().load_overload(signature, context)
+            # numba's own way here first imports its whole compiler, which finished kernels do not need.
+            return self._load_overload(signature, context)
         except (OSError, EOFError, pickle.UnpicklingError):  # as a crash can leave it
             with suppress(OSError):
                 self.flush()

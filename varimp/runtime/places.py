@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
+from numpy.typing import NDArray
 from zarr.abc.store import Store as Objects
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
@@ -54,10 +56,11 @@ class Place:
             cause = getattr(error, "strerror", None) or reason_of(error)
             raise StorageError(f"{self.location} cannot be read or written: {cause}") from None
 
-    def get(self, key: str) -> bytes | None:
+    def view(self, key: str) -> NDArray[np.uint8] | None:
+        """An object's bytes, without a copy."""
         with self.reaching():
             content = sync(self.objects().get(key, default_buffer_prototype()))
-        return None if content is None else content.to_bytes()
+        return None if content is None else content.as_numpy_array()
 
     def keys(self, folder: str) -> list[str]:
         with self.reaching(), suppress(FileNotFoundError):
@@ -154,7 +157,7 @@ class Bucket(Place):
                 # A loser of the race can hear so before the winner's write has ended.
                 for pause in 0, 0.2, 1, 3:
                     time.sleep(pause)
-                    if self.get(key) is not None:
+                    if self.view(key) is not None:
                         return
                 raise
 

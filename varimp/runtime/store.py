@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
@@ -36,6 +37,10 @@ def _group(attributes: dict[str, Any]) -> bytes:
     return json.dumps({"zarr_format": 3, "node_type": "group", "attributes": attributes}).encode()
 
 
+def _values_key(segment: Segment, chunk: Chunk) -> str:
+    return f"{segment.path}/values/c.{chunk[0]}.{chunk[1]}.0"
+
+
 class Store:
     def __init__(self, location: str | os.PathLike[str], holds: str = "study") -> None:
         self.name, self.holds = os.fspath(location), holds
@@ -48,9 +53,9 @@ class Store:
         return Store, (self.location, self.holds)
 
     def _attributes(self, key: str) -> dict[str, Any] | None:
-        content = self.place.get(key)
+        content = self.place.view(key)
         try:
-            return None if content is None else dict(json.loads(content).get("attributes", {}))
+            return None if content is None else dict(json.loads(content.tobytes()).get("attributes", {}))
         except (ValueError, AttributeError):
             raise InputError(f"{self.name}: {key} is damaged. Restore it, or use another store.") from None
 
@@ -171,11 +176,16 @@ class Store:
             ) from None
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:
+        """A read-only view of a chunk's bytes, which Zarr's indexing would copy into a filled array."""
         with self._reading(segment, chunk):
-            values = np.asarray(self._array(f"{segment.path}/values").blocks[chunk])
-            if np.isnan(values[0, 0]).all():
+            content = self.place.view(_values_key(segment, chunk))
+            if content is None:
                 raise ValueError("the chunk has gone since it was listed")
-            return values
+            if google_crc32c.value(content[:-4]) != int.from_bytes(content[-4:], "little"):
+                raise ValueError("the checksum differs")
+            values = content[:-4].view("<f8").reshape(*segment.chunk, segment.shape[2])
+        conditions, replications = segment.region(chunk)
+        return values[: len(conditions), : len(replications)]
 
     def failures(self, segment: Segment, chunk: Chunk) -> list[Failure]:
         with self._reading(segment, chunk):
@@ -184,5 +194,5 @@ class Store:
 
     def set_aside(self, segment: Segment, chunk: Chunk) -> None:
         """Make a job pending again. Its bytes stay under a name that no reader looks for."""
-        key = f"{segment.path}/values/c.{chunk[0]}.{chunk[1]}.0"
+        key = _values_key(segment, chunk)
         self.place.rename(key, f"{key}.damaged")
