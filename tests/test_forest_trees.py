@@ -1,15 +1,18 @@
 """Single trees and their shuffles, against scikit-learn's trees and slow, obvious versions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from varimp.methods.forest import ForestOptions
-from varimp.methods.forest_fit import bootstrap_bags, fit_forest, membership, working_memory
-from varimp.methods.forest_grow_kernel import Limits
+from varimp.methods.forest_cut_kernel import DISTINCT, MOST_TALLIED, TALLIED, TIED, Limits
+from varimp.methods.forest_fit import bootstrap_bags, fit_forest, membership, tree_streams
+from varimp.methods.forest_room import Room
 from varimp.methods.forest_score_kernel import Shuffles, Totals, grow_and_score
 from varimp.methods.forest_table import rank_rows
-from varimp.methods.samples import Rows
+from varimp.methods.samples import Rows, single_players
 
 
 def stream(key):
@@ -22,6 +25,7 @@ def mixed_rows(seed, count=600, weighted=False):
     X = random.normal(size=(count, 5)).astype(np.float32).astype(float)
     X[:, 2], X[:, 3], X[:, 4] = np.round(8 * X[:, 2]), np.round(X[:, 3]), X[:, 4] > 0
     y = X @ [1, 0.5, 0.1, 0.7, 1] + X[:, 0] * X[:, 4] + random.normal(size=count)
+    X = np.column_stack([X, np.round(50 * X[:, 0])])  # too many values to tally, but ties
     return Rows(X, y, random.uniform(0.2, 3, count) if weighted else None)
 
 
@@ -35,6 +39,10 @@ def mixed_rows(seed, count=600, weighted=False):
         # Tiny leaves need a single column, since equally good columns are chosen between at random.
         ([0], 1, None, False),
         ([2], 1, None, True),
+        ([3], 1, None, False),
+        ([3, 4, 2], 10, None, True),  # no column has a list of its own
+        ([1, 5, 3], 12, None, True),
+        ([5], 1, None, False),
     ],
 )
 def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_depth, weighted):
@@ -51,14 +59,65 @@ def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_d
     assert fit.oob_r2 == pytest.approx(expected, abs=1e-12)
 
 
+def with_lists(sample):
+    """The same sample, with every column searched along a list that may have ties."""
+    return replace(sample, table=sample.table._replace(ways=np.full(sample.columns, TIED, np.uint8)))
+
+
+def test_columns_are_tallied_if_their_values_are_few_beside_the_rows():
+    assert list(rank_rows(mixed_rows(0)).table.ways) == [DISTINCT, DISTINCT, TALLIED, TALLIED, TALLIED, TIED]
+    assert list(rank_rows(mixed_rows(0, count=30)).table.ways[3:5]) == [TIED, TALLIED]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("min_leaf", [1, 2, 5])
+@pytest.mark.parametrize("values", [(2,) * 6, (5,) * 9, (1, 2, 3, MOST_TALLIED, MOST_TALLIED + 1, 10**9)])
+def test_tallies_and_lists_grow_the_same_forest_though_gains_tie(values, min_leaf, weighted):
+    """An outcome of three values makes many gains equal, and many 0."""
+    random = np.random.default_rng(min_leaf)
+    X = random.integers(values, size=(1001, len(values))).astype(float)
+    y = (X[:, 1] > 0) + random.integers(2, size=len(X)).astype(float)
+    sample = rank_rows(Rows(X, y, random.integers(1, 4, len(X)) / 3 if weighted else None))
+    assert list(sample.table.ways == TALLIED) == [count <= MOST_TALLIED for count in values]
+    options, players = ForestOptions(trees=30, min_leaf=min_leaf), single_players(len(values))
+    tallied, listed = (fit_forest(each, options, stream(7), players) for each in (sample, with_lists(sample)))
+    assert tallied.oob_r2 == pytest.approx(listed.oob_r2, abs=1e-12)
+    assert tallied.importance == pytest.approx(listed.importance, abs=1e-12)
+
+
+def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_the_room():
+    sample = rank_rows(mixed_rows(0, count=203, weighted=True))
+    for_bags, for_growth = tree_streams(stream(3), 20)
+    bags, moved = bootstrap_bags(sample, for_bags), np.eye(sample.columns, dtype=bool)
+    bags[10] = 1  # fills the lists to their ends
+
+    def rises(trees):
+        room = Room(sample.table, 1)
+        totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), sample.columns)))
+        given = (
+            sample.table,
+            bags[trees],
+            for_growth[trees],
+            Limits(2, 1, sample.rows),
+            Shuffles(moved, moved),
+        )
+        grow_and_score(*given, False, room.growth, room.search, room.tree, room.scoring, totals)
+        return totals.rises
+
+    np.testing.assert_array_equal(rises(range(20)), np.concatenate([rises([tree]) for tree in range(20)]))
+
+
 def score_one_tree(sample, player, held, key):
     """Run the kernel on one tree and one player, and keep the tree and the donors that it used."""
-    bags = bootstrap_bags(sample, stream(key), range(1))
-    growth, tree, scoring = working_memory(sample.rows, sample.columns, 5)
+    bags = bootstrap_bags(sample, tree_streams(stream(key), 1)[0])
+    room = Room(sample.table, 5)
+    growth, search, tree, scoring = room.growth, room.search, room.tree, room.scoring
     totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((1, 1)))
     shuffles = Shuffles(membership((player,), sample.columns), membership((held,), sample.columns))
     limits, streams = Limits(2, 5, sample.rows), stream(key + 1000)[None]
-    grow_and_score(sample.table, bags, streams, limits, shuffles, bool(held), growth, tree, scoring, totals)
+    grow_and_score(
+        sample.table, bags, streams, limits, shuffles, bool(held), growth, search, tree, scoring, totals
+    )
     cases = np.flatnonzero(bags[0] == 0)
     donors = cases[(scoring.donors if held else scoring.shuffled)[: len(cases)]]
     return tree, cases, donors, totals.rises[0, 0]
@@ -115,7 +174,7 @@ def test_donors_are_a_uniform_shuffle_within_the_cells_of_the_trees_grid(held):
 def test_bags_are_bootstrap_samples_of_whole_clusters():
     rows, clusters = mixed_rows(0), np.arange(600) % 200
     bags = bootstrap_bags(
-        rank_rows(Rows(rows.predictors, rows.outcome, None, clusters)), stream(1), range(400)
+        rank_rows(Rows(rows.predictors, rows.outcome, None, clusters)), tree_streams(stream(1), 400)[0]
     )
     assert (bags == bags[:, clusters]).all()
     assert (bags[:, :200].sum(axis=1) == 200).all()

@@ -120,7 +120,7 @@ def test_shuffling_ranks_equals_ranking_shuffled_rows():
     rows = Rows(random.normal(size=(50, 3)), random.normal(size=50))
     shuffles = [([0, 2], random.permutation(50))]
     found, expected = _shuffled_ranks(rank_rows(rows), shuffles), rank_rows(_shuffled_rows(rows, shuffles))
-    assert (found.table.entries == expected.table.entries).all()
+    assert (found.table.order == expected.table.order).all()
     assert (found.table.ranks == expected.table.ranks).all()
 
 

@@ -1,6 +1,6 @@
 """Grow a forest in blocks of trees, and put their scores together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +9,15 @@ from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.errors import InputError
 from varimp.core.streams import open_streams
 from varimp.core.threads import map_in_order
-from varimp.methods.forest_grow_kernel import Counts, Growth, Indices, Limits, Tree
+from varimp.methods.forest_cut_kernel import Counts, Limits
 from varimp.methods.forest_options import ForestOptions
-from varimp.methods.forest_score_kernel import Scoring, Shuffles, Totals, draw_bags, grow_and_score
+from varimp.methods.forest_room import Room
+from varimp.methods.forest_score_kernel import Shuffles, Totals, draw_bags, grow_and_score
 from varimp.methods.forest_table import RankedRows
 from varimp.methods.samples import Players
 
 # Blocks depend on the sample alone, so sums are taken in one order whatever the number of workers.
-_ROWS_PER_BLOCK, _FEWEST_TREES_PER_BLOCK = 2**16, 4
+_ROWS_PER_BLOCK, _FEWEST_TREES_PER_BLOCK = 2**17, 4
 
 
 @dataclass(frozen=True)
@@ -54,29 +55,38 @@ def fit_forest(
     )
     moved = membership(players, sample.columns)
     shuffles = Shuffles(moved, np.zeros_like(moved) if held is None else held)
+    room = Room(sample.table, options.min_leaf)
+    for_bags, for_growth = tree_streams(stream, options.trees)
 
-    def score_block(trees: range) -> Totals:
+    def score_block(trees: slice) -> Totals:
         own = (
-            bootstrap_bags(sample, stream, trees)
+            bootstrap_bags(sample, for_bags[trees])
             if bags is None
             else np.array(bags[trees], np.uint8, order="C")
         )
-        totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), len(players))))
-        streams = _tree_streams(stream, trees, use=1)
-        room = working_memory(sample.rows, sample.columns, options.min_leaf)
-        grow_and_score(sample.table, own, streams, limits, shuffles, held is not None, *room, totals)
+        totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(own), len(players))))
+        arrays = room.growth, room.search, room.tree, room.scoring
+        grow_and_score(
+            sample.table, own, for_growth[trees], limits, shuffles, held is not None, *arrays, totals
+        )
         return totals
 
     size = max(_FEWEST_TREES_PER_BLOCK, _ROWS_PER_BLOCK // sample.rows)
-    blocks = [range(options.trees)[first : first + size] for first in range(0, options.trees, size)]
+    blocks = [slice(first, first + size) for first in range(0, options.trees, size)]
     return _combine(sample, map_in_order(score_block, blocks, min(workers, len(blocks))))
 
 
-def bootstrap_bags(sample: RankedRows, stream: Keys, trees: range) -> Counts:
-    """How often each row enters each of these trees. Clusters are drawn whole."""
+def tree_streams(stream: Keys, trees: int) -> Keys:
+    """Each tree has two streams, as (2, tree, 2): one for its bag, one for its splits and its shuffle."""
+    numbers = np.arange(2 * trees, dtype=np.int64).reshape(trees, 2).T.flatten()
+    return open_streams(stream[:1].repeat(2 * trees), numbers).reshape(2, trees, 2)
+
+
+def bootstrap_bags(sample: RankedRows, streams: Keys) -> Counts:
+    """How often each row enters the tree of each stream. Clusters are drawn whole."""
     units = sample.rows if sample.clusters is None else sample.clusters.max() + 1
-    bags = np.zeros((len(trees), units), np.uint8)
-    draw_bags(_tree_streams(stream, trees, use=0), bags)
+    bags = np.zeros((len(streams), units), np.uint8)
+    draw_bags(streams, bags)
     return bags if sample.clusters is None else bags.take(sample.clusters, axis=1)
 
 
@@ -89,61 +99,24 @@ def membership(players: Players, columns: int) -> Flags:
     return members
 
 
-def _tree_streams(stream: Keys, trees: range, use: int) -> Keys:
-    """Each tree has two streams: one for its bag, one for its splits and its shuffle."""
-    numbers = np.arange(2 * trees.start + use, 2 * trees.stop, 2, dtype=np.int64)
-    return open_streams(stream[:1].repeat(len(trees)), numbers)
-
-
-def working_memory(rows: int, columns: int, min_leaf: int) -> tuple[Growth, Tree, Scoring]:
-    """Room for the kernel, which allocates nothing."""
-
-    def indices(*shape: int) -> Indices:
-        return np.empty(shape, np.uint32)
-
-    nodes = 2 * (rows // min_leaf) + 1
-    growth = Growth(
-        lists=np.empty((2, columns, rows), np.uint64),
-        cases=np.empty((rows, 2)),
-        goes_right=np.empty(rows, np.uint8),
-        candidates=np.empty(columns, np.int64),
-        waiting=np.empty((nodes, 4), np.int64),
-        weight=np.empty(nodes),
-        places=indices(rows),
-        sums=np.empty((2, rows)),
-    )
-    tree = Tree(column=indices(nodes), cut=indices(nodes), left=indices(nodes), mean=np.empty(nodes))
-    scoring = Scoring(
-        rows=indices(rows),
-        ranks=indices(columns, rows),
-        leaves=indices(rows),
-        reached=indices(rows),
-        walking=indices(rows),
-        restart=indices(nodes),
-        shuffled=indices(rows),
-        donors=indices(rows),
-        strips=indices(columns, rows),
-        tally=indices(rows + 1),
-        orders=indices(3, rows),
-    )
-    return growth, tree, scoring
-
-
-def _combine(sample: RankedRows, blocks: Iterable[Totals]) -> ForestFit:
-    predictions, votes, by_block = np.zeros(sample.rows), np.zeros(sample.rows), []
+def _combine(sample: RankedRows, blocks: Iterator[Totals]) -> ForestFit:
+    predictions, votes, rises = next(blocks)
+    by_block = [rises]
     for block in blocks:
         predictions += block.predictions
         votes += block.votes
         by_block.append(block.rises)
-    if not votes.any():
-        raise InputError("No row was ever out of bag. Use more trees, rows or clusters.")
     weights = sample.table.weights * (votes > 0)
+    weight = weights.sum()
+    if not weight:
+        raise InputError("No row was ever out of bag. Use more trees, rows or clusters.")
     errors = sample.table.outcome - predictions / np.maximum(votes, 1)
-    oob_r2 = 1 - (weights * errors * errors).sum() / weights.sum()
+    oob_r2 = 1 - (weights * errors * errors).sum() / weight
 
-    rises = np.concatenate(by_block)
-    rises = rises[~np.isnan(rises).any(axis=1)]
-    trees = len(rises)
-    importance = rises.sum(axis=0) / trees
-    variance = ((rises - importance) ** 2).sum(axis=0) / (trees - 1 or np.nan)
+    # Sums along a row are much faster than sums down a few columns.
+    rises = np.concatenate(by_block).T.copy()
+    rises = rises.compress(~np.isnan(rises).any(axis=0), axis=1)
+    trees = rises.shape[1]
+    importance = rises.sum(axis=1) / trees
+    variance = ((rises - importance[:, None]) ** 2).sum(axis=1) / (trees - 1 or np.nan)
     return ForestFit(importance, np.sqrt(variance / trees), float(oob_r2))

@@ -1,50 +1,37 @@
 """Grow one regression tree on columns that were sorted beforehand.
 
-A node owns the same stretch of every column's sorted list, so finding its best cut is one pass and no
-sort. With W the node's weight, L the weight left of a cut and D the left's sum of weight × (outcome −
-the node's mean), the cut lowers the squared error by W·D² / (L·(W − L)). Splitting a node deals each
-list's stretch out to the two children, in order and without branches.
-
-An entry of a list is a row's rank in the high 32 bits and its number in the low 32.
-Indices are made unsigned in hot loops, which spares numba's test for counting from the end.
+A node owns the same stretch of every sorted list of rows. Splitting it deals each stretch out to the two
+children, in order and without branches: the left child's rows stay, and the right child's go to the other
+half of the room. Right children are split first, so all that lies beyond a node's end is done with, and
+whole groups of rows may be read and written across that end.
 """
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import uint32, uint64
-from numpy.typing import NDArray
 
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.random_kernel import below
+from varimp.methods.forest_cut_kernel import (
+    DISTINCT,
+    MOST_TALLIED,
+    TALLIED,
+    TIED,
+    Counts,
+    Cut,
+    Indices,
+    Limits,
+    Node,
+    Search,
+    Sums,
+    Table,
+    best_column,
+    best_cut,
+)
+from varimp.methods.forest_vector_kernel import FLAGGED, FLAGGED_FIRST, GROUP, copy_group
 
-Counts = NDArray[np.uint8]
-Entries = NDArray[np.uint64]
-Indices = NDArray[np.uint32]
-
-# A cut is one number: its gain, with its place in the lowest bits. Gains that differ only by rounding
-# therefore tie, and the first of them wins.
-MOST_ROWS = _PLACE = 2**27 - 1
-_NO_CUT = 0
-_LEAST_GAIN = 1e-300  # a cut that gains nothing still beats no cut
-_NEVER = 2**32 - 1  # no rank exceeds it
-
-
-class Table(NamedTuple):
-    """A sample as trees see it."""
-
-    entries: Entries  # (column, place), sorted
-    ranks: Indices  # (column, row): equal values share a rank
-    levels: Floats  # (column, rank): the value of each rank
-    outcome: Floats
-    weights: Floats
-
-
-class Limits(NamedTuple):
-    features_per_split: int
-    min_leaf: int
-    max_depth: int
+_NEVER = 2**32 - 1  # no rank or place exceeds it
+_ROWS_PER_TALLY = 10  # with fewer rows for each value, a list is faster
 
 
 class Tree(NamedTuple):
@@ -59,211 +46,171 @@ class Tree(NamedTuple):
 class Growth(NamedTuple):
     """Room to grow a tree in."""
 
-    lists: Entries  # (2, column, place): a node reads the half of its depth's parity, and writes the other
-    cases: Floats  # (row, 2): weight in the bag, outcome
+    lists: Indices  # (half, column, place), with a group to spare, and never anything but rows
     goes_right: Counts  # by row
-    candidates: Integers  # the columns, in the order last drawn
-    waiting: Integers  # (node to split, 4): node, start, end, depth
+    waiting: Indices  # (node to split, 5): node, start, end, depth, half
     weight: Floats  # by node
-    places: Indices  # by cut of one column: the place of the first row on its right
-    sums: Floats  # (2, cut): L and D
+    gaps: Indices  # (split, 2): its node, and the distance between the ranks around its cut
+    midways: Floats  # by split
 
 
 @kernel
-def rank_columns(values: Floats, order: Integers, entries: Entries, ranks: Indices, levels: Floats) -> None:
+def rank_columns(values: Floats, order: Integers, table: Table) -> None:
+    rows = values.shape[1]
     for column in range(len(values)):
         rank = -1
-        for place in range(values.shape[1]):
+        for place in range(rows):
             row = order[column, place]
-            if rank < 0 or values[column, row] != levels[column, rank]:
+            if rank < 0 or values[column, row] != table.levels[column, rank]:
                 rank += 1
-                levels[column, rank] = values[column, row]
-            ranks[column, row] = rank
-            entries[column, place] = rank << 32 | row
-
-
-@inline_step
-def _rank(entry: uint64) -> int:
-    return int(np.int64(entry >> uint64(32)))
+                table.levels[column, rank] = values[column, row]
+            table.order[column, place], table.ranks[column, row] = row, rank
+        few = rank < min(MOST_TALLIED, rows // _ROWS_PER_TALLY)
+        table.ways[column] = TALLIED if few else TIED if rank + 1 < rows else DISTINCT
 
 
 @step
-def _fill_bag(table: Table, bag: Counts, growth: Growth) -> int:
-    """Start every list with the rows of the bag, once each, and count them."""
+def _deal(
+    rows: Indices,
+    left: Indices,
+    right: Indices,
+    start: uint64,
+    middle: uint64,
+    end: uint64,
+    goes_right: Counts,
+) -> None:
+    """Deal a stretch of rows out to `left`, from `start` on, and to `right`, from `middle` on."""
+    moved = uint64(0)
+    for group in range((end - start + uint64(GROUP - 1)) // uint64(GROUP)):
+        place, sides = start + group * uint64(GROUP), uint64(0)
+        for each in range(uint64(GROUP)):
+            sides += uint64(goes_right[rows[place + each]]) << each
+        copy_group(right, middle + moved, rows, place, FLAGGED_FIRST[sides])
+        copy_group(left, place - moved, rows, place, FLAGGED_FIRST[sides ^ uint64(2**GROUP - 1)])
+        moved += FLAGGED[sides]
+
+
+@inline_step
+def _add_leaf(tree: Tree, node: uint64, sums: complex, weights: Floats) -> None:
+    tree.column[node], tree.cut[node], tree.left[node] = 0, _NEVER, node
+    tree.mean[node], weights[node] = sums.imag / sums.real, sums.real
+
+
+@inline_step
+def _fill_bag(table: Table, bag: Counts, cases: Sums, left_out: Counts) -> tuple[int, complex]:
+    """The number of distinct rows in the bag, and their sums."""
+    size, sums = 0, 0j
     for row in range(len(bag)):
-        growth.cases[row, 0] = bag[row] * table.weights[row]
-        growth.cases[row, 1] = table.outcome[row]
-    size = 0
-    for column in range(len(table.entries)):
-        growth.candidates[column] = column
-        size = 0
-        for place in range(len(bag)):
-            entry = table.entries[column, place]
-            growth.lists[0, column, uint64(size)] = entry
-            size += bag[uint32(entry)] > 0
+        weight = bag[row] * table.weights[row]
+        case = complex(weight, weight * table.outcome[row])
+        cases[row], left_out[row] = case, bag[row] == 0
+        size, sums = size + (bag[row] > 0), sums + case
+    return size, sums
+
+
+@inline_step
+def _plant(table: Table, bag: Counts, growth: Growth, search: Search, tree: Tree) -> int:
+    """Make the root and its lists, and count its rows. If all columns are tallied, the first keeps a list."""
+    size, sums = _fill_bag(table, bag, search.cases, growth.goes_right)
+    _add_leaf(tree, uint64(0), sums, growth.weight)
+    lender, zero = 0, uint64(0)
+    for column in range(len(table.ways)):
+        lender = lender if table.ways[column] == TALLIED else column
+    for column in range(len(table.ways)):
+        search.candidates[column], search.constant_from[column] = column, _NEVER
+        search.list_of[column] = lender if table.ways[column] == TALLIED else column
+        if search.list_of[column] == column:
+            inside, outside = growth.lists[0, column], growth.lists[1, column]
+            _deal(table.order[column], inside, outside, zero, zero, uint64(len(bag)), growth.goes_right)
     return size
 
 
 @inline_step
-def _add_leaf(
-    tree: Tree, node: int, entries: Entries, start: int, end: int, side: int, growth: Growth
-) -> None:
-    """Make a leaf of these rows, and note which side of their parent they are on."""
-    weight = total = 0.0
-    for place in range(uint64(start), uint64(end)):
-        row = uint32(entries[place])
-        growth.goes_right[row] = side
-        weight += growth.cases[row, 0]
-        total += growth.cases[row, 0] * growth.cases[row, 1]
-    tree.column[node], tree.cut[node], tree.left[node] = 0, _NEVER, node
-    tree.mean[node], growth.weight[node] = total / weight, weight
-
-
-@inline_step
-def _outcome_varies(entries: Entries, start: int, end: int, cases: Floats) -> bool:
-    first, place = cases[uint32(entries[start]), 1], start + 1
-    while place < end and cases[uint32(entries[place]), 1] == first:
+def _outcome_varies(rows: Indices, outcome: Floats) -> bool:
+    place = 1
+    while place < len(rows) and outcome[rows[place]] == outcome[rows[0]]:
         place += 1
-    return place < end
+    return place < len(rows)
 
 
 @inline_step
-def _list_cuts(entries: Entries, start: int, end: int, min_leaf: int, mean: float, growth: Growth) -> uint64:
-    """Note the cuts of one column that part no tie and leave enough rows on either side, and count them."""
-    cases, sums = growth.cases, growth.sums
-    left = excess = 0.0
-    for place in range(uint64(start), uint64(start + min_leaf - 1)):
-        row = uint32(entries[place])
-        left += cases[row, 0]
-        excess += cases[row, 0] * (cases[row, 1] - mean)
-    cuts, entry = uint64(0), entries[uint64(start + min_leaf - 1)]
-    for place in range(uint64(start + min_leaf), uint64(end - min_leaf + 1)):
-        row, following = uint32(entry), entries[place]
-        left += cases[row, 0]
-        excess += cases[row, 0] * (cases[row, 1] - mean)
-        growth.places[cuts], sums[0, cuts], sums[1, cuts] = place, left, excess
-        cuts += uint64(_rank(following) != _rank(entry))
-        entry = following
-    return cuts
+def _choose_sides(
+    table: Table, rows: Indices, cut: Cut, search: Search, goes_right: Counts
+) -> tuple[uint64, complex]:
+    """Returns how many rows go right, and their sums, which subtracting the left's would blur."""
+    tallied, ranks = table.ways[cut.column] == TALLIED, search.small_ranks[cut.column]
+    count, sums = uint64(0), 0j
+    for place in range(len(rows)):
+        row = rows[place]
+        side, case = ranks[row] > cut.low if tallied else place > cut.place, search.cases[row]
+        goes_right[row] = side
+        count, sums = count + uint64(side), sums + complex(case.real * side, case.imag * side)
+    return count, sums
 
 
 @inline_step
-def _best_cut(cuts: uint64, weight: float, growth: Growth) -> int:
-    """The best of the listed cuts. This loop is apart so that its divisions are vectorised."""
-    weight *= 1 + 1e-12  # so that rounding leaves the right side some weight
-    best = np.int64(_NO_CUT)
-    for cut in range(cuts):
-        left, excess = growth.sums[0, cut], growth.sums[1, cut]
-        gain = np.float64(excess * excess / (left * (weight - left)) + _LEAST_GAIN)
-        best = max(best, np.int64((gain.view(np.int64) | _PLACE) - growth.places[cut]))
-    return int(best)
-
-
-@inline_step
-def _best_split(
-    lists: Entries,
-    start: int,
-    end: int,
-    weight: float,
-    mean: float,
-    limits: Limits,
-    growth: Growth,
-    stream: Keys,
-) -> tuple[int, int]:
-    """The best column and cut. As in scikit-learn, constant columns count as tried, but one must vary."""
-    candidates = growth.candidates
-    best_column, best, any_varies = 0, _NO_CUT, False
-    for tried in range(len(lists)):
-        if tried >= limits.features_per_split and any_varies:
-            break
-        drawn = uint64(tried + below(stream, len(lists) - tried))
-        column = candidates[drawn]
-        candidates[drawn], candidates[tried] = candidates[tried], column
-        entries = lists[uint64(column)]
-        if _rank(entries[uint64(start)]) != _rank(entries[uint64(end - 1)]):
-            any_varies = True
-            cut = _best_cut(_list_cuts(entries, start, end, limits.min_leaf, mean, growth), weight, growth)
-            if cut > best | _PLACE:
-                best_column, best = column, cut
-    return best_column, best
-
-
-@inline_step
-def _midway_rank(levels: Floats, low: int, high: int) -> int:
-    """The last rank whose value is at most midway between those of two ranks, give or take rounding."""
-    lower, upper = levels[low] / 2, levels[high] / 2
-    midway = lower + upper + 1e-9 * (upper - lower) + 5e-16 * (abs(lower) + abs(upper))
-    span = high - low
-    while span > 1:
-        half = span >> 1
-        low += half * (levels[uint64(low + half)] <= midway)
-        span -= half
-    return low
-
-
-@inline_step
-def _deal_list(
-    entries: Entries, dealt: Entries, start: int, middle: int, end: int, goes_right: Counts
-) -> None:
-    """Work inwards from both ends, which the processor overlaps. An odd middle entry is written twice."""
-    one = uint64(1)
-    left, right, last_left, last_right = uint64(start), uint64(middle), uint64(middle - 1), uint64(end - 1)
-    for inwards in range(uint64(end - start + 1) >> one):
-        front, back = entries[uint64(start) + inwards], entries[uint64(end - 1) - inwards]
-        front_side, back_side = uint64(goes_right[uint32(front)]), uint64(goes_right[uint32(back)])
-        dealt[right if front_side else left] = front
-        dealt[last_right if back_side else last_left] = back
-        left, right = left + (one - front_side), right + front_side
-        last_left, last_right = last_left - (one - back_side), last_right - back_side
+def _deal_lists(list_of: Indices, half: uint32, node: Node, middle: uint64, growth: Growth) -> None:
+    for column in range(uint64(len(list_of))):
+        if list_of[column] == column:
+            own, other = growth.lists[half, column], growth.lists[half ^ uint32(1), column]
+            _deal(own, own, other, uint64(node.start), middle, uint64(node.end), growth.goes_right)
 
 
 @step
-def _deal(source: Entries, target: Entries, start: int, middle: int, end: int, goes_right: Counts) -> None:
-    """Deal a node's stretch of every list out to its children."""
-    for column in range(len(source)):
-        entries, dealt = source[column], target[column]
-        first = entries[uint64(start)]
-        if _rank(first) == _rank(entries[uint64(end - 1)]):
-            # Only its ends are ever read again, to find that it is constant.
-            dealt[start] = dealt[middle - 1] = dealt[middle] = dealt[end - 1] = first
-        else:
-            _deal_list(entries, dealt, start, middle, end, goes_right)
+def _centre_cuts(levels: Floats, splits: int, gaps: Indices, midways: Floats, tree: Tree) -> None:
+    """Raise each cut to the last rank whose value is at most midway across its gap, give or take rounding.
+
+    All bisections advance together, so that the processor never waits for one of them.
+    """
+    for split in range(splits):
+        node = gaps[split, 0]
+        column, low = tree.column[node], tree.cut[node]
+        lower, upper = levels[column, low] / 2, levels[column, low + gaps[split, 1]] / 2
+        midways[split] = lower + upper + 1e-9 * (upper - lower) + 5e-16 * (abs(lower) + abs(upper))
+    while splits:
+        remaining = 0
+        for split in range(splits):
+            node, gap, midway = gaps[split, 0], gaps[split, 1], midways[split]
+            half = gap >> uint32(1)
+            tree.cut[node] += half * uint64(levels[tree.column[node], tree.cut[node] + half] <= midway)
+            kept = uint64(remaining)
+            gaps[kept, 0], gaps[kept, 1], midways[kept] = node, gap - half, midway
+            remaining += gap > 2
+        splits = remaining
 
 
-@step
-def grow_tree(table: Table, bag: Counts, limits: Limits, stream: Keys, growth: Growth, tree: Tree) -> int:
+@inline_step
+def grow_tree(
+    table: Table, bag: Counts, limits: Limits, stream: Keys, growth: Growth, search: Search, tree: Tree
+) -> int:
     """Grow a tree on the rows that `bag` counts, and count its nodes. Children follow their parents."""
-    waiting, fewest = growth.waiting, 2 * limits.min_leaf
-    size = _fill_bag(table, bag, growth)
-    _add_leaf(tree, 0, growth.lists[0, 0], 0, size, 0, growth)
-    waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, 0, size, 0
-    nodes, pending = 1, int(size >= fewest)
+    waiting, fewest = growth.waiting, uint64(2 * limits.min_leaf)
+    size = _plant(table, bag, growth, search, tree)
+    waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3], waiting[0, 4] = 0, 0, size, 0, 0
+    splits, pending = 0, int(size >= fewest)
     while pending:
         pending -= 1
-        node, start, end, depth = (
-            waiting[pending, 0],
-            waiting[pending, 1],
-            waiting[pending, 2],
-            waiting[pending, 3],
-        )
-        lists = growth.lists[depth & 1]
-        column, cut = _best_split(
-            lists, start, end, growth.weight[node], tree.mean[node], limits, growth, stream
-        )
-        entries, middle = lists[column], _PLACE - (cut & _PLACE)
-        if cut == _NO_CUT or not _outcome_varies(entries, start, end, growth.cases):
+        number, start, end = waiting[pending, 0], waiting[pending, 1], waiting[pending, 2]
+        depth, half = waiting[pending, 3], waiting[pending, 4]
+        node, lists = Node(start, end, growth.weight[number], tree.mean[number]), growth.lists[half]
+        column = best_column(table, lists, node, limits, search, stream)
+        if column < 0:
             continue
-        low, high = _rank(entries[middle - 1]), _rank(entries[middle])
-        tree.column[node], tree.left[node] = column, nodes
-        tree.cut[node] = _midway_rank(table.levels[column], low, high)
-        before = pending
+        cut, rows = best_cut(table, uint64(column), search), lists[search.list_of[column], start:end]
+        if not _outcome_varies(rows, table.outcome):
+            continue
+        moved, right = _choose_sides(table, rows, cut, search, growth.goes_right)
+        middle, before, child = end - moved, pending, 2 * splits + 1
+        tree.column[number], tree.cut[number], tree.left[number] = column, cut.low, child
+        growth.gaps[splits, 0], growth.gaps[splits, 1] = number, cut.high - cut.low
+        splits += 1
         for side in range(2):
-            first, last = (middle, end) if side else (start, middle)
-            _add_leaf(tree, nodes + side, entries, first, last, side, growth)
-            waiting[pending, 0], waiting[pending, 1] = nodes + side, first
-            waiting[pending, 2], waiting[pending, 3] = last, depth + 1
+            first, last, sums = (middle, uint64(end), right) if side else (uint64(start), middle, cut.left)
+            _add_leaf(tree, uint64(child + side), sums, growth.weight)
+            waiting[pending, 0], waiting[pending, 1], waiting[pending, 2] = child + side, first, last
+            waiting[pending, 3], waiting[pending, 4] = depth + 1, half ^ side
             pending += (last - first >= fewest) & (depth + 1 < limits.max_depth)
-        nodes += 2
         if pending > before:
-            _deal(lists, growth.lists[~depth & 1], start, middle, end, growth.goes_right)
-    return nodes
+            _deal_lists(search.list_of, half, node, middle, growth)
+    _centre_cuts(table.levels, splits, growth.gaps, growth.midways, tree)
+    return 2 * splits + 1

@@ -15,7 +15,8 @@ from numpy import uint32, uint64
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.random_kernel import below
-from varimp.methods.forest_grow_kernel import Counts, Growth, Indices, Limits, Table, Tree, grow_tree
+from varimp.methods.forest_cut_kernel import Counts, Indices, Limits, Search, Table
+from varimp.methods.forest_grow_kernel import Growth, Tree, grow_tree
 
 
 class Shuffles(NamedTuple):
@@ -208,6 +209,7 @@ def grow_and_score(
     shuffles: Shuffles,
     conditional: bool,
     growth: Growth,
+    search: Search,
     tree: Tree,
     scoring: Scoring,
     totals: Totals,
@@ -215,7 +217,7 @@ def grow_and_score(
     """Grow a tree on each bag, score it and forget it. All players share a tree's one shuffle."""
     for number in range(len(bags)):
         bag, stream = bags[number], streams[number]
-        nodes = grow_tree(table, bag, limits, stream, growth, tree)
+        nodes = grow_tree(table, bag, limits, stream, growth, search, tree)
         cases = _predict(table, bag, tree, scoring, totals)
         if len(shuffles.moved):
             _shuffle(scoring.shuffled, cases, stream)

@@ -7,7 +7,9 @@ import numpy as np
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError
-from varimp.methods.forest_grow_kernel import MOST_ROWS, Table, rank_columns
+from varimp.methods.forest_cut_kernel import MOST_ROWS, Table
+from varimp.methods.forest_grow_kernel import rank_columns
+from varimp.methods.forest_vector_kernel import GROUP
 from varimp.methods.samples import Rows
 
 
@@ -30,7 +32,10 @@ class RankedRows:
         """The same rows with only these columns, numbered anew from 0."""
         table, chosen = self.table, list(columns)
         narrow = table._replace(
-            entries=table.entries[chosen], ranks=table.ranks[chosen], levels=table.levels[chosen]
+            order=table.order[chosen],
+            ranks=table.ranks[chosen],
+            levels=table.levels[chosen],
+            ways=table.ways[chosen],
         )
         return replace(self, table=narrow)
 
@@ -47,10 +52,16 @@ def rank_rows(rows: Rows) -> RankedRows:
     outcome = standardised(rows.outcome, weights)
     if not outcome.any():
         raise InputError("The outcome is constant, so there is nothing to explain. Use one that varies.")
-    entries, ranks = np.empty(values.shape, np.uint64), np.empty(values.shape, np.uint32)
-    levels = np.empty(values.shape)
-    rank_columns(values, values.argsort(), entries, ranks, levels)
-    return RankedRows(Table(entries, ranks, levels, outcome, weights), rows.clusters)
+    table = Table(
+        order=np.zeros((len(values), len(outcome) + GROUP), np.uint32),
+        ranks=np.empty(values.shape, np.uint32),
+        levels=np.empty(values.shape),
+        ways=np.empty(len(values), np.uint8),
+        outcome=outcome,
+        weights=weights,
+    )
+    rank_columns(values, values.argsort(), table)
+    return RankedRows(table, rows.clusters)
 
 
 def weighted_rows(rows: Rows) -> Rows:

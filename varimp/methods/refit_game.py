@@ -20,8 +20,6 @@ from varimp.methods.learner import Learner
 from varimp.methods.refit_options import RefitOptions
 from varimp.methods.samples import Players, Rows
 
-_ROW_BITS = np.uint64(2**32 - 1)
-
 Shuffles = list[tuple[list[int], Integers]]  # some columns, and for each row the row whose values it gets
 
 
@@ -104,11 +102,10 @@ def _shuffled_rows(rows: Rows, shuffles: Shuffles) -> Rows:
 
 def _shuffled_ranks(sample: RankedRows, shuffles: Shuffles) -> RankedRows:
     """Changes the sample. Its lists stay sorted, and only name other rows."""
-    entries, ranks = sample.table.entries, sample.table.ranks
-    takers = np.empty(sample.rows, np.uint64)
+    order, ranks = sample.table.order[:, : sample.rows], sample.table.ranks
+    takers = np.empty(sample.rows, np.uint32)
     for columns, donors in shuffles:
         takers[donors] = np.arange(sample.rows)
         for column in columns:
-            ranks[column] = ranks[column, donors]
-            entries[column] = entries[column] & ~_ROW_BITS | takers[entries[column] & _ROW_BITS]
+            ranks[column], order[column] = ranks[column].take(donors), takers.take(order[column])
     return sample

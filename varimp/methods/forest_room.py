@@ -1,0 +1,62 @@
+"""Working memory for a forest's kernel, which allocates nothing."""
+
+import threading
+
+import numpy as np
+
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import room_for
+from varimp.methods.forest_cut_kernel import TALLY_SIZE, Search, Table
+from varimp.methods.forest_grow_kernel import Growth, Tree
+from varimp.methods.forest_score_kernel import Scoring
+
+
+class Room(threading.local):
+    """Serves any number of trees on one table. Each thread that enters gets arrays of its own."""
+
+    def __init__(self, table: Table, min_leaf: int) -> None:
+        (columns, rows), index = table.ranks.shape, np.uint32
+        leaves = rows // min_leaf + 1
+        nodes = 2 * leaves
+        tallies = room_for(TALLY_SIZE // LANES)
+        tallies.fill(0)
+        self.growth = Growth(
+            lists=np.zeros((2, *table.order.shape), index),
+            goes_right=np.empty(rows, np.uint8),
+            waiting=np.empty((leaves + 1, 5), index),
+            weight=np.empty(nodes),
+            gaps=np.empty((leaves, 2), index),
+            midways=np.empty(leaves),
+        )
+        self.search = Search(
+            cases=np.empty(rows, np.complex128),
+            small_ranks=table.ranks.astype(np.uint8),
+            list_of=np.empty(columns, index),
+            candidates=np.empty(columns, index),
+            constant_from=np.empty(columns, index),
+            tallies=tallies,
+            keys=np.empty(rows, index),
+            left_weights=np.empty(rows),
+            left_totals=np.empty(rows),
+            best_cuts=np.empty((columns, 3), index),
+            best_left=np.empty(columns, np.complex128),
+        )
+        self.tree = Tree(
+            column=np.empty(nodes, index),
+            cut=np.empty(nodes, index),
+            left=np.empty(nodes, index),
+            mean=np.empty(nodes),
+        )
+        self.scoring = Scoring(
+            rows=np.empty(rows, index),
+            ranks=np.empty((columns, rows), index),
+            leaves=np.empty(rows, index),
+            reached=np.empty(rows, index),
+            walking=np.empty(rows, index),
+            restart=np.empty(nodes, index),
+            shuffled=np.empty(rows, index),
+            donors=np.empty(rows, index),
+            strips=np.empty((columns, rows), index),
+            tally=np.empty(rows + 1, index),
+            orders=np.empty((3, rows), index),
+        )
