@@ -81,5 +81,5 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
 def regression_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core, of a method that needs one regression."""
     if predictors <= KERNEL_MAX_SIZE:
-        return 3e-8 + 1.1e-8 * predictors**2 + 4e-10 * predictors**3
-    return 5.5e-8 * predictors**2 + 4e-11 * predictors**3
+        return 1e-8 * predictors + 1.6e-9 * predictors**2 + 1.9e-10 * predictors**3
+    return 5.5e-8 * predictors**2 + 7e-11 * predictors**3

@@ -20,7 +20,7 @@ SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
 
 _LANE_LEVELS = LANES.bit_length() - 1
 _SHARED_LEVELS = 13  # up to here lanes hold different samples, and beyond it the branches of one
-_BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in hundredths of a second
+_BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in a hundredth of a second
 
 
 def shapley(correlations: ArrayLike, validities: ArrayLike, *, workers: int | None = None) -> Floats:
@@ -64,7 +64,7 @@ def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
 
 def shapley_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
-    return 2e-8 + 1e-9 * predictors**2 + 0.4e-9 * 2.0 ** min(predictors, 1000)
+    return 2e-8 + 2.8e-10 * 2.0 ** min(predictors, 1000)
 
 
 @cache

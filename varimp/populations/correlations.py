@@ -21,7 +21,7 @@ from varimp.populations.checks import (
 from varimp.populations.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
 from varimp.populations.mean_sd import draw_mean_sd, mean_sd_seconds
 from varimp.populations.widest import largest_sd
-from varimp.populations.wishart import draw_lkj, wishart_seconds
+from varimp.populations.wishart import draw_lkj, lkj_seconds
 
 _KEY = "correlations"
 _ROUNDING = 1e-8
@@ -77,7 +77,7 @@ class Lkj(Correlations):
         return draw_lkj(streams, predictors, self.eta)
 
     def seconds(self, predictors: int) -> float:
-        return wishart_seconds(predictors)
+        return lkj_seconds(predictors)
 
 
 class MeanSd(Correlations):
@@ -155,7 +155,7 @@ class Eigenvalues(Correlations):
         return shuffle_variables(streams, matrices)
 
     def seconds(self, predictors: int) -> float:
-        return 5e-7 + 2.5e-8 * predictors**2 + 6e-11 * predictors**3
+        return 1.6e-7 * predictors + 1.4e-8 * predictors**2 + 1.1e-10 * predictors**3
 
 
 class FactorModel(Correlations):

@@ -56,9 +56,8 @@ def draw_by_chain(streams: Keys, predictors: int, mean: float, sd: float, paths:
 def _run_chains(
     streams: Keys, start: Floats, target: tuple[float, float], stride: float, steps: int, paths: int
 ) -> Floats:
-    vectors = repeat(start, len(streams))
-    state, deviations = np.empty((chain_kernel.STATE_ARRAYS, *start.shape)), np.zeros((len(start),) * 2)
-    chain_kernel.run_chains(streams, target, stride, paths, steps, state, deviations, vectors)
+    vectors, room = repeat(start, len(streams)), room_for(chain_kernel.room_needed(len(start)))
+    chain_kernel.run_chains(streams, *target, stride, paths, steps, room, vectors)
     return vectors
 
 
@@ -102,10 +101,10 @@ def _standardised(matrices: Floats, mean: float, sd: float) -> Floats:
 @lru_cache(maxsize=1024)
 def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
     """The cost of a draw, from how often a few fixed streams miss."""
-    one_try = 1e-7 + 5e-9 * predictors**2 + 5e-11 * predictors**3
+    one_try = 1.6e-9 * predictors**2 + 1.5e-11 * predictors**3
     if predictors == 3 or 2 * sd * math.sqrt(predictors) < min(1 - mean, 1 + (predictors - 1) * mean):
         return one_try
     _, misses = _reject(trial_streams(8 if predictors < 50 else 1), predictors, mean, sd)
-    one_step = 2e-7 + 1.2e-8 * predictors**2 + 7e-10 * predictors**3
+    one_step = 3e-8 + 5e-10 * predictors**2 + 3e-10 * predictors**3
     one_chain = _PATHS * _pace(predictors, mean, sd)[1] * one_step
     return float(one_try * (1 + misses.mean()) + one_chain * (misses == _TRIES).mean())

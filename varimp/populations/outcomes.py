@@ -50,7 +50,7 @@ class Outcome(Settings):
 
     def seconds(self, predictors: int, factors: Floats | None = None) -> float:
         """The cost of one draw with matrices like those factorised; without them, the most it may cost."""
-        return 5e-8 + 2e-8 * predictors + 1e-9 * predictors**2 + 5e-11 * predictors**3
+        return 2e-8 + 1e-8 * predictors + 1.5e-11 * predictors**3
 
 
 class Validities(Outcome):

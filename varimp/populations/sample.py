@@ -9,6 +9,7 @@ from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import SettingError
 from varimp.core.settings import Settings, Whole
 from varimp.core.streams import normals, substreams
+from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.samples import Rows, Samples, single_players
 from varimp.populations.drawn import Populations
@@ -16,7 +17,7 @@ from varimp.populations.matrices import factorise, inner, regress, with_unit_dia
 from varimp.populations.measurement import Measurement
 from varimp.populations.population import Population, measured
 from varimp.populations.rows_kernel import Measures, Model, draw_rows
-from varimp.populations.wishart import draw_cross_products, wishart_seconds
+from varimp.populations.wishart import cross_products_seconds, draw_cross_products
 
 _SINGULAR = "A predictor is a linear function of the others in this sample."
 _CONSTANT = "A variable has the same value in every row of this sample."
@@ -60,9 +61,16 @@ def sample_seconds(population: Population, sample: Sample | None, with_rows: boo
         return measuring
     if population.is_normal:
         rows = 5e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
-        return measuring + 2 * wishart_seconds(size) + with_rows * rows
-    summing = wishart_seconds(size) + sample.n * size * (1.1e-8 + 2.5e-10 * size)
-    return summing + with_rows * (5e-5 + summing)
+        return measuring + cross_products_seconds(population.predictors) + with_rows * rows
+    measurement = population.measurement or Measurement()
+    drawing = (
+        4e-9
+        + 3e-9 * (measurement.reliability != 1)
+        + 8e-9 * bool(measurement.skew and not measurement.points)
+    )
+    summing = sample.n * size * 7.5e-11 * size
+    # Rows are drawn again for one sample at a time, which leaves lanes empty.
+    return (1 + with_rows) * sample.n * size * drawing + summing + with_rows * (5e-5 + LANES * summing)
 
 
 def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:

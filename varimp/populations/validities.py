@@ -59,6 +59,6 @@ def _basis_from_constant(size: int) -> Floats:
 def validities_seconds(predictors: int, factors: Floats | None, mean: float, sd: float) -> float:
     """The cost of a draw with matrices like those factorised; without them, that of a walk."""
     walks = 1.0 if factors is None else 1 - _reject(trial_streams(len(factors)), factors, mean, sd)[1].mean()
-    one_try = 3e-8 + 1e-8 * predictors + 3e-10 * predictors**2
+    one_try = 1e-8 + 3e-9 * predictors + 2e-10 * predictors**2
     one_walk = _SWEEPS * 5e-8 * predictors + 8e-8 * predictors**2 + 2e-10 * predictors**3
     return float(3 * one_try + walks * (_TRIES * one_try + one_walk))

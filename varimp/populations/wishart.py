@@ -34,5 +34,9 @@ def draw_cross_products(
     return sample
 
 
-def wishart_seconds(size: int) -> float:
-    return 3e-8 * size + 4e-9 * size**2 + 6e-11 * size**3
+def lkj_seconds(size: int) -> float:
+    return 1.3e-8 * size + 1.3e-9 * size**2 + 2e-11 * size**3
+
+
+def cross_products_seconds(predictors: int) -> float:
+    return 2.6e-8 * predictors + 6e-10 * predictors**2 + 5e-11 * predictors**3

@@ -12,7 +12,7 @@ from varimp.core.arrays import Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.lanes_kernel import read_lanes, write_lanes
 from varimp.core.random_kernel import chi_square, draw_into_lane
-from varimp.core.vector_kernel import LANES, Vectors, spread, vectors_in, where
+from varimp.core.vector_kernel import LANES, Vectors, vectors_in, where
 from varimp.populations.matrix_kernel import LEAST_VARIANCE, cholesky
 
 
@@ -32,11 +32,10 @@ def _multiply(left: Vectors, right: Vectors, size: int) -> None:
     """Overwrite the left of two lower triangles with their product."""
     for row in range(size):
         own = left[row * size :]
-        for column in range(row + 1):
-            total = spread(0.0)
-            for place in range(column, row + 1):
-                total += own[place] * right[place * size + column]
-            own[column] = total
+        for place in range(row + 1):
+            amount, own[place] = own[place], 0.0
+            for column in range(place + 1):
+                own[column] += amount * right[place * size + column]
 
 
 @step

@@ -120,13 +120,15 @@ class Condition:
         with_rows = not is_normal or any(each.method.needs_rows for each in self.methods)
         return 50.0 * self.sample.n * (self.columns + 3) if self.sample and with_rows else 0.0
 
-    def seconds(self) -> float:
-        """The estimated cost of one replication."""
+    def drawing_seconds(self) -> float:
+        """The estimated cost of one population and its sample."""
         with_rows = any(chosen.method.needs_rows for chosen in self.methods)
         if isinstance(self.population.settings, TablePopulation):
             sampling = table_sample_seconds(self.columns, self.sample.n if self.sample else 0, with_rows)
         else:
             sampling = sample_seconds(self.population.settings, self.sample, with_rows)
-        return (
-            self.population.seconds + sampling + sum(self.method_seconds(chosen) for chosen in self.methods)
-        )
+        return self.population.seconds + sampling
+
+    def seconds(self) -> float:
+        """The estimated cost of one replication."""
+        return self.drawing_seconds() + sum(self.method_seconds(chosen) for chosen in self.methods)

@@ -1,5 +1,6 @@
 """One job's work: the block of results for some conditions and replications."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -7,14 +8,22 @@ import numpy as np
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import RunError, reason_of
+from varimp.core.vector_kernel import LANES
 from varimp.study.condition import Condition
 from varimp.study.design import DONE, FAILED
 from varimp.study.plan import Block, Failure
 from varimp.study.replications import draw, score
 
 _BATCH_VALUES = 250_000  # keeps a batch's matrices in the processor's cache
+_MOST_BATCH_VALUES = 4_000_000
 
 Columns = dict[tuple[int | None, str], slice]
+
+
+def _batch_size(columns: int) -> int:
+    """Enough replications to fill the kernels' lanes, unless their matrices are huge."""
+    filling = LANES * math.ceil(_BATCH_VALUES / columns**2 / LANES)
+    return max(1, min(filling, _MOST_BATCH_VALUES // columns**2))
 
 
 @dataclass
@@ -60,7 +69,8 @@ class _Filler:
         for variable, values in variables.items():
             target = rows[:, self.columns[slot, variable]]
             target[:] = values.reshape(len(values), -1)
-            target[failed] = np.nan
+            if failed:
+                target[failed] = np.nan
 
     def _fail(self, replication: int, slot: int, reason: str) -> None:
         self.values[replication - self.replications.start, self.columns[slot, "status"]] = FAILED
@@ -80,7 +90,7 @@ class StudyWork:
         for place, condition in enumerate(self.conditions):
             condition.check_loads()
             filler = _Filler(condition, self.replications, self.columns, values[place])
-            size = max(1, _BATCH_VALUES // condition.columns**2)
+            size = _batch_size(condition.columns)
             for start in range(0, len(self.replications), size):
                 filler.fill(self.replications[start : start + size], list(range(len(condition.methods))))
             failures += [

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from varimp.core.text import byte_size
+from varimp.core.vector_kernel import LANES
 from varimp.study.condition import Condition
 from varimp.study.design import DRAW_VARIABLES, METHOD_VARIABLES, Cell
 from varimp.study.extension import check_extends, retirable
@@ -16,7 +17,8 @@ from varimp.study.study import Study
 MAX_STORE_BYTES = 10e12
 
 _CHUNK_BYTES = 16e6
-_CONDITION_SECONDS = 5e-4  # what a job spends in Python on each of its conditions
+_BYTE_SECONDS = 1.5e-9  # for gathering and storing results
+_CONDITION_SECONDS = 2e-4  # what a job spends in Python on each of its conditions
 _COST_RATIO = 3  # between the dearest and the cheapest condition of a segment
 
 
@@ -48,6 +50,17 @@ def _fields(condition: Condition) -> tuple[Field, ...]:
             Field(slot, variable, condition.predictors) for variable, kept in variables.items() if kept
         ]
     return tuple(fields)
+
+
+def _row_bytes(fields: tuple[Field, ...]) -> int:
+    return 8 * sum(field.width for field in fields)
+
+
+def _fewest_rows(condition: Condition, seconds: float, replications: int) -> float:
+    """Drawing one replication takes as long as drawing LANES, so where draws are dear a job has that many."""
+    return (
+        0 if condition.table else min(replications, LANES, 4 * LANES * condition.drawing_seconds() / seconds)
+    )
 
 
 def _missing(study: Study, earlier: list[Plan]) -> Iterator[tuple[int, tuple[int, ...], int]]:
@@ -86,18 +99,21 @@ def next_plan(
         check_extends(study, earlier[-1].design, given_up)
         retired = sorted({path for paths in given_up.values() for path in paths})
     costs: dict[_Likeness, dict[int, float]] = defaultdict(dict)
+    fewest: dict[_Likeness, float] = defaultdict(float)
     for number, methods, first in _missing(study, earlier):
         condition = study.conditions[number]
         condition = replace(condition, methods=tuple(condition.methods[method] for method in methods))
-        seconds = condition.seconds() + _CONDITION_SECONDS / (study.design.replications - first)
-        likeness = _Likeness(methods, first, _fields(condition), math.floor(math.log(seconds, _COST_RATIO)))
+        fields, replications = _fields(condition), study.design.replications - first
+        seconds = condition.seconds() + _BYTE_SECONDS * _row_bytes(fields) + _CONDITION_SECONDS / replications
+        likeness = _Likeness(methods, first, fields, math.floor(math.log(seconds, _COST_RATIO)))
+        fewest[likeness] = max(fewest[likeness], _fewest_rows(condition, seconds, replications))
         costs[likeness][number] = seconds
     total = sum((study.design.replications - like.first) * sum(each.values()) for like, each in costs.items())
     segments: list[Segment] = []
     for likeness, each in costs.items():
         replications = study.design.replications - likeness.first
-        row_bytes = 8 * sum(field.width for field in likeness.fields)
-        rows = min(_job_seconds(total) / max(each.values()), _CHUNK_BYTES / row_bytes)
+        in_time = max(_job_seconds(total) / max(each.values()), fewest[likeness])
+        rows = min(in_time, _CHUNK_BYTES / _row_bytes(likeness.fields))
         segments.append(
             Segment(
                 path=f"{plan_path(len(earlier) + 1)}/segment-{len(segments) + 1}",
