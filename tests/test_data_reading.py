@@ -1,5 +1,6 @@
 """Tables and matrices as people save them give the clean file's result, or a message that names the cause."""
 
+import gzip
 from datetime import datetime, time, timedelta
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from varimp import InputError
+from varimp.data import grid, grid_table
 from varimp.data.matrix import read_matrix
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
@@ -45,6 +47,13 @@ SAVED = {
     "a footnote": CLEAN + "\nSource: Mosteller and Tukey\n",
     "a repeated header": CLEAN.replace("\n92.5", "\n" + CLEAN.splitlines()[0] + "\n92.5"),
     "a total": SWISS.to_csv() + "Total," + ",".join(map(str, SWISS.sum())),
+    "a total without a label": CLEAN + ",".join(map(str, SWISS.sum())),
+    "a rounded total in other words": SWISS.rename(index="province {}".format).to_csv()
+    + "All,"
+    + ",".join(f"{total:.0f}" for total in SWISS.sum()),
+    "means without a label": CLEAN + ",".join(f"{mean:.2f}" for mean in SWISS.mean()),
+    "sums and then means": CLEAN + SWISS.agg(["sum", "mean"]).to_csv(index=False, header=False),
+    "sums beside means": CLEAN + ",".join(map(str, [*SWISS.mean()[:2], *SWISS.sum()[2:5], ""])),
 }
 
 
@@ -68,7 +77,7 @@ def test_excel_and_parquet_give_the_frames_result(tmp_path):
         prepare(tmp_path / "book.xlsx", data_options("Fertility", sheet="Dat"))
 
 
-@pytest.mark.parametrize("name", ["bad.xlsx", "bad.parquet", "bad.csv", "absent.csv"])
+@pytest.mark.parametrize("name", ["bad.xlsx", "bad.parquet", "bad.csv", "bad.gz", "bad.xz", "absent.csv"])
 def test_a_damaged_file_is_named(tmp_path, name):
     if name.startswith("bad"):
         (tmp_path / name).write_bytes(bytes(range(256)))
@@ -281,3 +290,117 @@ def test_missing_codes_that_match_nothing_are_named(tmp_path, codes, idle):
 def test_bytes_that_are_no_text_are_refused():
     with pytest.raises(InputError, match="photo holds bytes"):
         prepare(SWISS.assign(photo=[b"\xff"] * 47), data_options("Fertility"))
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz"])
+def test_compressed_text_reads_as_plain_text(tmp_path, ending):
+    SWISS.to_csv(path := tmp_path / f"table.csv.{ending}", index=False)
+    np.testing.assert_array_equal(prepare(path, data_options("Fertility")).joint, load(tmp_path, CLEAN).joint)
+
+
+def test_compressed_text_is_refused_if_cut_short_or_too_large_unpacked(tmp_path, monkeypatch):
+    packed, path = gzip.compress(CLEAN.encode()), tmp_path / "table.csv.gz"
+    path.write_bytes(packed[:-20])
+    with pytest.raises(InputError, match="cannot be read: Compressed file ended"):
+        prepare(path, data_options("Fertility"))
+    path.write_bytes(packed)
+    monkeypatch.setattr(grid, "MAX_TEXT_BYTES", len(packed))
+    with pytest.raises(InputError, match="larger than the limit"):
+        prepare(path, data_options("Fertility"))
+
+
+def test_a_frames_total_is_left_out_with_a_note():
+    table = SWISS.assign(Catholic=SWISS.Catholic.mask(SWISS.index < 3))
+    dataset = prepare(pd.concat([table, table.agg(["sum"])]), data_options("Fertility", missing="pairwise"))
+    assert dataset.notes[0].startswith("Left out row sum, which holds the sums of the rows above")
+    order = list(dataset.column_names)
+    np.testing.assert_allclose(dataset.joint, table[order].corr(), atol=1e-13)
+
+
+def test_a_case_is_not_taken_for_a_total():
+    rng = np.random.default_rng(0)
+    ratings = np.vstack([rng.integers(1, 6, (300, 12)), np.full(12, 3)])
+    rare = np.vstack([rng.random((3000, 4)) < 0.001, np.zeros(4)])
+    corners = np.array([[a, b, c] for a in (-1, 1) for b in (-1, 1) for c in (-1, 1)] + [[0, 0, 0]])
+    with_centre = np.column_stack([corners @ [1.5, 2, 0.25] + 7.125, corners])
+    one_outlier = np.vstack([SWISS, [SWISS.Fertility.sum(), *SWISS.iloc[0, 1:]]])
+    cut_anywhere = [SWISS.to_numpy()[:rows, :columns] for rows in range(6, 48) for columns in (2, 6)]
+    for values in ratings, rare, with_centre, one_outlier, *cut_anywhere:
+        assert prepare(pd.DataFrame(values), data_options(0)).rows_used == len(values)
+
+
+ODD_LINES = [
+    *(
+        "",
+        "  ",
+        ",,",
+        "A remark",
+        "A remark,,",
+        "x,y,kind",
+        "1,2",
+        "1,2,a,b",
+        "1,2,a,,",
+        "1,oops,a",
+        "NA,2,a",
+    ),
+    *('1,2,"a\nb"', '"a\r\n\nnote"', '1,2,"a,""b"""', '1,2, "a,b"', '1,"2,a', '1,2,5" nail', " 1 , 2 , a"),
+]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_split_in_bulk_reads_as_it_does_line_by_line(tmp_path, monkeypatch, ending):
+    def outcome(text):
+        try:
+            dataset = load(tmp_path, text, "y")
+        except InputError as error:
+            return str(error)
+        return dataset.notes, list(dataset.cases.labels), dataset.joint.tolist()
+
+    rng, texts = np.random.default_rng(0), []
+    for odd in ODD_LINES:
+        lines = [f"{rng.normal():.2f},{rng.integers(9)},{rng.choice([*'ab'])}" for _ in range(120)]
+        lines[110:110], lines[5:5] = [odd], [rng.choice(ODD_LINES[:6])]
+        texts.append(ending.join(["Title", "x,y,kind", *lines, ""]))
+    in_bulk = [*map(outcome, texts)]
+    monkeypatch.setattr(grid_table, "split_in_bulk", lambda *_: None)
+    assert in_bulk == [*map(outcome, texts)]
+
+
+@pytest.mark.parametrize(
+    ("usual", "late", "outcome"),
+    [
+        ("{}.25", " 7.5 ", 7.5),
+        ("{},25", "1.007,5", 1007.5),
+        ("{}", "7,5", 7.5),
+        ("{}.25", "n/a", np.nan),
+        ("{},25", "7.5", "line 2502: '7.5' in x"),
+        ("{}", "0x1F", "line 2502: x holds numbers, but '0x1F'"),
+        ("{}", "1.500", "line 2502: '1.500' in x could have"),
+    ],
+)
+def test_a_cell_far_down_is_read_as_carefully_as_the_first(tmp_path, usual, late, outcome):
+    cells = [*(usual.format(row % 90) for row in range(2500)), late]
+    if isinstance(outcome, str):
+        with pytest.raises(InputError, match=outcome):
+            column_of(tmp_path, cells)
+        return
+    values = pd.Series([*(float(cell.replace(",", ".")) for cell in cells[:-1]), outcome]).dropna()
+    expected = (values - values.mean()) / values.std(ddof=0)
+    np.testing.assert_allclose(column_of(tmp_path, cells).cases.values[0], expected, atol=1e-12)
+
+
+def test_parquet_gives_the_frames_result_for_every_kind_of_column(tmp_path):
+    rows = np.arange(47)
+    table = SWISS.assign(
+        flag=pd.array(np.where(rows == 3, None, rows % 2 == 0), "boolean"),
+        small=pd.array(np.where(rows == 5, None, rows % 7), "Int8"),
+        kind=pd.Categorical((rows % 3).astype(str)),
+        text=np.where(rows == 8, None, np.array([*"abcd"])[rows % 4]),
+        day=pd.to_datetime(rows**2, unit="D"),
+    ).set_axis([f"row {row}" for row in rows])
+    table.to_parquet(tmp_path / "table.parquet", row_group_size=10)
+    found, expected = (
+        prepare(each, data_options("Fertility")) for each in (tmp_path / "table.parquet", table)
+    )
+    assert (found.column_names, found.notes, found.rows_used) == (expected.column_names, expected.notes, 44)
+    np.testing.assert_array_equal(found.joint, expected.joint)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtrit
 
 from varimp.analysis.ranks import rank
 from varimp.core.arrays import Floats
@@ -16,6 +15,8 @@ from varimp.core.arrays import Floats
 
 def tail_share(confidence: float, units: int) -> float:
     """The share of resamples left out on each side, for so many independent rows or respondents."""
+    from scipy.special import ndtr, stdtrit  # slow to load, and most runs have no resamples
+
     return float(ndtr(np.sqrt(units / (units - 1)) * stdtrit(units - 1, (1 - confidence) / 2)))
 
 

@@ -167,14 +167,14 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
         for choice in choices
         if "error" in choice.options.model_fields_set and not choice.method.has_errors
     ]
-    if dataset.cases is None:
+    if dataset.design is None:
         return notes
     if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
         notes.append(
             f"The model behind {listed(useless)} predicts unseen rows no better than their mean does, "
             "so its ranking may be noise."
         )
-    rows, columns = len(dataset.cases), len(dataset.joint) - 1
+    rows, columns = len(dataset.design), len(dataset.joint) - 1
     if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
         notes.append(
             f"With {rows:,} rows for {columns:,} columns, chance alone would give an R² near "
@@ -185,7 +185,7 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
         for choice in choices
         if choice.learner
     ]
-    if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondents is None:
+    if any(choice.method.needs_rows for choice in choices) and dataset.design.respondent is None:
         copies = 0 if dataset.clusters is None else rows - int(dataset.clusters.max()) - 1
         if copies:
             notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")

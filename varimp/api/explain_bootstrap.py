@@ -7,7 +7,7 @@ correlations from one matrix product, and a forest never has a row both in and o
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from varimp.core.errors import InputError
 from varimp.core.text import counted
 from varimp.core.threads import map_in_order
 from varimp.data.cases import Cases
+from varimp.data.columns import Numbers
 from varimp.data.dataset import Dataset
 from varimp.data.validity import are_valid
 from varimp.methods.samples import Rows, Scores
@@ -29,7 +30,8 @@ MAX_RESAMPLES = 100_000
 MOST_FAILED = 0.05  # beyond this share, the resamples that are left are a biased selection
 
 _STEADY_RESAMPLES, _STEADY_UNITS = 200, 30
-_BATCH_SECONDS, _BATCH_CELLS, _BATCH_RESAMPLES = 0.5, 4_000_000, 128
+_BATCH_SECONDS, _BATCH_RESAMPLES = 0.5, 128
+_BATCH_COUNTS, _BATCH_CORRELATIONS = 64_000_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Resampling:
     def unit(self) -> str:
         return "row" if self.cases.respondents is None else "respondent"
 
-    @property
+    @cached_property
     def units(self) -> int:
         return len(self.cases) if self.cases.respondents is None else int(self.cases.respondents.max()) + 1
 
@@ -87,8 +89,8 @@ class Resampling:
     def _score_all(self, workers: int, progress: bool) -> dict[str, tuple[Floats, Counter[str]]]:
         """By method: the scores of the resamples that it could analyse, and why it failed on the others."""
         seconds = sum(choice.seconds(self.dataset) for choice in self.choices)
-        cells = max(len(self.cases), self.dataset.joint.size)
-        size = max(1, int(min(_BATCH_SECONDS / seconds, _BATCH_CELLS / cells, _BATCH_RESAMPLES)))
+        room = min(_BATCH_COUNTS / len(self.cases), _BATCH_CORRELATIONS / self.dataset.joint.size)
+        size = max(1, int(min(_BATCH_SECONDS / seconds, room, _BATCH_RESAMPLES)))
         draws = range(1, self.resamples + 1)
         batches = [draws[start : start + size] for start in range(0, len(draws), size)]
         scored = []
@@ -111,11 +113,15 @@ class Resampling:
         return counts if respondents is None else counts[respondents]
 
     def _score(self, draws: range) -> list[Scores]:
-        counts = np.stack([self.counts(draw) for draw in draws])
+        counts = np.empty((len(draws), len(self.cases)), np.uint8)  # no unit is ever drawn 256 times
+        for place, draw in enumerate(draws):
+            counts[place] = self.counts(draw)
         joints = self.cases.correlations(counts)
         faults = self._faults(joints)
         joints[list(faults)] = self.dataset.joint  # stand-ins, whose scores are dropped
-        too_few = np.flatnonzero(np.count_nonzero(counts, axis=1) <= len(self.dataset.joint)).tolist()
+        too_few = np.flatnonzero(
+            [np.count_nonzero(each) <= len(self.dataset.joint) for each in counts]
+        ).tolist()
         saturated = dict.fromkeys(too_few, "too few different rows for so many predictors. Use fewer.")
 
         samples, results = self.dataset.samples_from(joints), []
@@ -126,11 +132,11 @@ class Resampling:
             results.append(replace(scores, failures=failures))
         return results
 
-    def _weighted_rows(self, counts: Floats, place: int) -> Rows:
+    def _weighted_rows(self, counts: Numbers, place: int) -> Rows:
         whole = self.dataset.rows()
-        return replace(whole, weights=counts[place] * (1 if whole.weights is None else whole.weights))
+        return replace(whole, weights=counts[place] * (1.0 if whole.weights is None else whole.weights))
 
-    def _repeated_rows(self, counts: Floats, place: int) -> Rows:
+    def _repeated_rows(self, counts: Numbers, place: int) -> Rows:
         """Many learners take no weights. They get copies of rows, which are held out together."""
         whole = self.dataset.rows()
         rows = np.repeat(np.arange(len(whole.outcome)), counts[place].astype(np.int64))

@@ -10,6 +10,7 @@ from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError
 from varimp.data.cases import Cases
 from varimp.data.copies import clusters_of
+from varimp.data.design import Design
 from varimp.data.options import DataOptions
 from varimp.methods.samples import Players, Rows, Samples
 from varimp.methods.table import Feature
@@ -26,9 +27,8 @@ class Dataset:
     players: Players
     column_names: tuple[str, ...]  # a category's name stands once for each of its indicators
     joint: Floats  # the correlations of all columns
-    cases: Cases | None = None  # None for a matrix
+    design: Design | None = None  # None for a matrix
     contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
-    rows_read: int | None = None
     row_word: str = "row"
     notes: tuple[str, ...] = ()
 
@@ -37,25 +37,41 @@ class Dataset:
         return f"log({self.options.target})" if self.options.log_target else self.options.target
 
     @property
+    def cases(self) -> Cases | None:
+        """A copy of the rows, which is made when it is first needed."""
+        return None if self.design is None else self.design.cases
+
+    @property
     def rows_used(self) -> int | None:
-        return None if self.cases is None else len(self.cases)
+        return None if self.design is None else len(self.design)
 
     @property
     def rows_lost(self) -> int | None:
-        return None if self.cases is None or self.rows_read is None else self.rows_read - len(self.cases)
+        return None if self.design is None else len(self.design.labels) - len(self.design)
 
     @property
     def player_columns(self) -> int:
         return sum(map(len, self.players))
 
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors of the predictors and controls."""
+        return np.linalg.eigh(self.joint[:-1, :-1])
+
+    @property
+    def coefficients(self) -> Floats:
+        """Of the linear model with all predictors and controls; the smallest, if several fit as well."""
+        root = _inverse_root(*self.spectrum)
+        return root @ (self.joint[-1, :-1] @ root)
+
     @property
     def r2(self) -> float:
-        """Of the linear model with all predictors and controls."""
-        return self._explained_by(slice(-1))
+        return self._explained_by(slice(-1), self.spectrum)
 
     @property
     def controls_r2(self) -> float:
-        return self._explained_by(slice(self.player_columns, -1))
+        controls = slice(self.player_columns, -1)
+        return self._explained_by(controls, np.linalg.eigh(self.joint[controls, controls]))
 
     @property
     def features(self) -> frozenset[Feature]:
@@ -65,8 +81,8 @@ class Dataset:
             "controls": self.options.controls,
             "weights": self.options.weights,
             "clusters": self.options.respondent,
-            "matrix": self.cases is None,
-            "pairwise": self.cases is not None and not self.cases.complete,
+            "matrix": self.design is None,
+            "pairwise": self.design is not None and not self.design.complete,
         }
         return frozenset(feature for feature, is_present in present.items() if is_present)
 
@@ -76,7 +92,7 @@ class Dataset:
 
     def samples(self) -> Samples:
         """A batch of one."""
-        rows = (lambda _: self.rows()) if self.cases is not None and self.cases.complete else None
+        rows = (lambda _: self.rows()) if self.design is not None and self.design.complete else None
         return replace(self.samples_from(self.joint[None]), rows=rows)
 
     def samples_from(self, joints: Floats) -> Samples:
@@ -87,7 +103,7 @@ class Dataset:
         """
         size = self.player_columns
         if size + 1 < joints.shape[1]:
-            loadings = joints[:, :, size:-1] @ _inverse_root(joints[:, size:-1, size:-1])
+            loadings = joints[:, :, size:-1] @ _inverse_root(*np.linalg.eigh(joints[:, size:-1, size:-1]))
             joints = joints - loadings @ loadings.mT
         variances = np.einsum("sii->si", joints)[:, :size]
         scales = (variances > NEGLIGIBLE_VARIANCE) / np.sqrt(variances.clip(NEGLIGIBLE_VARIANCE))
@@ -108,14 +124,13 @@ class Dataset:
             raise InputError(f"{user} needs complete rows. Use --missing listwise or --missing level.")
         return self.cases
 
-    def _explained_by(self, columns: slice) -> float:
-        parts = self.joint[-1, columns] @ _inverse_root(self.joint[columns, columns])
+    def _explained_by(self, columns: slice, spectrum: tuple[Floats, Floats]) -> float:
+        parts = self.joint[-1, columns] @ _inverse_root(*spectrum)
         return min(float(parts @ parts), 1.0)
 
 
-def _inverse_root(matrices: Floats) -> Floats:
-    """W such that W W' is the pseudo-inverse."""
-    values, vectors = np.linalg.eigh(matrices)
+def _inverse_root(values: Floats, vectors: Floats) -> Floats:
+    """W such that W W' is the pseudo-inverse of the matrices with this spectrum."""
     scales = (values > NEGLIGIBLE_VARIANCE) / np.sqrt(values.clip(NEGLIGIBLE_VARIANCE))
     root: Floats = vectors * scales[..., None, :]
     return root

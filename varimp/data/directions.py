@@ -1,10 +1,7 @@
 """Whether the target rises or falls with each predictor."""
 
-import numpy as np
-
 from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import dependent_sets
-from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 _NO_EFFECT = 1e-9
 
@@ -14,9 +11,7 @@ def directions(dataset: Dataset) -> list[str]:
 
     A category of two levels gives the level with the higher target. Wider players have no direction.
     """
-    samples = dataset.samples()
-    validities = samples.validities[0]
-    coefficients = np.linalg.pinv(samples.correlations[0], NEGLIGIBLE_VARIANCE, hermitian=True) @ validities
+    validities, coefficients = dataset.samples().validities[0], dataset.coefficients
     without_coefficient = {name for names in dependent_sets(dataset) for name in names}
 
     def word(column: int, effect: float) -> str:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import islice
@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from varimp.core.errors import InputError, reason_of, suggest
-from varimp.core.text import byte_size, read_text
+from varimp.core.text import byte_size
+from varimp.data.text_file import read_utf8
 
 MAX_TEXT_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 100_000_000
@@ -30,42 +31,39 @@ _SEPARATORS = "\t;|, "
 class Grid:
     """Lines that are not empty."""
 
+    name: str
     head: list[Line]
     rest: Iterator[Line]
     separator: str | None  # None for a sheet
     notes: tuple[str, ...] = ()
+    text: bytes = b""  # all of a text file, as UTF-8
 
 
 def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal: str | None = None) -> Grid:
     """A workbook's own numbers are written with the mark `decimal`, by default a point."""
     if path.suffix.lower() in WORKBOOKS:
         return _sheet_grid(path, landmark, sheet, decimal or ".")
-    text = read_text(path, MAX_TEXT_BYTES).rstrip("\x1a\0")
-    if "\0" in text:
-        raise InputError(
-            f"{path.name} is not a text file. Give CSV, TSV, Excel (.xlsx) or Parquet (.parquet)."
-        )
-    separator = _separator(text[:1_000_000], landmark)
-    lines = _filled(_split(text, separator, path.name))
-    return Grid(list(islice(lines, HEAD_LINES)), lines, separator)
+    text = read_utf8(path, MAX_TEXT_BYTES)
+    separator = _separator(text[:1_000_000].decode(errors="ignore"), landmark)
+    lines = filled(split_lines(text, separator, path.name))
+    return Grid(path.name, list(islice(lines, HEAD_LINES)), lines, separator, text=text)
 
 
 def filled_cells(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _filled(lines: Iterator[Line]) -> Iterator[Line]:
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
     return (line for line in lines if any(map(str.strip, line[1])))
 
 
-def _split(text: str, separator: str, name: str) -> Iterator[Line]:
-    # Bytes, because StringIO would hold four for each character.
-    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
-    reader, start = csv.reader(stream, delimiter=separator, skipinitialspace=True), 1
+def split_lines(text: bytes, separator: str, name: str, first: int = 1) -> Iterator[Line]:
+    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    reader, start = csv.reader(stream, delimiter=separator, skipinitialspace=True), first
     try:
         for cells in reader:
             yield start, cells
-            start = reader.line_num + 1
+            start = reader.line_num + first
     except csv.Error:
         raise InputError(f"{name}, line {start}: a cell does not end. Close its quotation mark.") from None
 
@@ -90,7 +88,7 @@ def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str
     fitting = [name for name, lines in sheets.items() if any(landmark(row) for _, row in lines[:HEAD_LINES])]
     chosen = next(iter(fitting or sheets))
     notes = [f"Read the sheet '{chosen}'. Choose another with --sheet."] if len(sheets) > 1 else []
-    return Grid(sheets[chosen][:HEAD_LINES], iter(sheets[chosen][HEAD_LINES:]), None, tuple(notes))
+    return Grid(path.name, sheets[chosen][:HEAD_LINES], iter(sheets[chosen][HEAD_LINES:]), None, tuple(notes))
 
 
 def _read_sheets(path: Path, wanted: str | None, decimal: str) -> dict[str, list[Line]]:
@@ -112,7 +110,7 @@ def _read_sheets(path: Path, wanted: str | None, decimal: str) -> dict[str, list
                     for row in sheet.to_python(skip_empty_area=False)
                 ]
                 _fill_down(rows, sheet.merged_cell_ranges if knows_merges else [])
-                sheets[name] = list(_filled(enumerate(rows, 1)))
+                sheets[name] = list(filled(enumerate(rows, 1)))
             return sheets
     except (CalamineError, OSError) as error:
         raise InputError(

@@ -5,13 +5,14 @@ quick at any size, change much without them.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from varimp.core.arrays import Floats, Integers
-from varimp.data.cases import Cases
 from varimp.data.dataset import Dataset
+from varimp.data.design import Design
 from varimp.data.validity import are_valid
 from varimp.data.wording import listed
 from varimp.methods.relative_weights import relative_weights_scores
@@ -19,18 +20,22 @@ from varimp.methods.relative_weights import relative_weights_scores
 _FEW_ROWS = 5
 _FAR_OUT = 4  # standard deviations
 _SHARE_OF_VARIANCE = 0.04
+_HEAVY = 0.001  # as a share of all weight
 _MOST_COLUMNS_TRIED = 12
 _NOTICEABLE = 0.01  # as a share of R²
 
 
 def deciding_rows(dataset: Dataset) -> Iterator[str]:
-    cases = dataset.cases
-    if cases is None or not (suspects := list(islice(_suspects(cases), _MOST_COLUMNS_TRIED))):
+    design = dataset.design
+    if design is None or not (suspects := list(islice(_suspects(design), _MOST_COLUMNS_TRIED))):
         return
     owners = [place for place, player in enumerate(dataset.players) for _ in player]
     before = _weights(dataset, dataset.joint[None])
+    # Adding the other suspects to the rest keeps the digits that subtracting an outlier would lose.
+    every_suspect = np.unique(np.concatenate([rows for _, rows in suspects]))
+    rest = design.moments_without(every_suspect)
     for column, rows in suspects:
-        joint = cases.without(rows).correlations()
+        joint = (rest + design.moments_in(np.setdiff1d(every_suspect, rows))).correlations(design.indicators)
         if not are_valid(joint)[0]:
             continue
         after = _weights(dataset, joint)
@@ -38,9 +43,9 @@ def deciding_rows(dataset: Dataset) -> Iterator[str]:
         decided = change > np.maximum(np.minimum(before, after), _NOTICEABLE * max(before.sum(), after.sum()))
         player = owners[column] if column < len(owners) else int((change * decided).argmax())
         if decided[player]:
-            one = len(rows) == 1
+            one, labels = len(rows) == 1, design.labels[design.in_table(rows)]
             yield (
-                f"{dataset.row_word.capitalize()}{'' if one else 's'} {listed(cases.labels[rows])}, where "
+                f"{dataset.row_word.capitalize()}{'' if one else 's'} {listed(labels)}, where "
                 f"{dataset.column_names[column]} is extreme, decide{'s' if one else ''} the score of "
                 f"{dataset.names[player]}: without {'it' if one else 'them'} its relative weight is "
                 f"{after[player]:.2g}, not {before[player]:.2g}. Check {'that row' if one else 'those rows'}."
@@ -52,17 +57,23 @@ def _weights(dataset: Dataset, joint: Floats) -> Floats:
     return weights
 
 
-def _suspects(cases: Cases) -> Iterator[tuple[int, Integers]]:
+def _suspects(design: Design) -> Iterator[tuple[int, Integers]]:
     """Columns with their extreme rows, the most extreme first, and rare levels of categories last."""
-    limit = max(_FAR_OUT, np.sqrt(_SHARE_OF_VARIANCE * len(cases)))
-    leverage = 1 if cases.weights is None else np.sqrt(cases.weights / cases.weights.mean())
+    limit = max(_FAR_OUT, np.sqrt(_SHARE_OF_VARIANCE * len(design)))
+    leverage = 1.0 if design.weights is None else np.sqrt(design.weights / design.weights.mean())
+    # A heavy row would hide itself, by pulling the mean its way.
+    has_heavy_row = np.max(leverage) ** 2 > _HEAVY * len(design)
+    means, deviations = (
+        replace(design, weights=None) if has_heavy_row else design
+    ).moments.means_and_deviations()
+    extremes = [
+        (0, 1) if term.marked else term.column.extremes for term in design.terms for _ in range(term.width)
+    ]
+    reach = np.abs(np.transpose(extremes) - design.centres - means).max(axis=0) * np.max(leverage)
     found = []
-    for place, column in enumerate(cases.values):
-        scaled = column if cases.weights is None else column * leverage
-        farthest = max(np.fmax.reduce(scaled), -np.fmin.reduce(scaled))
-        if farthest > limit:
-            distances = np.nan_to_num(np.abs(scaled))
-            rows = np.flatnonzero(distances > limit)
+    for place in np.flatnonzero((reach > limit * deviations) & (deviations > 0)).tolist():
+        distances = np.abs(design.centred(place) - means[place]) * (leverage / deviations[place])
+        if len(rows := np.flatnonzero(distances > limit)):
             rows = np.sort(rows[np.argsort(-distances[rows])[:_FEW_ROWS]])
-            found.append((bool(cases.indicators[place]), -farthest, place, rows))
+            found.append((bool(design.indicators[place]), -distances[rows].max(), place, rows))
     return ((place, rows) for _, _, place, rows in sorted(found))

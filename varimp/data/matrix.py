@@ -12,7 +12,9 @@ from varimp.core.errors import InputError
 from varimp.data.grid import Line, read_grid
 from varimp.data.numbers import MISSING_WORDS, readings
 from varimp.data.options import tidy
-from varimp.data.table import PARQUET, TEXT, Source, as_path, read_parquet
+from varimp.data.sources import PARQUET, as_path, open_parquet
+from varimp.data.table import Source
+from varimp.data.text_arrays import TEXT
 from varimp.data.wording import listed, quoted
 
 MAX_SIZE = 2000
@@ -61,7 +63,8 @@ def read_labelled_matrix(source: Source, sheet: str | None = None) -> Matrix:
         return _from_lines("The matrix", _frame_lines(source), empty)
     path = as_path(source)
     if path.suffix.lower() in PARQUET:
-        return _from_lines(path.name, _frame_lines(read_parquet(path)))
+        with open_parquet(path) as file:
+            return _from_lines(path.name, _frame_lines(file.read().to_pandas()))
     grid = read_grid(path, lambda cells: sum(map(_is_number, cells)) > 1, sheet)
     lines = [*grid.head, *grid.rest]
     _check_size(path.name, len(lines))

@@ -17,12 +17,13 @@ _WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
 def complete_rows(columns: Sequence[Column], among: Flags) -> Flags:
     rows = among.copy()
     for column in columns:
-        rows &= ~column.absent
+        if column.has_gaps:
+            rows &= ~column.absent
     return rows
 
 
 def rows_with_a_pair(columns: Sequence[Column], among: Flags) -> Flags:
-    present = np.zeros(len(among), np.int64)
+    present = np.zeros(len(among), np.int16)
     for column in columns:
         present += ~column.absent
     return among & (present >= 2)
@@ -30,20 +31,21 @@ def rows_with_a_pair(columns: Sequence[Column], among: Flags) -> Flags:
 
 def gaps(columns: Sequence[Column]) -> str:
     """The columns with most missing values, and how many."""
-    return listed([f"{each.name} ({each.absent.sum():,})" for each in _by_gaps(columns)], 6)
+    return listed([f"{each.name} ({each.gaps:,})" for each in _by_gaps(columns)], 6)
 
 
 def ways_out(predictors: Sequence[Column], usable: Flags) -> str:
     """The options that keep more rows. `usable` marks the rows that have all but the predictors."""
     ways = []
     numbers = [column for column in predictors if column.levels is None]
-    complete = complete_rows(predictors, usable).sum()
-    if (kept := complete_rows(numbers, usable).sum()) > complete:
+    complete = np.count_nonzero(complete_rows(predictors, usable))
+    if (kept := int(np.count_nonzero(complete_rows(numbers, usable)))) > complete:
         ways.append(f"--missing level makes missing a category of its own and keeps {counted(kept, 'row')}")
     worst = [column.name for column in _by_gaps(predictors)]
     for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
-        kept = complete_rows([each for each in predictors if each.name not in worst[:count]], usable).sum()
-        if kept - complete >= _WORTH_EXCLUDING * (usable.sum() - complete):
+        others = [each for each in predictors if each.name not in worst[:count]]
+        kept = int(np.count_nonzero(complete_rows(others, usable)))
+        if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):
             ways.append(f"{option('exclude', worst[:count])} keeps {counted(kept, 'row')}")
             break
     ways.append("--missing pairwise takes each correlation from the rows that have both columns")
@@ -52,8 +54,8 @@ def ways_out(predictors: Sequence[Column], usable: Flags) -> str:
 
 def check_pairs(dataset: Dataset) -> str:
     """Refuse a pair that has no correlation; else say how many rows the correlations rest on."""
-    assert dataset.cases is not None
-    common = dataset.cases.common_rows()
+    assert dataset.design is not None
+    common = dataset.design.moments.counts[0]
     first, second = (dataset.column_names[place] for place in np.argwhere(common == common.min())[-1])
     if common.min() < 3:
         raise InputError(
@@ -67,4 +69,4 @@ def check_pairs(dataset: Dataset) -> str:
 
 
 def _by_gaps(columns: Sequence[Column]) -> list[Column]:
-    return sorted((each for each in columns if each.absent.any()), key=lambda each: -int(each.absent.sum()))
+    return sorted((each for each in columns if each.has_gaps), key=lambda each: -each.gaps)

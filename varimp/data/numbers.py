@@ -1,9 +1,15 @@
 """Numbers as people write them: with a decimal point or comma, thousands marks, a currency or %."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from varimp.core.arrays import Flags, Floats
+from varimp.data.text_arrays import with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
 MISSING_WORDS = EXCEL_ERRORS.union(
@@ -15,10 +21,34 @@ _PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _DECORATION = '^\'|^="|"$|[$€£¥₹%]|^(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)$'
 _SPACED_THOUSANDS = "[-+]?\\d{1,3}([ '’\u00a0\u202f\u2009]\\d{3})+([.,]\\d*)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(M\d{2,3})*M\d{3}(D\d*)?"
+_FRACTION = re.compile(r"[-+]?(?![1-9][0-9]{0,2}[.,][0-9]{3}$)[0-9]*([.,])[0-9]+([eE][-+]?[0-9]+)?")
+_PLAINLY_MISSING = pa.array(
+    sorted({spell(word) for word in MISSING_WORDS - {"none"} for spell in (str.lower, str.upper)})
+)
+
+
+def mark_shown_by(cells: pa.ChunkedArray) -> str | None:
+    """The decimal mark of the first cell that is a bare fraction and could not be thousands."""
+    fractions = (_FRACTION.fullmatch(cell.strip()) for cell in cells.to_pylist() if cell)
+    return next((found[1] for found in fractions if found), None)
+
+
+def bare_numbers(cells: pa.ChunkedArray, mark: str) -> Floats | None:
+    """The quick way for most columns. None unless all cells are missing or bare numbers with this mark."""
+    with suppress(pa.ArrowInvalid):
+        return _converted(cells, mark)
+    with suppress(pa.ArrowInvalid):
+        cells = pc.utf8_trim_whitespace(cells)
+        return _converted(pc.if_else(pc.is_in(cells, _PLAINLY_MISSING), None, cells), mark)
+    return None
+
+
+def _converted(cells: pa.ChunkedArray, mark: str) -> Floats:
+    return np.asarray((cells if mark == "." else with_marks_swapped(cells)).cast(pa.float64()))
 
 
 def matches(cells: "pd.Series[str]", pattern: str) -> Flags:
-    return cells.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+    return np.asarray(pc.match_substring_regex(pa.array(cells), f"^(?:{pattern})$").fill_null(False))
 
 
 def readings(cells: "pd.Series[str]") -> dict[str, Floats]:

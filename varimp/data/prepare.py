@@ -7,18 +7,22 @@ from itertools import count, islice
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags
+from varimp.core.arrays import Flags, Integers
 from varimp.core.errors import InputError
 from varimp.core.text import counted
 from varimp.data import missing, roles, screening
-from varimp.data.cases import encode, width_of
-from varimp.data.columns import Column, ColumnReader
+from varimp.data.codes import better_as_categories
+from varimp.data.column_reader import ColumnReader
+from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
-from varimp.data.diagnostics import better_as_categories, dependencies
+from varimp.data.design import EVERY_ROW, Design, Term
+from varimp.data.diagnostics import dependencies
 from varimp.data.grid import WORKBOOKS
 from varimp.data.matrix import read_labelled_matrix
 from varimp.data.options import EVERY_COLUMN, DataOptions
-from varimp.data.table import MAX_CELLS, Source, Table, as_path, read_table
+from varimp.data.sources import as_path, open_table
+from varimp.data.table import MAX_CELLS, Source, Table
+from varimp.data.totals import without_unlabelled_totals
 from varimp.data.validity import check_validity, is_barely_valid
 from varimp.data.wording import listed, option, quoted
 from varimp.methods.samples import Players
@@ -37,7 +41,8 @@ def prepare(source: Source, options: DataOptions) -> Dataset:
     if options.matrix:
         dataset = _from_matrix(source, options)
     else:
-        dataset = _Preparation(read_table(source, options), options).dataset()
+        with open_table(source, options) as table:
+            dataset = _Preparation(table, options).dataset()
     return replace(dataset, notes=(*dataset.notes, *dependencies(dataset)))
 
 
@@ -87,55 +92,50 @@ def _players(members: Mapping[str, list[str]], widths: Mapping[str, int], source
 class _Preparation:
     def __init__(self, table: Table, options: DataOptions) -> None:
         self.table = table
-        self.options = roles.resolved(options, list(table.frame.columns), table.name)
+        self.options = roles.resolved(options, table.names, table.name)
         self.reader = ColumnReader(table, self.options)
         self.notes = self.reader.notes
         self.notes += table.notes
-        if len(table.frame) < 3:
-            raise InputError(f"{table.name} has {counted(len(table.frame), 'row')}. At least 3 are needed.")
+        if len(table) < 3:
+            raise InputError(f"{table.name} has {counted(len(table), 'row')}. At least 3 are needed.")
 
     def dataset(self) -> Dataset:
         options, table = self.options, self.table
         target, weights = self._target(), self._weights()
-        respondent = self.reader.read(options.respondent, as_category=True) if options.respondent else None
-        predictors = self._predictors()
+        respondent, predictors = self._respondent(), self._predictors()
         controls = [self._checked(self._read(name)) for name in options.controls]
+        body = without_unlabelled_totals(table, [target, *predictors, *controls])
+        if len(body) < len(table):
+            return _Preparation(body, options).dataset()
         self._note_idle_codes()
-        rows = self._rows(target, predictors, controls, weights, respondent)
+        kept = self._rows(target, predictors, controls, weights, respondent)
+        rows = EVERY_ROW if kept.all() else np.flatnonzero(kept)
 
-        target = target.take(rows)
-        if screening.is_constant(target.values):
+        if screening.is_constant(target, rows):
             raise InputError(
                 f"{table.name}: {target.name} is the same in all rows used. Choose another target."
             )
         predictors, controls = self._varying(predictors, rows), self._varying(controls, rows)
-        by_name = {column.name: column for column in predictors}
+        by_name = {column.name: Term.of(column, rows) for column in predictors}
         members = roles.players_of(list(by_name), options)
-        players = _players(members, {each.name: width_of(each) for each in predictors}, table.name)
-        columns = [*(by_name[name] for group in members.values() for name in group), *controls, target]
-        if sum(map(width_of, columns)) * rows.sum() > MAX_CELLS:
-            raise InputError(f"{table.name}: its categories make over {MAX_CELLS:,} cells. Leave some out.")
-        cases = encode(
-            columns,
-            table.frame.index if rows.all() else table.frame.index[rows],
-            None if weights is None else weights.values[rows] / weights.values[rows].max(),
-            None if respondent is None else pd.factorize(respondent.values[rows])[0],
-        )
-        self._note_categories(predictors)
-        self.notes += better_as_categories(predictors, cases)
+        players = _players(members, {name: term.width for name, term in by_name.items()}, table.name)
+        terms = [by_name[name] for group in members.values() for name in group]
+        terms += [Term.of(column, rows) for column in (*controls, target)]
+        design = self._design(terms, rows, weights, respondent)
+        self._note_categories([*by_name.values()])
+        self.notes += better_as_categories(predictors, design)
         dataset = Dataset(
             source=table.name,
             options=options,
             names=tuple(members),
             players=players,
-            column_names=tuple(column.name for column in columns for _ in range(width_of(column))),
-            joint=cases.correlations()[0],
-            cases=cases,
-            contrasts={each.name: levels for each in predictors if len(levels := each.levels_present()) == 2},
-            rows_read=len(rows),
+            column_names=tuple(term.column.name for term in terms for _ in range(term.width)),
+            joint=design.moments.correlations(design.indicators)[0],
+            design=design,
+            contrasts={name: term.contrast for name, term in by_name.items() if term.contrast},
             row_word=table.row_word,
         )
-        if not cases.complete:
+        if not design.complete:
             self.notes.append(missing.check_pairs(dataset))
             cause = "Pairwise deletion causes this, as it takes each correlation from different rows."
             check_validity(dataset, cause, "Choose fewer predictors")
@@ -146,17 +146,39 @@ class _Preparation:
                 )
         return replace(dataset, notes=tuple(self.notes))
 
+    def _design(
+        self, terms: list[Term], rows: Integers | slice, weights: Column | None, respondent: Column | None
+    ) -> Design:
+        complete = self.options.missing != "pairwise" or not any(
+            term.column.absent[rows].any() for term in terms if term.column.has_gaps
+        )
+        given = None if weights is None else weights.floats[rows]
+        scaled = None if given is None else given / given.max()
+        design = Design(terms, rows, self.table.labels, scaled, respondent, complete)
+        if len(design.indicators) * len(design) > MAX_CELLS:
+            raise InputError(
+                f"{self.table.name}: its categories make over {MAX_CELLS:,} cells. Leave some out."
+            )
+        return design
+
     def _read(self, name: str) -> Column:
-        return self.reader.read(name, as_category=name in self.options.categorical)
+        return self.reader.read(name, self.table.column(name), name in self.options.categorical)
 
     def _refuse(self, column: Column, faults: Flags, problem: str) -> None:
         if faults.any():
-            place = self.table.place(self.table.frame.index[faults][0])
-            raise InputError(f"{place}: {column.name} is {column.values[faults][0]:g}, {problem}")
+            row = int(faults.argmax())
+            raise InputError(f"{self.table.place(row)}: {column.name} is {column.values[row]:g}, {problem}")
+
+    def _respondent(self) -> Column | None:
+        if not (name := self.options.respondent):
+            return None
+        cells = self.table.column(name)
+        # Spelling out a million numbers as levels would take longer than all else.
+        return self.reader.read(name, cells, as_category=cells.dtype.kind not in "iuf")
 
     def _target(self) -> Column:
         target = self._read(self.options.target)
-        if target.absent.all():
+        if target.is_empty:
             raise InputError(f"{self.table.name}: {target.name} is empty. Choose another target.")
         if target.levels is not None:
             if len(target.levels) > 2 or self.options.log_target:
@@ -174,7 +196,7 @@ class _Preparation:
         self._refuse(
             target, target.values <= 0, "which has no log. Use --missing-codes, or drop --log-target."
         )
-        return Column(target.name, np.log(target.values))
+        return Column(target.name, np.log(target.floats))
 
     def _weights(self) -> Column | None:
         if self.options.weights is None:
@@ -192,11 +214,15 @@ class _Preparation:
     def _predictors(self) -> list[Column]:
         options, predictors = self.options, []
         asked_for = {*(options.predictors or ()), *roles.grouped_columns(options), *options.categorical}
-        for name in roles.candidates(options, list(self.table.frame.columns)):
-            column = self._read(name) if name in asked_for else self._read_perhaps_an_id(name)
-            if column.absent.all():
+        for name in roles.candidates(options, self.table.names):
+            column = self._read(name) if name in asked_for else self._read_unasked(name)
+            if column is None:
+                self.notes.append(
+                    f"Left out {name}: with hundreds of different texts, it looks like a label."
+                )
+            elif column.is_empty:
                 self.notes.append(f"Left out {name}: it is empty.")
-            elif screening.is_constant(self._with_gaps_as_asked(column).values):
+            elif screening.is_constant(self._with_gaps_as_asked(column)):
                 self.notes.append(f"Left out {name}: it is constant.")
             elif name not in asked_for and (reason := screening.why_no_driver(column)):
                 self.notes.append(f"Left out {name}: {reason}")
@@ -213,13 +239,17 @@ class _Preparation:
             )
         return predictors
 
-    def _read_perhaps_an_id(self, name: str) -> Column:
+    def _read_unasked(self, name: str) -> Column | None:
+        """None for free text, which would take longer to read than all else."""
+        cells = self.table.column(name)
+        if screening.is_free_text(name, cells):
+            return None
         try:
-            return self._read(name)
+            return self.reader.read(name, cells)
         except InputError:
             if not screening.named_like_an_id(name):
                 raise
-            return self.reader.read(name, as_category=True)
+            return self.reader.read(name, cells, as_category=True)
 
     def _with_gaps_as_asked(self, column: Column) -> Column:
         return column.with_missing_level() if self.options.missing == "level" else column
@@ -247,11 +277,11 @@ class _Preparation:
             usable &= weights.values > 0
         pairwise = self.options.missing == "pairwise"
         rows = (missing.rows_with_a_pair if pairwise else missing.complete_rows)(model, usable)
-        kept, gaps = int(rows.sum()), missing.gaps([*model, *design])
+        kept, gaps = int(np.count_nonzero(rows)), missing.gaps([*model, *design])
         if kept >= 3 and (rows.all() or not gaps):
             return rows
         usable = missing.complete_rows([*controls, target], usable)
-        many_lost = not pairwise and kept < _FEW_LOST * usable.sum()
+        many_lost = not pairwise and kept < _FEW_LOST * np.count_nonzero(usable)
         ways_out = f" Ways out: {missing.ways_out(predictors, usable)}" if many_lost else ""
         if kept < 3 or (many_lost and kept <= len(model)):
             raise InputError(
@@ -262,11 +292,10 @@ class _Preparation:
         self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}.{ways_out}")
         return rows
 
-    def _varying(self, columns: Sequence[Column], rows: Flags) -> list[Column]:
-        taken = [column.take(rows) for column in columns]
-        constant = [column.name for column in taken if screening.is_constant(column.values)]
+    def _varying(self, columns: Sequence[Column], rows: Integers | slice) -> list[Column]:
+        constant = [column.name for column in columns if screening.is_constant(column, rows)]
         self.notes += [f"Left out {name}: it is constant in the rows used." for name in constant]
-        return [column for column in taken if column.name not in constant]
+        return [column for column in columns if column.name not in constant]
 
     def _note_idle_codes(self) -> None:
         found = self.reader.with_codes
@@ -275,9 +304,9 @@ class _Preparation:
                 where = "any column" if name == EVERY_COLUMN else name
                 self.notes.append(f"No cell of {where} was found to hold a missing code. Check the codes.")
 
-    def _note_categories(self, predictors: Sequence[Column]) -> None:
-        categories = [column for column in predictors if column.levels is not None]
-        if sizes := [f"{column.name} ({width_of(column) + 1})" for column in categories]:
+    def _note_categories(self, predictors: Sequence[Term]) -> None:
+        categories = [term for term in predictors if term.marked]
+        if sizes := [f"{term.column.name} ({term.width + 1})" for term in categories]:
             self.notes.append(f"Taken as categories, with their numbers of levels: {listed(sizes)}.")
-        for column in categories:
-            self.notes += screening.doubts_about_levels(column)
+        for term in categories:
+            self.notes += screening.doubts_about_levels(term.column)

@@ -1,18 +1,22 @@
 """Columns that cannot be drivers: constants, row numbers, ids and free text."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Floats
-from varimp.data.columns import Column
+from varimp.core.arrays import Floats, Integers
+from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.dates import DATE
 from varimp.data.numbers import EXCEL_ERRORS
+from varimp.data.options import tidy
 from varimp.data.wording import listed, option, quoted
 
 MAX_LEVELS = 200
 
+_LONG_COLUMN = 10_000
+_WORDS = re.compile(r"[^\W\d]{4}")  # longer than a currency
 _ID_WORD = re.compile(
     r"(.* )?(id|uuid|guid)|id .*|(?![abklmr]id)[a-z]id|\(column \d+\)|unnamed \d+"
     r"|(user|customer|client|case|resp|respondent|response|record|row|order|person|subject|patient)id"
@@ -28,16 +32,20 @@ _RANKING = re.compile(r"(.* )?(rank|ranking|position)( .*)?")
 _MISSING_LOOKALIKES = {"na", "n/a", "nan", "null", "<na>", "?", ".", *EXCEL_ERRORS}
 
 
-def is_constant(values: Floats) -> bool:
-    """Whether the values that are present differ by no more than rounding."""
-    if not len(values):
-        return True
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    return not high - low > 4 * np.spacing(max(abs(low), abs(high)))
+def is_constant(column: Column, rows: Integers | slice = slice(None)) -> bool:
+    """Whether the values that are present in these rows differ by no more than rounding."""
+    if isinstance(rows, slice):
+        return not _varies(column, column.magnitude)
+    return not _varies(column.take(rows[:HEAD_ROWS]), column.magnitude) and is_constant(column.take(rows))
+
+
+def _varies(column: Column, magnitude: float) -> bool:
+    low, high = column.extremes
+    return bool(high - low > 4 * np.spacing(magnitude))
 
 
 def is_whole(values: Floats) -> bool:
-    return all((part == np.round(part)).all() for part in (values[:100], values))
+    return all((part == part.round()).all() for part in (values[:100], values))
 
 
 def named_like_an_id(name: str) -> bool:
@@ -52,23 +60,34 @@ def may_be_case_weights(column: Column) -> bool:
 
 def why_no_driver(column: Column) -> str | None:
     """Why a column that the user did not ask for by name is left out, and how to have it after all."""
-    name, values = column.name, column.present
+    name, filled = column.name, len(column.values) - column.gaps
     remedy = "Name it in --predictors to rank it."
     if _is_an_id(column):
-        if len(pd.unique(values)) < len(values):
+        if _repeats(column):
             remedy += (
                 f" It repeats: if it marks rows of one respondent, use {option('respondent', [name])}, "
                 f"and if it codes a brand or the like, {option('categorical', [name])}."
             )
         return f"it looks like an id. {remedy}"
     if column.levels is None:
-        numbers_rows = _numbers_rows(values) and not _RANKING.fullmatch(_words(name))
+        numbers_rows = _numbers_rows(column) and not _RANKING.fullmatch(_words(name))
         return f"it numbers the rows. {remedy}" if numbers_rows else None
     if all(re.fullmatch(DATE, level) for level in column.levels[:50]):
         return f"its dates are ambiguous. Write them as 2024-12-31, or use {option('categorical', [name])}."
-    if len(column.levels) > min(MAX_LEVELS, max(len(values) / 2, 5)):
-        return f"with {len(column.levels):,} different texts in {len(values):,} rows, it looks like a label."
+    if len(column.levels) > min(MAX_LEVELS, max(filled / 2, 5)):
+        return f"with {len(column.levels):,} different texts in {filled:,} rows, it looks like a label."
     return None
+
+
+def is_free_text(name: str, cells: pd.Series) -> bool:
+    """Whether the first rows of a long column already have too many words for a category."""
+    if cells.dtype.kind not in "OU" or len(cells) < _LONG_COLUMN or _may_be_an_id(name):
+        return False
+    head = cells.iloc[:HEAD_ROWS].dropna()
+    if not _WORDS.search(str(head.iloc[:20].tolist())):
+        return False
+    texts = {cell for cell in head.to_numpy() if isinstance(cell, str) and _WORDS.search(cell)}
+    return len({tidy(text) for text in texts if not re.fullmatch(DATE, text.strip())}) > 2 * MAX_LEVELS
 
 
 def doubts_about_levels(column: Column) -> list[str]:
@@ -79,8 +98,8 @@ def doubts_about_levels(column: Column) -> list[str]:
         for level in levels
         if level.lower() in _MISSING_LOOKALIKES
     ]
-    folded = [level.casefold() for level in levels]
-    if alike := [quoted(level) for level in levels if folded.count(level.casefold()) > 1]:
+    folded = Counter(level.casefold() for level in levels)
+    if alike := [quoted(level) for level in levels if folded[level.casefold()] > 1]:
         notes.append(
             f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
         )
@@ -91,19 +110,30 @@ def _words(name: str) -> str:
     return re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
+def _may_be_an_id(name: str) -> bool:
+    return named_like_an_id(name) or bool(_PERHAPS_AN_ID.fullmatch(_words(name)))
+
+
 def _is_an_id(column: Column) -> bool:
     """A `participant` of yes or no is none, and an `index` is one only if no value repeats."""
-    clearly, values = named_like_an_id(column.name), column.present
-    if not (clearly or _PERHAPS_AN_ID.fullmatch(_words(column.name))) or not is_whole(values):
+    if not _may_be_an_id(column.name) or not is_whole(column.present):
         return False
-    distinct = len(pd.unique(values))
-    return distinct > 2 if clearly else distinct == len(values)
+    if named_like_an_id(column.name):
+        return any(len(pd.unique(part)) > 2 for part in (column.present[:HEAD_ROWS], column.present))
+    return not _repeats(column)
 
 
-def _numbers_rows(values: Floats) -> bool:
-    if len(values) < 8 or not is_whole(values) or np.ptp(values) != len(values) - 1:
+def _repeats(column: Column) -> bool:
+    if column.levels is not None:
+        return len(column.levels) < len(column.values) - column.gaps
+    return bool((np.diff(np.sort(column.present)) == 0).any())
+
+
+def _numbers_rows(column: Column) -> bool:
+    (low, high), count = column.extremes, len(column.values) - column.gaps
+    if count < 8 or high - low != count - 1 or not is_whole(values := column.present):
         return False
-    are_years = 1800 < values.min() < values.max() < 2200
-    if values.min() in (0, 1):
-        return len(pd.unique(values)) == len(values)
+    are_years = 1800 < low < high < 2200
+    if low in (0, 1):
+        return not _repeats(column)
     return not are_years and bool((np.diff(values) == 1).all())

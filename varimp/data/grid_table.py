@@ -1,0 +1,105 @@
+"""The table under a header: which lines are cases, and their cells by column."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from varimp.core.errors import InputError
+from varimp.data.bulk import Bulk, split_in_bulk
+from varimp.data.grid import Grid, Line, filled
+from varimp.data.table import Table, check_size, column_names
+from varimp.data.wording import listed
+
+_CELLS_AT_ONCE = 500_000
+_DIGITS = re.compile(r"[-+.,\d\s]*")
+
+
+def table_below(header: Line, grid: Grid, name: str) -> Table:
+    """What stands above the header is a title."""
+    top, cells = header
+    row_word = "row" if grid.separator is None else "line"
+    if _DIGITS.fullmatch("".join(cells)) and [*filter(None, cells)][:2] not in (["0", "1"], ["1", "2"]):
+        raise InputError(f"{name} has no header. Add a first {row_word} with the names of the columns.")
+    head = [line for line in grid.head if line[0] > top]
+    if head and all(len(row) == len(cells) + 1 and row[-1].strip() for _, row in head):
+        cells = ["", *cells]  # R's write.table gives the column of row names no header
+    place = f"{name}, {row_word}"
+    found = _in_bulk(grid, head[0][0], cells, place) if head else None
+    body, notes = found or _line_by_line(chain(head, grid.rest), cells, place, name)
+    check_size(name, len(body.numbers), len(cells))
+    kept = [
+        (heading, column)
+        for cell, heading, column in zip(cells, column_names(cells), body.columns, strict=True)
+        if cell.strip() or any(column.unique().to_pylist())
+    ]
+    return Table(
+        name,
+        [heading for heading, _ in kept],
+        pd.Index(body.numbers),
+        lambda at: pd.Series(pd.arrays.ArrowExtensionArray(kept[at][1]), copy=False),
+        row_word,
+        grid.separator,
+        (*grid.notes, *notes),
+    )
+
+
+def _in_bulk(grid: Grid, first: int, header: list[str], place: str) -> tuple[Bulk, list[str]] | None:
+    """The same as line by line, but only odd lines are looked at. None if that cannot be done."""
+    if not (split := split_in_bulk(grid, first, header)):
+        return None
+    (body, odd), notes = split, list[str]()
+    cases = {number for number, _ in _cases(filled(odd), header, place, notes)}
+    if not body.has(cases):
+        return None
+    return body.without({number for number, _ in odd} - cases), notes
+
+
+def _line_by_line(lines: Iterator[Line], header: list[str], place: str, name: str) -> tuple[Bulk, list[str]]:
+    width, numbers, notes = len(header), list[int](), list[str]()
+    columns: list[list[pa.Array]] = [[] for _ in header]
+    cases = _cases(lines, header, place, notes)
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
+        cells: list[str] = []
+        for number, row in islice(cases, _CELLS_AT_ONCE // width + 1):
+            numbers.append(number)
+            cells += row
+        if not cells:
+            break
+        check_size(name, len(numbers), width)
+        block = pa.array(cells, pa.string())
+        for at, parts in enumerate(columns):
+            parts.append(block.take(np.arange(at, len(block), width)))
+    return Bulk(
+        np.array(numbers, np.int64), [pa.chunked_array(parts, pa.string()) for parts in columns]
+    ), notes
+
+
+def _cases(lines: Iterable[Line], header: list[str], place: str, notes: list[str]) -> Iterator[Line]:
+    """The lines that hold a case, all as wide as the header."""
+    width, named = len(header), max(place for place, cell in enumerate(header, 1) if cell.strip())
+    remarks, short = [], []
+    for number, cells in lines:
+        if cells == header:
+            continue
+        if len(cells) < width and any("\n" in cell for cell in cells):
+            raise InputError(f"{place} {number}: a cell does not end. Close its quotation mark.")
+        if named > 1 and not any(cells[1:]) and (len(cells) == 1 or " " in cells[0].strip()):
+            remarks.append(number)
+            continue
+        if len(cells) > named and any(map(str.strip, cells[named:])):
+            raise InputError(
+                f"{place} {number}: there are more cells than the header's {named}. Name every column, "
+                "and put quotation marks around any cell that holds the separator."
+            )
+        if len(cells) < named:
+            short.append(number)
+        yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
+    if remarks:
+        notes.append(f"{place} {listed(remarks)}: passed over as a remark, since only one cell is filled.")
+    if short:
+        notes.append(f"{place} {listed(short)}: fewer cells than the header. The last ones count as missing.")

@@ -1,0 +1,86 @@
+"""The table in a DataFrame, a Parquet file, a text file or a workbook."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import pyarrow as pa
+
+from varimp.core.errors import InputError, reason_of
+from varimp.data.grid import filled_cells, read_grid
+from varimp.data.grid_table import table_below
+from varimp.data.options import DataOptions, tidy
+from varimp.data.table import Source, Table, check_size, column_names
+from varimp.data.totals import without_labelled_totals
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+PARQUET = (".parquet", ".pq")
+
+_WITHOUT_OBJECTS = {
+    pa.bool_(): pd.BooleanDtype(),
+    **{text: pd.ArrowDtype(text) for text in (pa.string(), pa.large_string())},
+}
+
+
+def as_path(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"The data must be a pandas DataFrame or a path, not a {type(source).__name__}.")
+    return Path(source).expanduser()
+
+
+@contextmanager
+def open_table(source: Source, options: DataOptions) -> Iterator[Table]:
+    if isinstance(source, pd.DataFrame):
+        yield Table(
+            "The DataFrame", column_names(source.columns), source.index, lambda at: source.iloc[:, at]
+        )
+    elif (path := as_path(source)).suffix.lower() in PARQUET:
+        with open_parquet(path) as file:
+            yield _parquet_table(file, path.name)
+    else:
+        yield _written_table(path, options)
+
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator["ParquetFile"]:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path, pre_buffer=False) as file:
+            check_size(path.name, file.metadata.num_rows, file.metadata.num_columns)
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({reason_of(error)}). Check the file.") from None
+
+
+def _parquet_table(file: "ParquetFile", name: str) -> Table:
+    schema = file.schema_arrow
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    fields = [field for field in schema.names if field not in index]
+
+    def fetch(place: int) -> pd.Series:
+        column = file.read([fields[place]], use_threads=False).column(0)
+        cells: pd.Series = column.to_pandas(types_mapper=_WITHOUT_OBJECTS.get)
+        return cells
+
+    return Table(name, column_names(fields), pd.RangeIndex(1, file.metadata.num_rows + 1), fetch)
+
+
+def _written_table(path: Path, options: DataOptions) -> Table:
+    def names_target(cells: list[str]) -> bool:
+        target = options.target.casefold()
+        if target not in tidy(" ".join(cells)).casefold():  # much quicker than cell by cell
+            return False
+        return filled_cells(cells) > 1 and target in (tidy(cell).casefold() for cell in cells)
+
+    grid = read_grid(path, names_target, options.sheet, options.decimal)
+    if not grid.head:
+        raise InputError(f"{path.name} is empty. Give a table with a header and a row for each case.")
+    candidates = [line for line in grid.head if names_target(line[1])] or grid.head
+    header = max(candidates, key=lambda line: filled_cells(line[1]))
+    return without_labelled_totals(table_below(header, grid, path.name))
