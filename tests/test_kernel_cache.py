@@ -41,6 +41,17 @@ def test_processes_that_start_together_compile_a_kernel_once_and_say_so(tmp_path
     assert compilations_and_note(start(tmp_path)) == (0, "")
 
 
+def test_helper_processes_that_compile_have_their_parent_say_so_once(tmp_path):
+    prelude = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from varimp.core.elsewhere import call_elsewhere\n"
+        "announce_compiling(True)\n"
+        "list(ThreadPoolExecutor(2).map(call_elsewhere, [streams.stage_streams] * 2, '12', [range(2)] * 2))"
+    )
+    compilations, note = compilations_and_note(start(tmp_path, prelude))
+    assert (compilations, note.count("Compiling kernels")) == (0, 1)
+
+
 def test_script_compiles_silently_and_mends_a_cache_that_a_crash_emptied(tmp_path):
     assert compilations_and_note(start(tmp_path, prelude="")) == (1, "")
     for path in tmp_path.rglob("*.nb?"):

@@ -13,10 +13,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar, cast
 
-from varimp.core.compile_note import announce_compiling
+from varimp.core.compile_note import note_compiling, pass_notes_to
 from varimp.core.errors import Raised, RunError, reason_of
 
 Result = TypeVar("Result")
@@ -58,7 +59,7 @@ def serve() -> None:
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the function prints must not reach the pipe
-    announce_compiling(False)  # every helper would repeat it
+    pass_notes_to(partial(_send, replies))
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
     reply: tuple[object, Exception | None]
@@ -93,7 +94,9 @@ class _Helper:
         assert self.process.stdin and self.process.stdout
         try:
             _send(self.process.stdin, request)
-            return cast(_Reply, pickle.loads(pickle.load(self.process.stdout)))
+            while isinstance(message := pickle.loads(pickle.load(self.process.stdout)), bool):
+                note_compiling(kept=message)
+            return cast(_Reply, message)
         except (EOFError, OSError, pickle.UnpicklingError):
             self.end()
             status = self.process.returncode

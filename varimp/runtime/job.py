@@ -1,30 +1,26 @@
 """A job, and what a worker checks before it computes or writes anything."""
 
 import pickle
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
 from varimp.core.elsewhere import call_elsewhere
-from varimp.runtime.places import StorageError
+from varimp.runtime.saving import compute_and_save, patiently
 from varimp.runtime.store import Store
 from varimp.study.plan import Block, Chunk
-
-Result = TypeVar("Result")
 
 SAME_EVERYWHERE = ("varimp", "numpy", "scipy", "numba", "zarr")
 
 _MOST_THREADS = 4  # beyond this, the Python between kernels would queue for the GIL
-_RETRY_SECONDS = 2.0
 
 
 class _SerialAlgebra:
@@ -54,17 +50,6 @@ class _SerialAlgebra:
 _serial_algebra = _SerialAlgebra()
 
 
-def _patiently(action: Callable[[], Result], seconds: float) -> Result:
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return action()
-        except StorageError:
-            if time.monotonic() >= deadline:
-                raise
-            time.sleep(_RETRY_SECONDS)
-
-
 @dataclass(frozen=True)
 class Job:
     """Computes one block and stores it. Running it twice does no harm."""
@@ -78,14 +63,14 @@ class Job:
     def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
         store = Store(self.store)
-        if _patiently(partial(store.document, self.segment), store.place.patience) is None:
+        if patiently(partial(store.document, self.segment), store) is None:
             return f"it does not see the store {self.store}"
+        task = partial(compute_and_save, self.work, store, self.segment, self.chunk)
         if get_worker().state.nthreads > _MOST_THREADS:
-            block = call_elsewhere(self.work)
+            call_elsewhere(task)
         else:
             with _serial_algebra():
-                block = self.work()
-        _patiently(partial(store.write, self.segment, self.chunk, block), store.place.patience)
+                task()
         return None
 
 
