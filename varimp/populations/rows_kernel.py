@@ -84,7 +84,7 @@ def _accumulate(values: Vectors, size: int, count: int, means: Vectors, products
 def draw_rows(
     streams: Keys, n: int, model: Model, measures: Measures, room: Floats, products: Floats, kept: Floats
 ) -> None:
-    """Sum each sample's centred cross-products. `kept` takes the rows of a single sample, or is empty."""
+    """Sum each sample's centred cross-products. `kept` takes (sample, row, variable), or is empty."""
     last, size, terms = len(streams) - 1, products.shape[1], model.forms.shape[1]
     means = vectors_in(room)
     values, offset, sums = means[size:], means[3 * size :], means[3 * size + 1 :]
@@ -101,7 +101,8 @@ def draw_rows(
                 draw_into_lane(streams[first + lane], lane, size + measures.errors, values)
             _make_true_values(factor, size, form, terms, offset[0], values)
             _measure(measures, lanes, values)
-            for variable in range(size if len(kept) else 0):
-                kept[row, variable] = values[variable, 0]
+            for lane in range(lanes if len(kept) else 0):
+                for variable in range(size):
+                    kept[first + lane, row, variable] = values[variable, lane]
             _accumulate(values, size, row + 1, means, sums)
         write_lanes(products, first, last, sums)

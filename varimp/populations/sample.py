@@ -1,5 +1,7 @@
 """Samples from drawn populations. Their settings alone decide whether cross-products or rows come first."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -19,6 +21,7 @@ from varimp.populations.population import Population, measured
 from varimp.populations.rows_kernel import Measures, Model, draw_rows
 from varimp.populations.wishart import cross_products_seconds, draw_cross_products
 
+_TABLE_VALUES = 1_000_000
 _SINGULAR = "A predictor is a linear function of the others in this sample."
 _CONSTANT = "A variable has the same value in every row of this sample."
 
@@ -36,6 +39,29 @@ class Sample(Settings):
             raise SettingError(problem, "n")
 
 
+def _tables_at_once(n: int, predictors: int) -> int:
+    return max(1, min(LANES, _TABLE_VALUES // (n * (predictors + 1))))
+
+
+@dataclass
+class _RowsOnDemand:
+    """Draws the rows of neighbouring samples together, since methods ask for them in order."""
+
+    draw_tables: Callable[[Populations, Keys], Floats]  # (sample, row, variable), with the outcome last
+    drawn: Populations
+    streams: Keys
+    n: int
+    _held: dict[int, Floats] = field(default_factory=dict)
+
+    def __call__(self, place: int) -> Rows:
+        if (table := self._held.pop(place, None)) is None:
+            count = _tables_at_once(self.n, self.drawn.validities.shape[1])
+            places = list(range(len(self.drawn))[place : place + count])
+            table, *later = self.draw_tables(self.drawn.take(places), self.streams[places])
+            self._held = dict(enumerate(later, place + 1))
+        return Rows(table[:, :-1].copy(), table[:, -1].copy())
+
+
 def draw_samples(
     population: Population, drawn: Populations, sample: Sample | None, streams: Keys
 ) -> tuple[Samples, Floats, dict[int, str]]:
@@ -45,10 +71,12 @@ def draw_samples(
         result, rows = measured(population, drawn), None
     elif population.is_normal:
         observed = measured(population, drawn)
-        rows = partial(_rows_for_cross_products, observed, sample.n, streams.copy())
+        rows = _RowsOnDemand(
+            partial(_tables_for_cross_products, sample.n), observed, streams.copy(), sample.n
+        )
         result = _draw_cross_products(observed, sample.n, streams.copy())
     else:
-        rows = partial(_rows_again, population, drawn, sample.n, streams.copy())
+        rows = _RowsOnDemand(partial(_tables_again, population, sample.n), drawn, streams.copy(), sample.n)
         result = _summarise(_draw_rows(population, drawn, sample.n, streams.copy(), keep=False)[0])
     samples = Samples(result.correlations, result.validities, players, rows)
     return samples, result.r2, result.failures | drawn.failures
@@ -60,7 +88,7 @@ def sample_seconds(population: Population, sample: Sample | None, with_rows: boo
     if sample is None:
         return measuring
     if population.is_normal:
-        rows = 5e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
+        rows = 1e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
         return measuring + cross_products_seconds(population.predictors) + with_rows * rows
     measurement = population.measurement or Measurement()
     drawing = (
@@ -69,8 +97,8 @@ def sample_seconds(population: Population, sample: Sample | None, with_rows: boo
         + 8e-9 * bool(measurement.skew and not measurement.points)
     )
     summing = sample.n * size * 7.5e-11 * size
-    # Rows are drawn again for one sample at a time, which leaves lanes empty.
-    return (1 + with_rows) * sample.n * size * drawing + summing + with_rows * (5e-5 + LANES * summing)
+    again = 1e-5 + summing * LANES / _tables_at_once(sample.n, population.predictors)
+    return (1 + with_rows) * sample.n * size * drawing + summing + with_rows * again
 
 
 def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
@@ -87,25 +115,24 @@ def _draw_cross_products(drawn: Populations, n: int, streams: Keys) -> Populatio
     return result
 
 
-def _rows_for_cross_products(drawn: Populations, n: int, streams: Keys, place: int) -> Rows:
+def _tables_for_cross_products(n: int, drawn: Populations, streams: Keys) -> Floats:
     """Normal rows' mean, cross-products and orientation are independent, so the other two are drawn now."""
-    stream, population = streams[[place]], drawn.take([place])
-    factor = _joint_factors(population)[0]
-    of_products = np.empty_like(factor)
-    draw_cross_products(stream, population, n, of_products[None])
-    noise = normals(substreams(stream, 0), len(factor), n)[0]
-    means = noise.mean(axis=1, keepdims=True)
+    factors = _joint_factors(drawn)
+    of_products = np.empty_like(factors)
+    draw_cross_products(streams, drawn, n, of_products)
+    noise = normals(substreams(streams, 0), factors.shape[1], n)
+    means = noise.mean(axis=2, keepdims=True)
     noise -= means
-    transform = of_products @ np.linalg.inv(np.linalg.cholesky(noise @ noise.T))
-    predictors = noise.T @ transform[:-1].T
-    predictors += (factor[:-1] @ means).T
-    return Rows(predictors, transform[-1] @ noise + factor[-1] @ means)
+    transforms = of_products @ np.linalg.inv(np.linalg.cholesky(noise @ noise.mT))
+    tables: Floats = noise.mT @ transforms.mT
+    tables += (factors @ means).mT
+    return tables
 
 
 def _draw_rows(
     population: Population, drawn: Populations, n: int, streams: Keys, *, keep: bool
 ) -> tuple[Floats, Floats]:
-    """Lower triangles of the centred cross-products, and if asked the rows of a single sample."""
+    """Lower triangles of the centred cross-products, and if asked the tables of rows."""
     count, size = len(drawn), population.predictors + 1
     measurement, nonlinear = population.measurement or Measurement(), population.nonlinear
     if nonlinear:
@@ -119,7 +146,7 @@ def _draw_rows(
     measures = Measures(
         reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
     )
-    products, kept = np.empty((count, size, size)), np.empty((n * keep, size))
+    products, kept = np.empty((count, size, size)), np.empty((count * keep, n, size))
     draw_rows(streams, n, model, measures, room_for(1 + 3 * size * (size + 1)), products, kept)
     return products, kept
 
@@ -137,6 +164,5 @@ def _summarise(products: Floats) -> Populations:
     return result
 
 
-def _rows_again(population: Population, drawn: Populations, n: int, streams: Keys, place: int) -> Rows:
-    _, rows = _draw_rows(population, drawn.take([place]), n, streams[[place]], keep=True)
-    return Rows(rows[:, :-1].copy(), rows[:, -1].copy())
+def _tables_again(population: Population, n: int, drawn: Populations, streams: Keys) -> Floats:
+    return _draw_rows(population, drawn, n, streams, keep=True)[1]
