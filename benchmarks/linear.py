@@ -14,6 +14,7 @@ from varimp.core.arrays import Floats
 STACK = 10_000
 
 _serial_shapley = partial(shapley, workers=1)
+_serial_weights = partial(relative_weights, workers=1)
 
 
 def _tables(count: int, predictors: int) -> Floats:
@@ -85,5 +86,5 @@ def comparisons() -> Iterator[Comparison]:
         yield from _against_numpy("Shapley", _serial_shapley, shapley_peers, STACK, predictors, target=5)
     for predictors in (3, 5, 10):
         yield from _against_numpy(
-            "Relative Weights", relative_weights, weights_peers, STACK, predictors, target=2
+            "Relative Weights", _serial_weights, weights_peers, STACK, predictors, target=2
         )

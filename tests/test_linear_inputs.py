@@ -86,3 +86,15 @@ def test_the_array_functions_import_no_heavy_library():
         "print(sorted({'pandas', 'pydantic', 'scipy.linalg', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("predictors", [2, 5, 12])
+@pytest.mark.parametrize("place", [0, 15, 16, 36])
+def test_singular_samples_pass_and_one_just_beyond_them_is_found_in_a_stack(predictors, place):
+    factors = np.random.default_rng(place).normal(size=(37, predictors + 1, max(1, predictors - 2)))
+    factors /= np.linalg.norm(factors, axis=2, keepdims=True)
+    joint = factors @ factors.mT
+    assert shapley(joint[:, :-1, :-1], joint[:, -1, :-1]).sum(axis=1) == pytest.approx(1, abs=1e-7)
+    joint[place] += 1e-9 * (joint[place] - np.eye(predictors + 1))
+    with pytest.raises(InputError, match=rf"At \[{place}\] in the stack"):
+        shapley(joint[:, :-1, :-1], joint[:, -1, :-1])

@@ -183,6 +183,13 @@ def test_a_long_stack_is_spread_over_threads_in_order():
     assert_array_equal(shapley(correlations, validities, workers=2), expected)
 
 
+def test_relative_weights_of_a_long_stack_are_identical_for_any_worker_count():
+    correlations, validities = random_problems(700, 50)
+    values = relative_weights(correlations, validities, workers=3)
+    assert_array_equal(values, relative_weights(correlations, validities, workers=1))
+    assert_array_equal(values[-1], relative_weights(correlations[-1], validities[-1]))
+
+
 def test_shapley_memory_does_not_grow_with_the_number_of_subsets():
     def peak_bytes(predictors):
         problem = random_problems(1, predictors)

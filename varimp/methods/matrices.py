@@ -9,10 +9,10 @@ from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import kernel_ready, room_for
+from varimp.methods.matrices_kernel import EIGENVALUE_TOLERANCE, ENTRY_TOLERANCE, screen
 from varimp.methods.samples import Samples, single_players
-from varimp.methods.triangle_kernel import ENTRY_TOLERANCE, entries, screen
+from varimp.methods.triangle_kernel import entries
 
-_EIGENVALUE_TOLERANCE = 1e-11
 _SCREEN_MAX_PREDICTORS = 40  # beyond this, filling every lane wastes too much on a short stack
 
 
@@ -80,7 +80,7 @@ def _not_plainly_valid(samples: Samples) -> Integers:
 def _all_semi_definite(matrices: Floats) -> bool:
     """Far cheaper than the eigenvalues, which only a refusal needs."""
     try:
-        np.linalg.cholesky(matrices + _EIGENVALUE_TOLERANCE * np.eye(matrices.shape[1]))
+        np.linalg.cholesky(matrices + EIGENVALUE_TOLERANCE * np.eye(matrices.shape[1]))
     except np.linalg.LinAlgError:
         return False
     return True
@@ -113,14 +113,14 @@ def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...])
         return
     smallest = np.linalg.eigvalsh(matrices)[:, 0]
     refuse(
-        smallest < -_EIGENVALUE_TOLERANCE,
+        smallest < -EIGENVALUE_TOLERANCE,
         smallest,
         "correlations is not positive semi-definite (it has the eigenvalue {value:.3g}), so no data have "
         "these correlations. Compute them all from the same rows, and do not round them.",
     )
     smallest = np.linalg.eigvalsh(joint)[:, 0]
     refuse(
-        smallest < -_EIGENVALUE_TOLERANCE,
+        smallest < -EIGENVALUE_TOLERANCE,
         smallest,
         "validities and correlations together imply R² > 1 (their joint matrix has the eigenvalue "
         "{value:.3g}). Compute both from the same rows, and do not round them.",

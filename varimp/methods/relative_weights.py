@@ -1,10 +1,14 @@
 """Johnson's (2000) Relative Weights: with Λ = R^½, the weight of predictor j is Σₖ Λⱼₖ² (Λ⁻¹r)ₖ²."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from varimp.core.arrays import Floats
 from varimp.core.spectrum import KERNEL_MAX_SIZE
+from varimp.core.threads import map_in_order, thread_count
+from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import kernel_ready, room_for
 from varimp.methods.matrices import checked_samples
 from varimp.methods.regression import regress, regression_seconds
@@ -12,15 +16,27 @@ from varimp.methods.relative_weights_kernel import weigh_columns
 from varimp.methods.samples import Samples, Scores, single_players
 from varimp.methods.whitening import whitened
 
+_TASK_SECONDS = 0.01
 
-def relative_weights(correlations: ArrayLike, validities: ArrayLike) -> Floats:
+
+def relative_weights(correlations: ArrayLike, validities: ArrayLike, *, workers: int | None = None) -> Floats:
     """Each predictor's share of R², passed on from the closest set of uncorrelated variables.
 
     Takes the predictors' correlations (..., p, p) and their correlations with the outcome (..., p), and
-    returns weights (..., p) that add up to R². A singular matrix is handled by its pseudo-inverse.
+    returns weights (..., p) that add up to R². A singular matrix is handled by its pseudo-inverse. A long
+    stack is spread over `workers` threads (by default the cores this process may use).
     """
     samples, shape = checked_samples(correlations, validities)
-    return relative_weights_scores(samples).importance.reshape(shape)
+    weights = np.empty(samples.validities.shape)
+
+    def solve(rows: slice) -> None:
+        part = Samples(samples.correlations[rows], samples.validities[rows], samples.players)
+        weights[rows] = relative_weights_scores(part).importance
+
+    size = LANES * math.ceil(_TASK_SECONDS / relative_weights_seconds(shape[-1]) / LANES)
+    tasks = [slice(first, first + size) for first in range(0, len(samples), size)]
+    list(map_in_order(solve, tasks, min(thread_count(workers), len(tasks))))
+    return weights.reshape(shape)
 
 
 def relative_weights_scores(samples: Samples) -> Scores:
