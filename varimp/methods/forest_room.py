@@ -8,7 +8,7 @@ from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import room_for
 from varimp.methods.forest_cut_kernel import TALLY_SIZE, Search, Table
 from varimp.methods.forest_grow_kernel import Growth, Tree
-from varimp.methods.forest_score_kernel import Scoring
+from varimp.methods.forest_score_kernel import NOBODY, Scoring
 
 
 class Room(threading.local):
@@ -56,7 +56,10 @@ class Room(threading.local):
             restart=np.empty(nodes, index),
             shuffled=np.empty(rows, index),
             donors=np.empty(rows, index),
-            strips=np.empty((columns, rows), index),
-            tally=np.empty(rows + 1, index),
-            orders=np.empty((3, rows), index),
+            marks=np.zeros(rows, np.uint64),
+            strips=np.empty((columns, rows), np.uint64),
+            cells=np.empty(rows, np.uint64),
+            heads=np.full(4 * rows, NOBODY, index),
+            slots=np.empty(rows, index),
+            behind=np.empty(rows, index),
         )

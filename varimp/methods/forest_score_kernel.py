@@ -5,6 +5,9 @@ player's columns from a donor, another out-of-bag row. A row's path cannot chang
 that uses one of those columns, so it is walked again only from there, and not at all if there is none.
 All rows advance together, so that the processor never waits for one of them or guesses its way.
 
+For a conditional shuffle each cut has a mark of 64 random bits, and a cell of the cuts' grid is known by
+the sum of the marks below it. Two cells have the same sum with a chance of 2⁻⁶⁴.
+
 Out-of-bag rows are numbered from 0 within each tree, and called cases here.
 """
 
@@ -14,9 +17,11 @@ from numpy import uint32, uint64
 
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.random_kernel import below
+from varimp.core.random_kernel import below, bits_at
 from varimp.methods.forest_cut_kernel import Counts, Indices, Limits, Search, Table
 from varimp.methods.forest_grow_kernel import Growth, Tree, grow_tree
+
+NOBODY = 2**32 - 1
 
 
 class Shuffles(NamedTuple):
@@ -37,9 +42,12 @@ class Scoring(NamedTuple):
     restart: Indices  # by node: where a case that ends there must walk again from
     shuffled: Indices  # the cases in random order
     donors: Indices  # by case
-    strips: Indices  # (column, case): how many of the tree's cuts lie below it
-    tally: Indices  # by rank or strip
-    orders: Indices  # (3, place): takers, givers, and room to sort either
+    marks: Keys  # by rank; all 0 between uses
+    strips: Keys  # (column, case): the sum of the marks of the cuts below it
+    cells: Keys  # by case: the sum of its strips on the held columns
+    heads: Indices  # a hash table of cells, with the first case of each queue; NOBODY between uses
+    slots: Indices  # by case: its cell's place in that table
+    behind: Indices  # by case: the next in its queue
 
 
 class Totals(NamedTuple):
@@ -114,47 +122,40 @@ def _shuffle(order: Indices, cases: int, stream: Keys) -> None:
 @step
 def _find_strips(tree: Tree, nodes: int, cases: int, scoring: Scoring) -> None:
     """Place each case between the cuts that the tree makes, anywhere, on each column."""
-    cuts_below = scoring.tally
+    marks = scoring.marks
     for column in range(len(scoring.ranks)):
-        for rank in range(len(cuts_below)):
-            cuts_below[rank] = 0
+        top = uint64(0)
         for node in range(nodes):
             if (tree.column[node] == column) & (tree.left[node] != node):
-                cuts_below[tree.cut[node] + 1] = 1
-        for rank in range(1, len(cuts_below)):
-            cuts_below[rank] += cuts_below[rank - 1]
+                above = tree.cut[node] + uint64(1)
+                marks[above], top = bits_at(uint64(0), node), max(top, above)
+        for rank in range(top):
+            marks[rank + uint64(1)] += marks[rank]
         for case in range(cases):
-            scoring.strips[column, case] = cuts_below[scoring.ranks[column, case]]
+            scoring.strips[column, case] = marks[min(top, scoring.ranks[column, case])]
+        for rank in range(top + uint64(1)):
+            marks[rank] = 0
 
 
 @step
-def _sort_by_strip(order: Indices, cases: int, strips: Indices, tally: Indices, spare: Indices) -> None:
-    """A stable counting sort, given a tally with room for every strip."""
-    for strip in range(len(tally)):
-        tally[strip] = 0
+def _match_within_cells(held: Flags, cases: int, scoring: Scoring) -> None:
+    """Choose donors from each case's own cell: a cell's cases queue in shuffled order, and give in turn."""
+    cells, heads, slots, behind = scoring.cells, scoring.heads, scoring.slots, scoring.behind
     for case in range(cases):
-        spare[case] = order[case]
-        tally[strips[case] + 1] += 1
-    for strip in range(1, len(tally)):
-        tally[strip] += tally[strip - 1]
-    for place in range(cases):
-        strip = strips[spare[place]]
-        order[tally[strip]] = spare[place]
-        tally[strip] += 1
-
-
-@step
-def _match_within_cells(held: Flags, nodes: int, cases: int, scoring: Scoring) -> None:
-    """Choose donors from each case's own cell: sorted by cell, the cases and their shuffle line up."""
-    takers, givers, tally = scoring.orders[0], scoring.orders[1], scoring.tally[: nodes // 2 + 2]
-    for case in range(cases):
-        takers[case], givers[case] = case, scoring.shuffled[case]
+        cells[case] = 0
     for column in range(len(held)):
         if held[column]:
-            _sort_by_strip(takers, cases, scoring.strips[column], tally, scoring.orders[2])
-            _sort_by_strip(givers, cases, scoring.strips[column], tally, scoring.orders[2])
-    for place in range(cases):
-        scoring.donors[takers[place]] = givers[place]
+            for case in range(cases):
+                cells[case] += scoring.strips[column, case]
+    for place in range(cases - 1, -1, -1):
+        giver = scoring.shuffled[place]
+        slot = (cells[giver] >> uint64(32)) * uint64(len(heads) - cases) >> uint64(32)
+        while heads[slot] != NOBODY and cells[heads[slot]] != cells[giver]:
+            slot += uint64(1)
+        behind[giver], heads[slot], slots[giver] = heads[slot], giver, slot
+    for case in range(cases):
+        scoring.donors[case] = heads[slots[case]]
+        heads[slots[case]] = behind[scoring.donors[case]]
 
 
 @inline_step
@@ -225,7 +226,7 @@ def grow_and_score(
             _find_strips(tree, nodes, cases, scoring)
         for player in range(len(shuffles.moved)):
             if conditional:
-                _match_within_cells(shuffles.held[player], nodes, cases, scoring)
+                _match_within_cells(shuffles.held[player], cases, scoring)
             donors = scoring.donors if conditional else scoring.shuffled
             totals.rises[number, player] = _rise(
                 table, tree, nodes, shuffles.moved[player], donors, cases, scoring
