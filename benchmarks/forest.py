@@ -33,6 +33,12 @@ def normal_rows(rows: int, columns: int) -> Rows:
     return Rows(predictors, signal / signal.std() + random.normal(size=rows))
 
 
+def rated_rows(rows: int, columns: int) -> Rows:
+    """The same as a survey brings it: items on a scale of 5, and an outcome on a scale of 7."""
+    normal = normal_rows(rows, columns)
+    return Rows((normal.predictors + 3.5).round().clip(1, 5), (normal.outcome + 4).round().clip(1, 7))
+
+
 def house_prices() -> Rows:
     houses = pd.read_csv(BEIJING, index_col=0).drop(columns=NOT_PREDICTORS).dropna()
     price = houses.pop("totalPrice").to_numpy()
@@ -63,14 +69,20 @@ def onedal(importance: str, rows: Rows) -> float:
     return float(1 - error.item() / rows.outcome.var())
 
 
-def _on_normal_rows(fit: Fit, rows: int, columns: int) -> Call:
-    return partial(fit, normal_rows(rows, columns))
+def _on_new_rows(fit: Fit, make: Callable[[int, int], Rows], rows: int, columns: int) -> Call:
+    return partial(fit, make(rows, columns))
 
 
 def _against_onedal(work: str, ours: Fit, importance: str, target: float) -> Iterator[Comparison]:
     inputs: list[tuple[str, Rows, Larger | None]] = [
-        ("", normal_rows(rows, columns), Larger("rows", partial(_on_normal_rows, ours, 10 * rows, columns)))
-        for rows, columns in [(200, 5), (1_000, 10), (10_000, 18)]
+        (name, make(rows, columns), Larger("rows", partial(_on_new_rows, ours, make, 10 * rows, columns)))
+        for name, make, rows, columns in [
+            ("", normal_rows, 200, 5),
+            ("", normal_rows, 1_000, 10),
+            ("", normal_rows, 10_000, 18),
+            ("", normal_rows, 500, 200),
+            ("ratings, ", rated_rows, 2_000, 20),
+        ]
     ]
     if BEIJING.exists():
         inputs.append(("beijing.csv, ", house_prices(), None))

@@ -1,5 +1,6 @@
 """Single trees and their shuffles, against scikit-learn's trees and slow, obvious versions."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_the_room():
     bags[10] = 1  # fills the lists to their ends
 
     def rises(trees):
-        room = Room(sample.table, 1)
+        room = Room(sample.columns, sample.rows, 1)
         totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), sample.columns)))
         given = (
             sample.table,
@@ -107,10 +108,26 @@ def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_the_room():
     np.testing.assert_array_equal(rises(range(20)), np.concatenate([rises([tree]) for tree in range(20)]))
 
 
+def test_kept_working_memory_carries_nothing_from_one_sample_to_the_next():
+    first, second = (rank_rows(mixed_rows(seed, count=90)) for seed in range(2))
+    held = ~np.eye(first.columns, dtype=bool)
+
+    def scores(sample):
+        fit = fit_forest(
+            sample, ForestOptions(trees=20), stream(1), single_players(sample.columns), held=held
+        )
+        return [fit.oob_r2, *fit.importance]
+
+    with ThreadPoolExecutor(1) as new_thread:
+        in_new_room = new_thread.submit(scores, second).result()
+    assert scores(with_lists(first)) != in_new_room
+    assert scores(second) == in_new_room
+
+
 def score_one_tree(sample, player, held, key):
     """Run the kernel on one tree and one player, and keep the tree and the donors that it used."""
     bags = bootstrap_bags(sample, tree_streams(stream(key), 1)[0])
-    room = Room(sample.table, 5)
+    room = Room(sample.columns, sample.rows, 5)
     growth, search, tree, scoring = room.growth, room.search, room.tree, room.scoring
     totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((1, 1)))
     shuffles = Shuffles(membership((player,), sample.columns), membership((held,), sample.columns))

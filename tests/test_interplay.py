@@ -122,6 +122,7 @@ def test_shuffling_ranks_equals_ranking_shuffled_rows():
     found, expected = _shuffled_ranks(rank_rows(rows), shuffles), rank_rows(_shuffled_rows(rows, shuffles))
     assert (found.table.order == expected.table.order).all()
     assert (found.table.ranks == expected.table.ranks).all()
+    assert (found.table.small_ranks == expected.table.small_ranks).all()
 
 
 def test_noise_that_belongs_to_respondents_is_worthless_too():

@@ -64,16 +64,15 @@ def forest_seconds(options: ForestOptions, rows: int, predictors: int) -> float:
     depth = min(math.log2(max(rows / options.min_leaf, 2)), options.max_depth or math.inf)
     tried = options.features_tried(predictors)
     out_of_cache = 1 + min(rows / 300_000, 2)
-    passes = rows * depth * (2 + 0.45 * predictors + 0.7 * tried) * out_of_cache
+    passes = rows * depth * (2 + 0.38 * predictors + 0.55 * tried) * out_of_cache
     nodes = 2**depth * (30 + 10 * tried)
     return 6e-5 + 1e-9 * options.trees * (passes + nodes)
 
 
 def forest_conditional_seconds(options: ConditionalForestOptions, rows: int, predictors: int) -> float:
     """The same for conditional permutation, if half of all pairs of predictors are correlated."""
-    return forest_seconds(options, rows, predictors) + 1e-9 * options.trees * rows * predictors * (
-        predictors + 2
-    )
+    matching = rows * predictors * (2 + 0.015 * predictors)
+    return forest_seconds(options, rows, predictors) + 1e-9 * options.trees * matching
 
 
 def score_each(

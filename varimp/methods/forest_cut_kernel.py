@@ -46,6 +46,7 @@ class Table(NamedTuple):
 
     order: Indices  # (column, place): the rows by rank, and then a group of 0s
     ranks: Indices  # (column, row): equal values share a rank
+    small_ranks: Counts  # the same for tallied columns, compact for the cache
     levels: Floats  # (column, rank): the value of each rank
     ways: Counts  # by column
     outcome: Floats
@@ -79,7 +80,6 @@ class Search(NamedTuple):
     """Room to search for cuts in."""
 
     cases: Sums  # by row, with its weight in the bag
-    small_ranks: Counts  # (column, row): the ranks of tallied columns, compact for the cache
     list_of: Indices  # by column: itself, or if it is tallied a column that lends its list of rows
     candidates: Indices  # the columns, in the order last drawn
     constant_from: Indices  # by column: it is constant in the nodes to come that start here or later
@@ -160,7 +160,7 @@ def _try_column(
     """Note the column's best cut, or that it is constant, and return that cut's score."""
     keys, most = search.keys, len(rows) - min_leaf
     if table.ways[column] == TALLIED:
-        occurring = _tally(rows, search.small_ranks[column], search)
+        occurring = _tally(rows, table.small_ranks[column], search)
         first, last = _sum_along_tallies(occurring, min_leaf, most, search)
         varies = occurring & (occurring - _ONE) != 0
     else:

@@ -11,7 +11,7 @@ from varimp.core.streams import open_streams
 from varimp.core.threads import map_in_order
 from varimp.methods.forest_cut_kernel import Counts, Limits
 from varimp.methods.forest_options import ForestOptions
-from varimp.methods.forest_room import Room
+from varimp.methods.forest_room import working_memory
 from varimp.methods.forest_score_kernel import Shuffles, Totals, draw_bags, grow_and_score
 from varimp.methods.forest_table import RankedRows
 from varimp.methods.samples import Players
@@ -55,7 +55,7 @@ def fit_forest(
     )
     moved = membership(players, sample.columns)
     shuffles = Shuffles(moved, np.zeros_like(moved) if held is None else held)
-    room = Room(sample.table, options.min_leaf)
+    room = working_memory(sample.columns, sample.rows, options.min_leaf)
     for_bags, for_growth = tree_streams(stream, options.trees)
 
     def score_block(trees: slice) -> Totals:

@@ -64,7 +64,8 @@ def rank_columns(values: Floats, order: Integers, table: Table) -> None:
             if rank < 0 or values[column, row] != table.levels[column, rank]:
                 rank += 1
                 table.levels[column, rank] = values[column, row]
-            table.order[column, place], table.ranks[column, row] = row, rank
+            table.order[column, place] = row
+            table.ranks[column, row] = table.small_ranks[column, row] = rank
         few = rank < min(MOST_TALLIED, rows // _ROWS_PER_TALLY)
         table.ways[column] = TALLIED if few else TIED if rank + 1 < rows else DISTINCT
 
@@ -135,25 +136,27 @@ def _outcome_varies(rows: Indices, outcome: Floats) -> bool:
 
 @inline_step
 def _choose_sides(
-    table: Table, rows: Indices, cut: Cut, search: Search, goes_right: Counts
+    table: Table, rows: Indices, cut: Cut, cases: Sums, goes_right: Counts
 ) -> tuple[uint64, complex]:
     """Returns how many rows go right, and their sums, which subtracting the left's would blur."""
-    tallied, ranks = table.ways[cut.column] == TALLIED, search.small_ranks[cut.column]
+    tallied, ranks = table.ways[cut.column] == TALLIED, table.small_ranks[cut.column]
     count, sums = uint64(0), 0j
     for place in range(len(rows)):
         row = rows[place]
-        side, case = ranks[row] > cut.low if tallied else place > cut.place, search.cases[row]
+        side, case = ranks[row] > cut.low if tallied else place > cut.place, cases[row]
         goes_right[row] = side
         count, sums = count + uint64(side), sums + complex(case.real * side, case.imag * side)
     return count, sums
 
 
 @inline_step
-def _deal_lists(list_of: Indices, half: uint32, node: Node, middle: uint64, growth: Growth) -> None:
+def _deal_lists(
+    list_of: Indices, half: uint32, node: Node, middle: uint64, lists: Indices, goes_right: Counts
+) -> None:
     for column in range(uint64(len(list_of))):
         if list_of[column] == column:
-            own, other = growth.lists[half, column], growth.lists[half ^ uint32(1), column]
-            _deal(own, own, other, uint64(node.start), middle, uint64(node.end), growth.goes_right)
+            own, other = lists[half, column], lists[half ^ uint32(1), column]
+            _deal(own, own, other, uint64(node.start), middle, uint64(node.end), goes_right)
 
 
 @step
@@ -179,7 +182,7 @@ def _centre_cuts(levels: Floats, splits: int, gaps: Indices, midways: Floats, tr
         splits = remaining
 
 
-@inline_step
+@step
 def grow_tree(
     table: Table, bag: Counts, limits: Limits, stream: Keys, growth: Growth, search: Search, tree: Tree
 ) -> int:
@@ -199,7 +202,7 @@ def grow_tree(
         cut, rows = best_cut(table, uint64(column), search), lists[search.list_of[column], start:end]
         if not _outcome_varies(rows, table.outcome):
             continue
-        moved, right = _choose_sides(table, rows, cut, search, growth.goes_right)
+        moved, right = _choose_sides(table, rows, cut, search.cases, growth.goes_right)
         middle, before, child = end - moved, pending, 2 * splits + 1
         tree.column[number], tree.cut[number], tree.left[number] = column, cut.low, child
         growth.gaps[splits, 0], growth.gaps[splits, 1] = number, cut.high - cut.low
@@ -211,6 +214,6 @@ def grow_tree(
             waiting[pending, 3], waiting[pending, 4] = depth + 1, half ^ side
             pending += (last - first >= fewest) & (depth + 1 < limits.max_depth)
         if pending > before:
-            _deal_lists(search.list_of, half, node, middle, growth)
+            _deal_lists(search.list_of, half, node, middle, growth.lists, growth.goes_right)
     _centre_cuts(table.levels, splits, growth.gaps, growth.midways, tree)
     return 2 * splits + 1

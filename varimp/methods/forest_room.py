@@ -1,27 +1,31 @@
 """Working memory for a forest's kernel, which allocates nothing."""
 
 import threading
+from functools import lru_cache
 
 import numpy as np
 
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import room_for
-from varimp.methods.forest_cut_kernel import TALLY_SIZE, Search, Table
+from varimp.methods.forest_cut_kernel import TALLY_SIZE, Search
 from varimp.methods.forest_grow_kernel import Growth, Tree
 from varimp.methods.forest_score_kernel import NOBODY, Scoring
+from varimp.methods.forest_vector_kernel import GROUP
+
+_MOST_KEPT_CELLS = 2**13
 
 
 class Room(threading.local):
-    """Serves any number of trees on one table. Each thread that enters gets arrays of its own."""
+    """Serves any number of trees on tables of one shape. Each thread that enters gets arrays of its own."""
 
-    def __init__(self, table: Table, min_leaf: int) -> None:
-        (columns, rows), index = table.ranks.shape, np.uint32
+    def __init__(self, columns: int, rows: int, min_leaf: int) -> None:
+        index = np.uint32
         leaves = rows // min_leaf + 1
         nodes = 2 * leaves
         tallies = room_for(TALLY_SIZE // LANES)
         tallies.fill(0)
         self.growth = Growth(
-            lists=np.zeros((2, *table.order.shape), index),
+            lists=np.zeros((2, columns, rows + GROUP), index),
             goes_right=np.empty(rows, np.uint8),
             waiting=np.empty((leaves + 1, 5), index),
             weight=np.empty(nodes),
@@ -30,7 +34,6 @@ class Room(threading.local):
         )
         self.search = Search(
             cases=np.empty(rows, np.complex128),
-            small_ranks=table.ranks.astype(np.uint8),
             list_of=np.empty(columns, index),
             candidates=np.empty(columns, index),
             constant_from=np.empty(columns, index),
@@ -63,3 +66,11 @@ class Room(threading.local):
             slots=np.empty(rows, index),
             behind=np.empty(rows, index),
         )
+
+
+_kept_room = lru_cache(maxsize=4)(Room)
+
+
+def working_memory(columns: int, rows: int, min_leaf: int) -> Room:
+    """Small rooms are kept, since a study would spend a noticeable share of its time making them."""
+    return (_kept_room if columns * rows <= _MOST_KEPT_CELLS else Room)(columns, rows, min_leaf)

@@ -34,6 +34,7 @@ class RankedRows:
         narrow = table._replace(
             order=table.order[chosen],
             ranks=table.ranks[chosen],
+            small_ranks=table.small_ranks[chosen],
             levels=table.levels[chosen],
             ways=table.ways[chosen],
         )
@@ -55,6 +56,7 @@ def rank_rows(rows: Rows) -> RankedRows:
     table = Table(
         order=np.zeros((len(values), len(outcome) + GROUP), np.uint32),
         ranks=np.empty(values.shape, np.uint32),
+        small_ranks=np.empty(values.shape, np.uint8),
         levels=np.empty(values.shape),
         ways=np.empty(len(values), np.uint8),
         outcome=outcome,

@@ -28,7 +28,7 @@ def refit_seconds(options: RefitOptions, rows: int, columns: int) -> float:
     columns = columns if options.game == "forest" else (columns + 1) // 2
     if options.learner:
         return held_out_seconds(options.folds, rows, columns)
-    return 3e-4 + 0.8 * forest_seconds(options, rows, columns)
+    return 3e-4 + 0.7 * forest_seconds(options, rows, columns)
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,11 @@ def _shuffled_rows(rows: Rows, shuffles: Shuffles) -> Rows:
 
 def _shuffled_ranks(sample: RankedRows, shuffles: Shuffles) -> RankedRows:
     """Changes the sample. Its lists stay sorted, and only name other rows."""
-    order, ranks = sample.table.order[:, : sample.rows], sample.table.ranks
+    table, order = sample.table, sample.table.order[:, : sample.rows]
     takers = np.empty(sample.rows, np.uint32)
     for columns, donors in shuffles:
         takers[donors] = np.arange(sample.rows)
         for column in columns:
-            ranks[column], order[column] = ranks[column].take(donors), takers.take(order[column])
+            table.ranks[column] = table.small_ranks[column] = table.ranks[column].take(donors)
+            order[column] = takers.take(order[column])
     return sample
