@@ -28,8 +28,8 @@ from varimp.methods.forest_cut_kernel import (
     best_column,
     best_cut,
 )
-from varimp.methods.forest_vector_kernel import FLAGGED, FLAGGED_FIRST, GROUP, copy_group
 
+GROUP = 4  # rows that are dealt in one turn of the loop
 _NEVER = 2**32 - 1  # no rank or place exceeds it
 _ROWS_PER_TALLY = 10  # with fewer rows for each value, a list is faster
 
@@ -80,15 +80,17 @@ def _deal(
     end: uint64,
     goes_right: Counts,
 ) -> None:
-    """Deal a stretch of rows out to `left`, from `start` on, and to `right`, from `middle` on."""
-    moved = uint64(0)
-    for group in range((end - start + uint64(GROUP - 1)) // uint64(GROUP)):
-        place, sides = start + group * uint64(GROUP), uint64(0)
-        for each in range(uint64(GROUP)):
-            sides += uint64(goes_right[rows[place + each]]) << each
-        copy_group(right, middle + moved, rows, place, FLAGGED_FIRST[sides])
-        copy_group(left, place - moved, rows, place, FLAGGED_FIRST[sides ^ uint64(2**GROUP - 1)])
-        moved += FLAGGED[sides]
+    """Deal a stretch of rows out to `left`, from `start` on, and to `right`, from `middle` on.
+
+    Each row is written to both, and the next overwrites it where it does not belong.
+    """
+    next_left, next_right, size = start, middle, uint64(GROUP)
+    for group in range((end - start + size - uint64(1)) // size):
+        for each in range(size):
+            row = rows[start + group * size + each]
+            side = uint64(goes_right[row])
+            left[next_left] = right[next_right] = row
+            next_left, next_right = next_left + (side ^ uint64(1)), next_right + side
 
 
 @inline_step

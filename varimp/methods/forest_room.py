@@ -8,9 +8,8 @@ import numpy as np
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import room_for
 from varimp.methods.forest_cut_kernel import TALLY_SIZE, Search
-from varimp.methods.forest_grow_kernel import Growth, Tree
+from varimp.methods.forest_grow_kernel import GROUP, Growth, Tree
 from varimp.methods.forest_score_kernel import NOBODY, Scoring
-from varimp.methods.forest_vector_kernel import GROUP
 
 _MOST_KEPT_CELLS = 2**13
 

@@ -8,8 +8,7 @@ import numpy as np
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError
 from varimp.methods.forest_cut_kernel import MOST_ROWS, Table
-from varimp.methods.forest_grow_kernel import rank_columns
-from varimp.methods.forest_vector_kernel import GROUP
+from varimp.methods.forest_grow_kernel import GROUP, rank_columns
 from varimp.methods.samples import Rows
 
 
