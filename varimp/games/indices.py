@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import betaln
 
 from varimp.core.arrays import Flags, Floats, Integers
 
@@ -68,6 +67,8 @@ def overlaps(first: Flags, second: Flags) -> Integers:
 
 def value_weights(order: int, players: int) -> Floats:
     """The weight of a subset's value in an index, by the subset's size and its overlap with the set."""
+    from scipy.special import betaln  # slow to load, and most runs refit no forests
+
     shared = np.arange(order + 1)
     others = np.arange(players + 1)[:, None] - shared
     possible = (others >= 0) & (others <= players - order)
