@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, weighed, with_figures
-from varimp.analysis.ranks import rank, recovers
+from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, with_figures
+from varimp.analysis.ranks import Ranking, rank_in_lanes, recovers
+from varimp.analysis.ranks_kernel import ACCURACY
 from varimp.analysis.tiles import Tile, checked, gather, method_labels
-from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
 from varimp.study.design import DONE
 
 Truth = Literal["measured", "error_free"]
-
-_STATISTICS = ("bias", "rmse", "true_order", "true_top")
 
 
 def _with_root(table: pd.DataFrame) -> pd.DataFrame:
@@ -25,45 +23,38 @@ def _with_root(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(rmse=root, rmse_se=(error / (2 * root)).where(error != 0, 0.0))
 
 
-def _true_scores(tile: Tile, truth: Truth) -> Floats:
-    measured = tile.truth
+def _true_ranking(tile: Tile, truth: Truth) -> Ranking:
     if truth == "measured" or "error_free_truth" not in tile.results:
-        return measured
+        return tile.truth
     # Conditions that are measured without error have the one truth.
     error_free = tile.read("error_free_truth")
-    return np.where(np.isnan(error_free), measured, error_free)
+    return rank_in_lanes(np.where(np.isnan(error_free), tile.read("truth"), error_free))
 
 
 class AccuracyTables:
     def __init__(self, results: xr.Dataset, groupings: Sequence[By], truth: Truth = "measured") -> None:
         self._truth = truth
         self._series = pd.DataFrame({"method": method_labels(results)})
-        self._pool = Pool(results, groupings, len(self._series), len(_STATISTICS))
+        self._pool = Pool(results, groupings, len(self._series), len(ACCURACY))
 
     def add(self, tile: Tile) -> None:
-        truth = _true_scores(tile, self._truth)
-        errors = tile.ranking.scores - truth
-        sums = np.stack(
-            [np.einsum("...p->...", errors), np.einsum("...p,...p->...", errors, errors)], axis=-1
-        )
-        values = np.concatenate([sums / tile.predictors, recovers(tile.ranking, rank(truth))], axis=-1)
-        self._pool.add(tile, weighed(values), tile.status)
+        self._pool.add(tile, recovers(tile.ranking, _true_ranking(tile, self._truth)), tile.status)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         estimates = self._pool.estimates(grouping)
         undefined = estimates.counts[:, :, DONE] - estimates.weight[:, :, -1].astype(np.int64)
-        table = _with_root(estimates.table(self._series, _STATISTICS))
+        table = _with_root(estimates.table(self._series, ACCURACY))
         return with_figures(table, undefined_order=undefined.T.ravel(), truth=self._truth)
 
 
 class _PredictorAccuracy:
     def __init__(self, results: xr.Dataset, groupings: Sequence[By], truth: Truth) -> None:
         self._truth = truth
-        self._pool = PredictorPool(results, groupings, _STATISTICS[:2])
+        self._pool = PredictorPool(results, groupings, ACCURACY[:2])
 
     def add(self, tile: Tile) -> None:
-        errors = tile.read("importance") - _true_scores(tile, self._truth)
-        self._pool.add(tile, np.stack([errors, errors * errors], axis=-1))
+        errors = tile.ranking.scores - _true_ranking(tile, self._truth).scores
+        self._pool.add(tile, [errors, errors * errors])
 
     def table(self) -> pd.DataFrame:
         return _with_root(self._pool.table()).assign(truth=self._truth)

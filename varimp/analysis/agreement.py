@@ -10,11 +10,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from varimp.analysis.lanes import Lanes
 from varimp.analysis.pooling import By, Pool, with_figures
 from varimp.analysis.ranks import compare
-from varimp.analysis.ranks_kernel import AGREEMENT, TAU
+from varimp.analysis.ranks_kernel import AGREEMENT, MATTER, REVERSALS, TAU
 from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
-from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
 from varimp.study.design import DONE, FAILED
 
@@ -49,10 +49,10 @@ class Comparison:
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """(pair, condition, replication): failed where either method is, and done where both are."""
         both = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
-        return np.where((both == FAILED).any(axis=0), FAILED, both.min(axis=0))
+        return np.where((both == FAILED).any(axis=0), np.int8(FAILED), both.min(axis=0))
 
-    def measure(self, tile: Tile) -> Floats:
-        """(pair, condition, replication, statistic, total or weight)"""
+    def measure(self, tile: Tile) -> Lanes:
+        """(pair, condition, replication, statistic)"""
         return compare(tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share")
 
 
@@ -71,9 +71,9 @@ def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, 
 class AgreementTables:
     def __init__(self, results: xr.Dataset, comparison: Comparison, groupings: Sequence[By]) -> None:
         self.comparison = comparison
-        self._pool = Pool(results, groupings, len(comparison.pairs), len(AGREEMENT))
+        self._pool = Pool(results, groupings, len(comparison.pairs), len(AGREEMENT), {MATTER: REVERSALS})
 
-    def add(self, tile: Tile, measured: Floats) -> None:
+    def add(self, tile: Tile, measured: Lanes) -> None:
         self._pool.add(tile, measured, self.comparison.status(tile))
 
     def table(self, grouping: int = 0) -> pd.DataFrame:

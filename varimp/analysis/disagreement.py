@@ -9,13 +9,19 @@ import pandas as pd
 import xarray as xr
 
 from varimp.analysis.agreement import Comparison, method_pairs
+from varimp.analysis.lanes import Lanes, from_lanes
 from varimp.analysis.pooling import factor_names, group_conditions, with_figures
 from varimp.analysis.ranks_kernel import RMS, TAU
-from varimp.analysis.tiles import Tile, checked, method_labels, tiles
+from varimp.analysis.tiles import Tile, checked, count_statuses, method_labels, tiles
 from varimp.core.arrays import Floats, Integers
 from varimp.study.design import DONE, FAILED, PENDING
 
 _FOLDS = 50
+
+
+def _statistic(tile: Tile, measured: Lanes, item: int) -> Floats:
+    """(pair, condition, replication)"""
+    return from_lanes(measured[..., item : item + 1, :], tile.status.shape[-1])[..., 0]
 
 
 def _between(groups: Integers, counts: Floats, totals: Floats) -> float:
@@ -51,14 +57,21 @@ class Drivers:
         self._sums = np.zeros((len(comparison.pairs), 3, results.sizes["condition"], self._folds))
         self._counts = np.zeros((len(comparison.pairs), 3), np.int64)
 
-    def add(self, tile: Tile, measured: Floats) -> None:
-        status = self._comparison.status(tile)
-        self._counts += np.transpose([(status == code).sum(axis=(1, 2)) for code in (DONE, FAILED, PENDING)])
-        tau, weight = measured[..., TAU, 0], measured[..., TAU, 1]
-        powers = np.stack([weight, tau, tau * tau], axis=1)
-        for offset in range(min(self._folds, tau.shape[-1])):
-            fold = (tile.replications.start + offset) % self._folds
-            self._sums[:, :, tile.conditions, fold] += powers[..., offset :: self._folds].sum(axis=-1)
+    def add(self, tile: Tile, measured: Lanes) -> None:
+        if not self._groups:
+            return
+        self._counts += count_statuses(self._comparison.status(tile)).sum(axis=1)[:, [DONE, FAILED, PENDING]]
+        tau = _statistic(tile, measured, TAU)
+        # Whole rounds of the folds, so that each fold is one column.
+        before, defined = tile.replications.start % self._folds, ~np.isnan(tau)
+        rounds = -(-(before + tau.shape[-1]) // self._folds)
+        powers = np.zeros((3, *tau.shape[:2], rounds * self._folds))
+        weights, totals, squares = powers[..., before : before + tau.shape[-1]]
+        weights[:] = defined
+        np.copyto(totals, tau, where=defined)
+        np.square(totals, out=squares)
+        sums = powers.reshape(*powers.shape[:3], rounds, self._folds).sum(axis=3)
+        self._sums[:, :, tile.conditions] += sums.swapaxes(0, 1)
 
     def _shares(self, counts: Floats, totals: Floats, squares: Floats) -> Floats:
         base = totals.sum() ** 2 / max(counts.sum(), 1)
@@ -105,14 +118,14 @@ class WorstCases:
         self._results, self._comparison, self._count = results, comparison, count
         self._cases = [np.empty((0, 4)) for _ in comparison.pairs]  # tau, -difference, condition, replication
 
-    def add(self, tile: Tile, measured: Floats) -> None:
-        for pair, values in enumerate(measured):
-            cases, tau = self._cases[pair], values[..., TAU, 0]
+    def add(self, tile: Tile, measured: Lanes) -> None:
+        taus, differences = (_statistic(tile, measured, item) for item in (TAU, RMS))
+        for pair, (cases, tau) in enumerate(zip(self._cases, taus, strict=True)):
             bar = cases[-1, 0] if len(cases) == self._count else np.inf
-            places = np.nonzero((values[..., TAU, 1] > 0) & (tau <= bar) & (tau < 1))
+            places = np.unravel_index(np.flatnonzero((tau <= bar) & (tau < 1)), tau.shape)
             found = (
                 tau[places],
-                -values[..., RMS, 0][places],
+                -np.nan_to_num(differences[pair][places]),
                 tile.conditions[places[0]],
                 places[1] + tile.replications.start,
             )

@@ -5,7 +5,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from varimp.analysis.ranks import compare, rank
+from varimp.analysis.lanes import from_lanes
+from varimp.analysis.ranks import compare, rank, rank_in_lanes
 from varimp.analysis.ranks_kernel import TAU
 from varimp.data.wording import listed
 
@@ -14,9 +15,10 @@ def kendall_taus(importance: pd.DataFrame) -> pd.DataFrame:
     """Kendall's tau-b, method by method."""
     taus = np.eye(importance.shape[1])
     pairs = list(combinations(range(len(taus)), 2))
-    statistics = compare(rank(importance.to_numpy().T), pairs, 1, 0.0, False)
-    for (first, second), (total, weight) in zip(pairs, statistics[:, TAU], strict=True):
-        taus[first, second] = taus[second, first] = total / weight if weight else np.nan
+    ranking = rank_in_lanes(importance.to_numpy().T[:, None])
+    statistics = from_lanes(compare(ranking, pairs, 1, 0.0, False), 1)
+    for (first, second), tau in zip(pairs, statistics[:, 0, TAU], strict=True):
+        taus[first, second] = taus[second, first] = tau
     return pd.DataFrame(taus, importance.columns, importance.columns)
 
 

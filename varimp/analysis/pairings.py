@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from varimp.analysis.places_kernel import count_places
 from varimp.analysis.tiles import Tile
 from varimp.core.arrays import Floats
+from varimp.core.vector_kernel import LANES
 
 _MOST_RANKS = 12
 _POINTS, _POINTS_IN_ALL = 1500, 9000
@@ -23,13 +25,10 @@ class RankTables:
     def add(self, tile: Tile) -> None:
         if tile.predictors != self.predictors:
             return
-        size = self.counts.shape[1]
-        places = np.minimum(tile.ranking.ranks - (tile.ranking.tied + 1) / 2, size - 1)
+        places, tied = (each.reshape(len(each), -1) for each in (tile.ranking.ranks, tile.ranking.tied))
         for method, counts in enumerate(self.counts):
             if method != self._reference:
-                # `fmin` sends the NaN of a missing result to a cell past the table.
-                cells = np.fmin(places[method] * size + places[self._reference], counts.size).astype(np.intp)
-                counts += np.bincount(cells.ravel(), minlength=counts.size)[: counts.size].reshape(size, size)
+                count_places(places, tied, method, self._reference, counts)
 
 
 class ShareSample:
@@ -41,9 +40,10 @@ class ShareSample:
         self._parts = [np.empty((methods, 0))]
 
     def add(self, tile: Tile) -> None:
-        shares = tile.ranking.shares.reshape(len(tile.status), -1)
-        count = self._random.binomial(shares.shape[1], self.fraction)
-        picked = shares[:, self._random.choice(shares.shape[1], count, replace=False)]
+        shape, size = tile.scores.shape[1:], tile.scores[0].size
+        chosen = self._random.choice(size, self._random.binomial(size, self.fraction), replace=False)
+        conditions, replications, predictors = np.unravel_index(chosen, shape)
+        picked = tile.ranking.shares[:, conditions, replications // LANES, predictors, replications % LANES]
         self._parts.append(picked[:, np.count_nonzero(~np.isnan(picked), axis=0) > 1])
 
     @property

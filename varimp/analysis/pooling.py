@@ -7,7 +7,7 @@ independent of each other, and so are a unit's replications. Hence
     Var θ = Σ over units of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,15 +16,15 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.pooling_kernel import add_moments
-from varimp.analysis.tiles import Tile, method_labels
+from varimp.analysis.lanes import Lanes
+from varimp.analysis.pooling_kernel import UNWEIGHTED
+from varimp.analysis.tiles import Tile, count_statuses, method_labels
+from varimp.analysis.units import ROUNDING, UnitSums, unit_leaders
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError, suggest
 from varimp.study.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
-
-_ROUNDING = 1e-13
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
@@ -63,15 +63,6 @@ def group_conditions(results: xr.Dataset, by: By) -> Groups:
     return Groups(levels.iloc[first].reset_index(drop=True), of_condition.ravel())
 
 
-def weighed(values: Floats) -> Floats:
-    """Values as totals and weights along a new last axis, where NaN weighs nothing."""
-    defined = ~np.isnan(values)
-    pairs = np.zeros((*values.shape, 2))
-    np.copyto(pairs[..., 0], values, where=defined)
-    pairs[..., 1] = defined
-    return pairs
-
-
 def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
     """More columns for a table of levels. A factor may be called `bias` or `mean`, and must not hide one."""
     return table.rename(columns={name: f"{name}_level" for name in figures}).assign(**figures)
@@ -104,80 +95,55 @@ class Estimates:
 class Pool:
     """Gathers series of statistics, tile by tile, for several groupings at once."""
 
-    def __init__(self, results: xr.Dataset, groupings: Sequence[By], series: int, statistics: int) -> None:
+    def __init__(
+        self,
+        results: xr.Dataset,
+        groupings: Sequence[By],
+        series: int,
+        statistics: int,
+        weighed_by: Mapping[int, int] = {},
+    ) -> None:
+        """A statistic weighs 1, unless `weighed_by` names the item of the values that holds its weight."""
         self.groupings = [group_conditions(results, by) for by in groupings]
-        self._populations = results["population_id"].values
-        self._series = series
-        sizes = [len(groups.levels) for groups in self.groupings]
-        # All groupings' groups in one run of numbers.
-        self._offsets = np.cumsum([0, *sizes])
-        self._sums = np.zeros((self._offsets[-1], series, statistics, 5))
-        self._counts = np.zeros((results.sizes["condition"], series, 3), np.int64)
-        self._units: dict[tuple[int, ...], list[int]] = {}
+        self._weighed_by = np.array([weighed_by.get(place, UNWEIGHTED) for place in range(statistics)])
+        self._sums = [np.zeros((len(groups.levels), series, statistics, 5)) for groups in self.groupings]
+        self._counts = np.zeros((series, results.sizes["condition"], 3), np.int64)
+        # Groupings often have the same units, which are then summed once.
+        populations = results["population_id"].values
+        leaders = [unit_leaders(groups.of_condition, populations) for groups in self.groupings]
+        self._keys = [each.tobytes() for each in leaders]
+        self._leaders = dict(zip(self._keys, leaders, strict=True))
+        self._open: dict[bytes, UnitSums] = {}
 
-    def _begin(self, tile: Tile, statistics: int) -> None:
-        """Find the tile's units. Groupings often have the same ones, which are then summed once."""
-        populations = self._populations[tile.conditions].tolist()
-        for groups, offset in zip(self.groupings, self._offsets, strict=False):
-            members: dict[tuple[int, int], list[int]] = {}
-            for place, unit in enumerate(
-                zip(groups.of_condition[tile.conditions].tolist(), populations, strict=True)
-            ):
-                members.setdefault(unit, []).append(place)
-            for (group, _), places in members.items():
-                self._units.setdefault(tuple(places), []).append(offset + group)
-        self._members = np.concatenate(list(self._units))
-        self._starts = np.cumsum([0, *map(len, self._units)])
-        self._moments = np.zeros((len(self._units), self._series, statistics, 5))
-        self._tried = np.zeros((len(self._units), self._series))
-
-    def add(self, tile: Tile, values: Floats, status: NDArray[np.integer]) -> None:
-        """Add (series, condition, replication, statistic, total or weight), and each row's status."""
-        if not self._units:
-            self._begin(tile, values.shape[3])
-        add_moments(values, self._members, self._starts, np.empty(values.shape[-2:]), self._moments)
-        for code in (PENDING, DONE, FAILED):
-            self._counts[tile.conditions, :, code] += np.count_nonzero(status == code, axis=2).T
-        tried = status != PENDING
-        if tried.all():
-            self._tried += status.shape[2]
-        else:
-            self._tried += (
-                np.logical_or.reduceat(tried[:, self._members], self._starts[:-1], axis=1).sum(axis=2).T
-            )
+    def add(self, tile: Tile, values: Lanes, status: NDArray[np.integer]) -> None:
+        """Add (series, condition, replication, item) with NaN where undefined, and each row's status."""
+        statistics = min(values.shape[-2], len(self._weighed_by))
+        self._open = self._open or {
+            key: UnitSums(leaders[tile.conditions], len(values), statistics)
+            for key, leaders in self._leaders.items()
+        }
+        self._counts[:, tile.conditions] += count_statuses(status)
+        for units in self._open.values():
+            units.add(values, self._weighed_by, status != PENDING)
         if tile.is_last:
-            self._close_units()
-
-    def _close_units(self) -> None:
-        tried = self._tried[..., None]
-        total, weight, *squares = np.moveaxis(self._moments, -1, 0)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            # With one replication a unit's variance is unknown, and stays NaN.
-            centred = [
-                np.where(weight > 0, (square * tried - product) / (tried - 1), 0.0)
-                for square, product in zip(
-                    squares, (total * total, total * weight, weight * weight), strict=True
-                )
-            ]
-        closed = np.stack([total, weight, *centred], axis=-1)
-        closed[..., 2][np.abs(closed[..., 2]) < _ROUNDING * squares[0]] = 0.0
-        for sums, groups in zip(closed, self._units.values(), strict=True):
-            self._sums[groups, :, : sums.shape[1]] += sums
-        self._units = {}
+            closed = {key: units.closed() for key, units in self._open.items()}
+            for key, groups, sums in zip(self._keys, self.groupings, self._sums, strict=True):
+                np.add.at(sums[:, :, :statistics], groups.of_condition[self._open[key].leaders], closed[key])
+            self._open = {}
 
     def estimates(
         self, grouping: int = 0, statistics: slice = slice(None), counted: Flags | slice = slice(None)
     ) -> Estimates:
         """Some statistics of one grouping, with the counts of the conditions that have them."""
         groups = self.groupings[grouping]
-        sums = self._sums[self._offsets[grouping] : self._offsets[grouping + 1], :, statistics]
+        sums = self._sums[grouping][:, :, statistics]
         total, weight, total_squares, products, weight_squares = np.moveaxis(sums, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = total / weight
             spread = total_squares - 2 * mean * products + mean * mean * weight_squares
-            error = np.sqrt(np.where(spread < _ROUNDING * total_squares, 0.0, spread)) / weight
-        counts = np.zeros((len(groups.levels), *self._counts.shape[1:]), np.int64)
-        np.add.at(counts, groups.of_condition[counted], self._counts[counted])
+            error = np.sqrt(np.where(spread < ROUNDING * total_squares, 0.0, spread)) / weight
+        counts = np.zeros((len(groups.levels), len(self._counts), 3), np.int64)
+        np.add.at(counts, groups.of_condition[counted], self._counts.swapaxes(0, 1)[counted])
         return Estimates(groups, mean, np.where(weight > 1, error, np.nan), weight, counts)
 
 
@@ -190,9 +156,10 @@ class PredictorPool:
         self._pool = Pool(results, groupings, len(self._methods), len(self._predictors) * len(statistics))
         self._counts = results["predictor_count"].values
 
-    def add(self, tile: Tile, values: Floats) -> None:
-        """Add (method, condition, replication, predictor, statistic), with NaN where undefined."""
-        self._pool.add(tile, weighed(values.reshape(*tile.status.shape, -1)), tile.status)
+    def add(self, tile: Tile, statistics: Sequence[Lanes]) -> None:
+        """Add each statistic as (method, condition, replication, predictor), with NaN where undefined."""
+        values = np.stack(statistics, axis=-2)
+        self._pool.add(tile, values.reshape(*values.shape[:3], -1, values.shape[-1]), tile.status)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         tables: list[pd.DataFrame] = []

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes
 from varimp.analysis.levels import Factor
-from varimp.analysis.pooling import Estimates, Pool, weighed
+from varimp.analysis.places_kernel import pick_leaders
+from varimp.analysis.pooling import Estimates, Pool
 from varimp.analysis.summary import QUANTILES, quantiles
 from varimp.analysis.tiles import Tile
 from varimp.core.arrays import Floats, Integers
@@ -119,27 +121,25 @@ class ProfileGatherer:
         boxed = spread_out(started, _BOX_CONDITIONS if design.replications > 1 else 0)
         self._kept: dict[int, list[Floats]] = {condition: [] for condition in boxed.tolist()}
 
-    def _ordered(self, tile: Tile, values: Floats, width: int, conditions: slice = slice(None)) -> Floats:
+    def _ordered(self, tile: Tile, values: Lanes, width: int, conditions: slice = slice(None)) -> Lanes:
         """The first predictors or places of (..., condition, replication, predictor)."""
         if not self._by_place:
-            return values[..., :width]
-        truth, scores = (each[self._reference, conditions] for each in (tile.truth, tile.ranking.scores))
-        key = np.where(np.isnan(truth), scores, truth)
-        order = np.argsort(-key, axis=-1)[..., :width]
-        rows = np.arange(0, key.size, tile.predictors).reshape(*key.shape[:2], 1)
-        ordered = values.reshape(*values.shape[:-3], -1).take(rows + order, axis=-1)
-        ordered[..., np.isnan(key[..., 0]), :] = np.nan
+            return values
+        truth, scores = (each.scores[self._reference, conditions] for each in (tile.truth, tile.ranking))
+        ordered = empty_lanes(*values.shape[:-2], min(width, tile.predictors))
+        pick_leaders(flat_blocks(truth), flat_blocks(scores), flat_blocks(values, 1), flat_blocks(ordered, 1))
         return ordered
 
     def add(self, tile: Tile) -> None:
-        self._pool.add(tile, weighed(self._ordered(tile, tile.ranking.shares, self._width)), tile.status)
+        self._pool.add(tile, self._ordered(tile, tile.ranking.shares, self._width), tile.status)
         for place, condition in enumerate(tile.conditions.tolist()):
             kept = self._kept.get(condition)
             if kept is not None and sum(part.shape[2] for part in kept) <= BOX_REPLICATIONS:
                 one = slice(place, place + 1)
-                both = np.stack([tile.ranking.scores[:, one], tile.truth[:, one]])
+                both = np.concatenate([tile.ranking.scores[:, one], tile.truth.scores[:, one]])
                 done = (tile.status[:, place] == DONE).any(axis=0)
-                kept.append(self._ordered(tile, both, tile.predictors, one)[:, :, 0, done])
+                ordered = from_lanes(self._ordered(tile, both, tile.predictors, one)[:, 0], len(done))
+                kept.append(np.stack(np.split(ordered[:, done][:, : BOX_REPLICATIONS + 1], 2)))
 
     def _boxes(self, condition: int) -> Boxes:
         kept = np.concatenate(self._kept[condition], axis=2)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.analysis.ranks_kernel import AGREEMENT, compare_rows, rank_rows, recover_rows
+from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, to_lanes
+from varimp.analysis.ranks_kernel import ACCURACY, REVERSALS, compare_blocks, rank_blocks, recover_blocks
 from varimp.core.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Arrays of one shape, (..., predictor). A row with a NaN score has NaN ranks."""
+    """Arrays of one shape, (..., predictor), or all in lanes. A row with a NaN score has NaN ranks."""
 
     scores: Floats
     ranks: Floats  # 1 is the most important; tied predictors get the mean of their places
@@ -19,34 +20,39 @@ class Ranking:
     shares: Floats  # of the sum of absolute scores
 
 
-def _rows(values: Floats) -> Floats:
-    return values.reshape(-1, values.shape[-1])
+def rank_in_lanes(scores: Floats) -> Ranking:
+    """Rank (..., replication, predictor), as `compare` and `recovers` take it."""
+    lanes = to_lanes(scores)
+    parts = lanes, *(empty_lanes(*lanes.shape[:-1]) for _ in range(3))
+    rank_blocks(*map(flat_blocks, parts))
+    return Ranking(*parts)
 
 
 def rank(scores: Floats) -> Ranking:
-    scores = np.require(scores, np.float64, ["C", "W"])
-    ranks, tied, shares = np.empty((3, *scores.shape))
-    rank_rows(_rows(scores), _rows(ranks), _rows(tied), _rows(shares))
-    return Ranking(scores, ranks, tied, shares)
+    rows = scores.reshape(-1, scores.shape[-1])
+    parts = vars(rank_in_lanes(rows)).values()
+    return Ranking(*(from_lanes(part, len(rows)).reshape(scores.shape) for part in parts))
 
 
 def compare(
     ranking: Ranking, pairs: Sequence[tuple[int, int]], top: int, tolerance: float, as_shares: bool
-) -> Floats:
-    """From (method, ..., predictor) to AGREEMENT, as (pair, ..., statistic, total or weight)."""
-    methods, *middle, predictors = ranking.scores.shape
+) -> Lanes:
+    """From (method, ..., predictor) to (pair, ..., statistic): AGREEMENT, and then the count of reversals."""
+    _, *middle, predictors, _ = ranking.scores.shape
     sizes = ranking.shares if as_shares else ranking.scores
-    ranks, tied, sizes = (
-        part.reshape(methods, -1, predictors) for part in (ranking.ranks, ranking.tied, sizes)
+    out = empty_lanes(len(pairs), *middle, REVERSALS + 1)
+    places, tied, sizes, target = (flat_blocks(part, 1) for part in (ranking.ranks, ranking.tied, sizes, out))
+    methods = np.array(pairs, np.int64).reshape(-1, 2)
+    compare_blocks(places, tied, sizes, methods, min(top, predictors), float(tolerance), target)
+    return out
+
+
+def recovers(ranking: Ranking, truth: Ranking) -> Lanes:
+    """ACCURACY in place of the predictors. Pairs that tie in truth are ignored."""
+    out = empty_lanes(*ranking.scores.shape[:-2], len(ACCURACY))
+    found, true = (
+        (flat_blocks(each.scores), flat_blocks(each.ranks), flat_blocks(each.tied))
+        for each in (ranking, truth)
     )
-    out = np.empty((len(pairs), ranks.shape[1], len(AGREEMENT), 2))
-    for (first, second), target in zip(pairs, out, strict=True):
-        compare_rows(ranks, tied, sizes, first, second, top, float(tolerance), target)
-    return out.reshape(len(pairs), *middle, len(AGREEMENT), 2)
-
-
-def recovers(ranking: Ranking, truth: Ranking) -> Floats:
-    """(..., 2): whether the true order and the true top are found. Pairs that tie in truth are ignored."""
-    out = np.empty((*ranking.scores.shape[:-1], 2))
-    recover_rows(_rows(ranking.ranks), _rows(ranking.tied), _rows(truth.ranks), _rows(truth.tied), _rows(out))
+    recover_blocks(found, true, flat_blocks(out))
     return out

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.pooling import By, Pool, PredictorPool, weighed
+from varimp.analysis.lanes import to_lanes
+from varimp.analysis.pooling import By, Pool, PredictorPool
 from varimp.analysis.tiles import Tile, checked, method_labels, tiles
 from varimp.core.arrays import Floats
 from varimp.study.design import DONE, DRAW_VARIABLES, FAILED, PENDING
@@ -46,7 +47,7 @@ class ScoreTables:
 
     def add(self, tile: Tile) -> None:
         ranking = tile.ranking
-        self._pool.add(tile, np.stack([ranking.scores, ranking.shares, ranking.ranks], axis=-1))
+        self._pool.add(tile, [ranking.scores, ranking.shares, ranking.ranks])
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         return self._pool.table(grouping)
@@ -61,7 +62,7 @@ class _Spreads:
         self._kept: list[Floats] = []
 
     def add(self, tile: Tile) -> None:
-        scores = np.moveaxis(tile.ranking.scores, 2, -1)
+        scores = np.ascontiguousarray(np.moveaxis(tile.scores, 2, -1))
         if not self._kept:
             # Powers of scores near their mean lose no digits.
             self._centre = np.nan_to_num(scores[..., :1])
@@ -118,7 +119,7 @@ class DrawTables:
     def add(self, tile: Tile) -> None:
         values = np.stack([tile.read(name) for name in DRAW_VARIABLES], axis=-1)[None]
         undrawn = np.where((tile.status == PENDING).all(axis=0), PENDING, FAILED)
-        self._pool.add(tile, weighed(values), np.where(np.isnan(values[..., 0]), undrawn, DONE))
+        self._pool.add(tile, to_lanes(values), np.where(np.isnan(values[..., 0]), undrawn, DONE))
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         return self._pool.estimates(grouping).table(pd.DataFrame(index=range(1)), list(DRAW_VARIABLES))
@@ -132,7 +133,7 @@ class CostTables:
         self._pool = Pool(results, groupings, len(self._series), 1)
 
     def add(self, tile: Tile) -> None:
-        self._pool.add(tile, weighed(tile.read("seconds")[..., None]), tile.status)
+        self._pool.add(tile, to_lanes(tile.read("seconds")[..., None]), tile.status)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         return self._pool.estimates(grouping).table(self._series, ["seconds"]).drop(columns="seconds_se")

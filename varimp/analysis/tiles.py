@@ -11,9 +11,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.ranks import Ranking, rank
+from varimp.analysis.ranks import Ranking, rank_in_lanes
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
+from varimp.study.design import DONE, FAILED, PENDING
 
 _TILE_VALUES = 600_000
 _DIMENSIONS = ("method", "condition", "replication", "predictor")
@@ -46,6 +47,16 @@ def method_place(results: xr.Dataset, label: str) -> int:
     return labels.index(label)
 
 
+def count_statuses(status: NDArray[np.integer]) -> Integers:
+    """From (..., replication) to (..., status)."""
+    counts = np.zeros((*status.shape[:-1], 3), np.int64)
+    for code in PENDING, FAILED:
+        if (found := status == code).any():
+            counts[..., code] = found.sum(axis=-1)
+    counts[..., DONE] = status.shape[-1] - counts.sum(axis=-1)
+    return counts
+
+
 @dataclass(frozen=True)
 class Tile:
     """Some conditions with one predictor count, and some of their replications."""
@@ -72,12 +83,16 @@ class Tile:
         return np.asarray(np.nan_to_num(self.read("status")), np.int8)
 
     @cached_property
-    def truth(self) -> Floats:
-        return self.read("truth")
+    def scores(self) -> Floats:
+        return self.read("importance")
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank(self.read("importance"))
+        return rank_in_lanes(self.scores)
+
+    @cached_property
+    def truth(self) -> Ranking:
+        return rank_in_lanes(self.read("truth"))
 
 
 def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:

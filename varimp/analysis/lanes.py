@@ -1,0 +1,45 @@
+"""The layout in which analysis kernels see replications: LANES of them side by side.
+
+An array (..., replication, item) is *in lanes* as (..., block, item, lane). Spare lanes of the last block
+hold NaN, as a replication without a result does, and so count for nothing.
+"""
+
+import math
+
+import numpy as np
+
+from varimp.analysis.lanes_kernel import fill_lanes
+from varimp.core.arrays import Floats
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import kernel_ready, room_for
+
+Lanes = Floats
+
+
+def blocks_for(replications: int) -> int:
+    return -(-replications // LANES)
+
+
+def empty_lanes(*shape: int) -> Lanes:
+    """`shape` is (..., block, item)."""
+    return room_for(math.prod(shape)).reshape(*shape, LANES)
+
+
+def flat_blocks(lanes: Lanes, kept: int = 0) -> Lanes:
+    """With one axis of blocks for all that stand after the first `kept` axes."""
+    return lanes.reshape(*lanes.shape[:kept], math.prod(lanes.shape[kept:-2]), *lanes.shape[-2:])
+
+
+def to_lanes(values: Floats) -> Lanes:
+    *outer, replications, items = values.shape
+    lanes = empty_lanes(*outer, blocks_for(replications), items)
+    if lanes.size:
+        fill_lanes(kernel_ready(values).reshape(-1, items), replications, flat_blocks(lanes))
+    if used := replications % LANES:
+        lanes[..., -1, :, used:] = np.nan
+    return lanes
+
+
+def from_lanes(lanes: Lanes, replications: int) -> Floats:
+    *outer, blocks, items, _ = lanes.shape
+    return lanes.swapaxes(-1, -2).reshape(*outer, blocks * LANES, items)[..., :replications, :]

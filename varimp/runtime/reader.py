@@ -1,0 +1,122 @@
+"""Copies any selection of one variable out of a store's chunks."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varimp.core.arrays import Floats, Integers
+from varimp.runtime.catalog import Catalog
+from varimp.study.plan import Chunk, Segment
+
+_FIRST_BYTES, _MOST_BYTES = 32e6, 256e6
+
+Index = slice | Integers
+
+
+class _RecentChunks:
+    """A chunk holds every variable, so recent ones are kept.
+
+    Fresh memory costs more than reading does, so the room grows only when a dropped chunk is wanted again.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._store = catalog.store
+        self._kept: OrderedDict[tuple[str, Chunk], Floats] = OrderedDict()
+        self._dropped: set[tuple[str, Chunk]] = set()
+        self._bytes, self._room = 0, _FIRST_BYTES
+        self._lock = Lock()
+
+    def read(self, segment: Segment, chunk: Chunk) -> Floats:
+        key = segment.path, chunk
+        with self._lock:
+            if key not in self._kept:
+                self._kept[key] = self._store.read(segment, chunk)
+                self._bytes += self._kept[key].nbytes
+                if key in self._dropped:
+                    self._room = min(self._room + self._kept[key].nbytes, _MOST_BYTES)
+            self._kept.move_to_end(key)
+            values = self._kept[key]
+            while self._bytes > self._room:
+                oldest, dropped = self._kept.popitem(last=False)
+                self._dropped.add(oldest)
+                self._bytes -= dropped.nbytes
+            return values
+
+
+class _Cells(NamedTuple):
+    """One method's conditions in one row of chunks."""
+
+    method: int  # in the target
+    slot: int
+    conditions: Index  # in the target
+    places: Index  # in a chunk
+
+
+def _index(places: Integers) -> Index:
+    """A slice where one will do, since it copies nothing."""
+    return slice(places[0], places[-1] + 1) if (places[1:] - places[:-1] == 1).all() else places
+
+
+def _find_rows(
+    catalog: Catalog, methods: tuple[int, ...] | None, conditions: tuple[int, ...]
+) -> dict[tuple[str, int], list[_Cells]]:
+    """By segment and row of chunks. Without methods: every segment describes the draw, and any will do."""
+    pieces = catalog.pieces
+    found: dict[tuple[str, int, int, int], dict[int, int]] = defaultdict(dict)
+    for down, method in enumerate(range(len(pieces)) if methods is None else methods):
+        for across, condition in enumerate(conditions):
+            for segment, place, slot in pieces[method][condition]:
+                row, within = divmod(place, segment.chunk[0])
+                series = (0, 0) if methods is None else (down, slot)
+                found[segment.path, row, *series][across] = within
+    rows = defaultdict(list)
+    for (path, row, down, slot), places in found.items():
+        rows[path, row].append(_Cells(down, slot, *map(_index, np.array([*places.items()]).T)))
+    return rows
+
+
+class Reader:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._chunks = _RecentChunks(catalog)
+        self._segments = {segment.path: segment for segment in catalog.segments}
+        # The same cells are read for one variable after another, and for one run of replications after another.
+        self._rows = lru_cache(2)(partial(_find_rows, catalog))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reader, (self.catalog,)
+
+    def _runs(
+        self, segment: Segment, row: int, replications: Integers
+    ) -> Iterator[tuple[Chunk, slice, Index]]:
+        """The row's stored chunks that hold some of the replications: which those are, and where in it."""
+        size, end = segment.chunk[1], segment.first + segment.replications
+        first, last = max(int(replications[0]), segment.first), min(int(replications[-1]), end - 1)
+        for start in range(first - (first - segment.first) % size, last + 1, size):
+            low, high = replications.searchsorted((start, min(start + size, end)))
+            chunk = row, (start - segment.first) // size
+            if low < high and chunk in self.catalog.stored[segment.path]:
+                yield chunk, slice(low, high), _index(replications[low:high] - start)
+
+    def copy(
+        self,
+        name: str,
+        methods: Integers | None,
+        conditions: Integers,
+        replications: Integers,
+        target: NDArray[Any],
+    ) -> None:
+        """Copy what is stored into (method, condition, replication, column). Replications must ascend."""
+        rows = self._rows(None if methods is None else tuple(methods.tolist()), tuple(conditions.tolist()))
+        for (path, row), all_cells in rows.items():
+            segment = self._segments[path]
+            for chunk, wanted, held in self._runs(segment, row, replications):
+                for cells in all_cells:
+                    if columns := segment.columns.get((None if methods is None else cells.slot, name)):
+                        values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
+                        target[cells.method][cells.conditions, wanted, : values.shape[-1]] = values
