@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from varimp.analysis.lanes import to_lanes
 from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, with_figures
-from varimp.analysis.ranks import Ranking, rank_in_lanes, recovers
+from varimp.analysis.ranks import recovers
 from varimp.analysis.ranks_kernel import ACCURACY
 from varimp.analysis.tiles import Tile, checked, gather, method_labels
+from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
 from varimp.study.design import DONE
 
@@ -23,12 +25,13 @@ def _with_root(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(rmse=root, rmse_se=(error / (2 * root)).where(error != 0, 0.0))
 
 
-def _true_ranking(tile: Tile, truth: Truth) -> Ranking:
+def _true_scores(tile: Tile, truth: Truth) -> Floats:
+    measured = tile.truth
     if truth == "measured" or "error_free_truth" not in tile.results:
-        return tile.truth
+        return measured
     # Conditions that are measured without error have the one truth.
     error_free = tile.read("error_free_truth")
-    return rank_in_lanes(np.where(np.isnan(error_free), tile.read("truth"), error_free))
+    return np.where(np.isnan(error_free), measured, error_free)
 
 
 class AccuracyTables:
@@ -38,7 +41,7 @@ class AccuracyTables:
         self._pool = Pool(results, groupings, len(self._series), len(ACCURACY))
 
     def add(self, tile: Tile) -> None:
-        self._pool.add(tile, recovers(tile.ranking, _true_ranking(tile, self._truth)), tile.status)
+        self._pool.add(tile, recovers(tile.ranking, _true_scores(tile, self._truth)), tile.status)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         estimates = self._pool.estimates(grouping)
@@ -53,7 +56,7 @@ class _PredictorAccuracy:
         self._pool = PredictorPool(results, groupings, ACCURACY[:2])
 
     def add(self, tile: Tile) -> None:
-        errors = tile.ranking.scores - _true_ranking(tile, self._truth).scores
+        errors = to_lanes(tile.scores - _true_scores(tile, self._truth))
         self._pool.add(tile, [errors, errors * errors])
 
     def table(self) -> pd.DataFrame:

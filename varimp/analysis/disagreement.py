@@ -20,7 +20,7 @@ _FOLDS = 50
 
 
 def _statistic(tile: Tile, measured: Lanes, item: int) -> Floats:
-    """(pair, condition, replication)"""
+    """(..., condition, replication)"""
     return from_lanes(measured[..., item : item + 1, :], tile.status.shape[-1])[..., 0]
 
 
@@ -119,13 +119,15 @@ class WorstCases:
         self._cases = [np.empty((0, 4)) for _ in comparison.pairs]  # tau, -difference, condition, replication
 
     def add(self, tile: Tile, measured: Lanes) -> None:
-        taus, differences = (_statistic(tile, measured, item) for item in (TAU, RMS))
+        taus = _statistic(tile, measured, TAU)
         for pair, (cases, tau) in enumerate(zip(self._cases, taus, strict=True)):
             bar = cases[-1, 0] if len(cases) == self._count else np.inf
             places = np.unravel_index(np.flatnonzero((tau <= bar) & (tau < 1)), tau.shape)
+            if not places[0].size:
+                continue
             found = (
                 tau[places],
-                -np.nan_to_num(differences[pair][places]),
+                -np.nan_to_num(_statistic(tile, measured[pair], RMS)[places]),
                 tile.conditions[places[0]],
                 places[1] + tile.replications.start,
             )

@@ -6,8 +6,6 @@ hold NaN, as a replication without a result does, and so count for nothing.
 
 import math
 
-import numpy as np
-
 from varimp.analysis.lanes_kernel import fill_lanes
 from varimp.core.arrays import Floats
 from varimp.core.vector_kernel import LANES
@@ -30,13 +28,15 @@ def flat_blocks(lanes: Lanes, kept: int = 0) -> Lanes:
     return lanes.reshape(*lanes.shape[:kept], math.prod(lanes.shape[kept:-2]), *lanes.shape[-2:])
 
 
+def runs_of(values: Floats) -> tuple[Floats, int]:
+    """(..., replication, item) as kernels read it: all rows, and how many of them form a run."""
+    return kernel_ready(values).reshape(-1, values.shape[-1]), values.shape[-2]
+
+
 def to_lanes(values: Floats) -> Lanes:
     *outer, replications, items = values.shape
     lanes = empty_lanes(*outer, blocks_for(replications), items)
-    if lanes.size:
-        fill_lanes(kernel_ready(values).reshape(-1, items), replications, flat_blocks(lanes))
-    if used := replications % LANES:
-        lanes[..., -1, :, used:] = np.nan
+    fill_lanes(*runs_of(values), flat_blocks(lanes))
     return lanes
 
 

@@ -1,16 +1,25 @@
-"""Puts replications side by side."""
+"""Puts replications side by side. Rows come in runs of equal length, and each run starts a new block."""
+
+import math
 
 from varimp.core.arrays import Floats
-from varimp.core.compiled import kernel
+from varimp.core.compiled import kernel, step
 from varimp.core.lanes_kernel import read_lanes
 from varimp.core.vector_kernel import LANES, vectors_in
 
 
+@step
+def read_block(rows: Floats, run: int, block: int, target: Floats) -> None:
+    """One block of (row, item) into (item, lane), with NaN in spare lanes."""
+    runs_before, blocks_before = divmod(block, -(-run // LANES))
+    first, end = runs_before * run + blocks_before * LANES, (runs_before + 1) * run
+    read_lanes(rows, first, end - 1, vectors_in(target))
+    for lane in range(end - first, LANES):
+        for item in range(len(target)):
+            target[item, lane] = math.nan
+
+
 @kernel
 def fill_lanes(rows: Floats, run: int, lanes: Floats) -> None:
-    """From (row, item) to (block, item, lane). Each run of rows starts a new block."""
-    target = vectors_in(lanes)
-    for start in range(0, len(rows), run):
-        for first in range(start, start + run, LANES):
-            read_lanes(rows, first, start + run - 1, target)
-            target = target[rows.shape[1] :]
+    for block in range(len(lanes)):
+        read_block(rows, run, block, lanes[block])

@@ -18,7 +18,7 @@ from varimp.analysis.summary import CostTables, DrawTables
 from varimp.analysis.sweeps import SWEEP_POINTS, Sweep, sweep_of
 from varimp.analysis.tiles import Tile, tiles
 from varimp.runtime.catalog import Catalog, Tally
-from varimp.runtime.view import open_view
+from varimp.runtime.view import coordinate, open_view
 from varimp.study.design import Design
 
 _MOST_FACTORS, _MOST_LEVELS = 8, 60
@@ -138,7 +138,7 @@ def overview_of(catalog: Catalog) -> Overview:
     design, tally, stored = catalog.design, catalog.tally(), open_view(catalog, timings=True)
     varying = varying_factors(design, SWEEP_POINTS if "sweep" in stored.attrs else _MOST_LEVELS)
     factors = varying[:_MOST_FACTORS]
-    columns = {factor.column: ("condition", factor.codes) for factor in factors}
+    columns = {factor.column: coordinate("condition", factor.codes) for factor in factors}
     results = stored.drop_vars(design.factors).assign_coords(columns).assign_attrs(factors=list(columns))
     groupings = [None, *columns]
 

@@ -2,34 +2,33 @@
 
 import math
 
+from varimp.analysis.lanes_kernel import read_block
 from varimp.core.arrays import Floats, Integers
 from varimp.core.compiled import kernel
 from varimp.core.vector_kernel import spread, vectors_in, where
 
 
 @kernel
-def pick_leaders(keys: Floats, fallback: Floats, values: Floats, out: Floats) -> None:
+def pick_leaders(keys: Floats, run: int, values: Floats, room: Floats, out: Floats) -> None:
     """From (series, block, predictor, lane), the values of the predictors with the largest keys, in order.
 
-    Equal keys keep their order. Where a key is NaN the fallback stands in, and without either `out` is NaN.
+    Keys come as runs of rows. Equal ones keep their order, and NaN picks NaN.
     """
-    series, blocks, places, _ = out.shape
-    size = keys.shape[1]
-    for block in range(blocks):
-        first, second = vectors_in(keys)[block * size :], vectors_in(fallback)[block * size :]
-        last_key, last = spread(math.inf), spread(0.0)
-        for place in range(places):
-            best_key, best = spread(-math.inf), spread(math.nan)
+    size, left = keys.shape[1], vectors_in(room)
+    for block in range(values.shape[1]):
+        read_block(keys, run, block, room)
+        for place in range(out.shape[2]):
+            largest, leader = spread(-math.inf), spread(math.nan)
             for j in range(size):
-                key = where(first[j] == first[j], first[j], second[j])
-                leads = ((key < last_key) | ((key == last_key) & (last < j))) & (key > best_key)
-                best_key, best = where(leads, key, best_key), where(leads, j, best)
-            last_key, last = best_key, best
-            for own in range(block, series * blocks, blocks):
-                picked = spread(math.nan)
+                leader = where(left[j] > largest, j, leader)
+                largest = where(left[j] > largest, left[j], largest)
+            for j in range(size):
+                left[j] = where(leader == j, math.nan, left[j])
+            for series in range(len(values)):
+                own, picked = vectors_in(values[series, block]), spread(math.nan)
                 for j in range(size):
-                    picked = where(best == j, vectors_in(values)[own * size + j], picked)
-                vectors_in(out)[own * places + place] = picked
+                    picked = where(leader == j, own[j], picked)
+                vectors_in(out[series, block])[place] = picked
 
 
 @kernel

@@ -65,7 +65,8 @@ def group_conditions(results: xr.Dataset, by: By) -> Groups:
 
 def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
     """More columns for a table of levels. A factor may be called `bias` or `mean`, and must not hide one."""
-    return table.rename(columns={name: f"{name}_level" for name in figures}).assign(**figures)
+    kept = table.rename(columns={name: f"{name}_level" for name in figures})
+    return pd.concat([kept, pd.DataFrame(figures, table.index)], axis=1)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes
+from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of, to_lanes
 from varimp.analysis.levels import Factor
 from varimp.analysis.places_kernel import pick_leaders
 from varimp.analysis.pooling import Estimates, Pool
@@ -122,12 +122,14 @@ class ProfileGatherer:
         self._kept: dict[int, list[Floats]] = {condition: [] for condition in boxed.tolist()}
 
     def _ordered(self, tile: Tile, values: Lanes, width: int, conditions: slice = slice(None)) -> Lanes:
-        """The first predictors or places of (..., condition, replication, predictor)."""
+        """The first predictors or places of (series, condition, replication, predictor)."""
         if not self._by_place:
             return values
-        truth, scores = (each.scores[self._reference, conditions] for each in (tile.truth, tile.ranking))
-        ordered = empty_lanes(*values.shape[:-2], min(width, tile.predictors))
-        pick_leaders(flat_blocks(truth), flat_blocks(scores), flat_blocks(values, 1), flat_blocks(ordered, 1))
+        keys = tile.truth[self._reference, conditions]
+        if (unknown := np.isnan(keys[..., :1])).any():
+            keys = np.where(unknown, tile.scores[self._reference, conditions], keys)
+        ordered, room = empty_lanes(*values.shape[:-2], min(width, tile.predictors)), empty_lanes(tile.predictors)
+        pick_leaders(*runs_of(keys), flat_blocks(values, 1), room, flat_blocks(ordered, 1))
         return ordered
 
     def add(self, tile: Tile) -> None:
@@ -136,10 +138,10 @@ class ProfileGatherer:
             kept = self._kept.get(condition)
             if kept is not None and sum(part.shape[2] for part in kept) <= BOX_REPLICATIONS:
                 one = slice(place, place + 1)
-                both = np.concatenate([tile.ranking.scores[:, one], tile.truth.scores[:, one]])
+                both = to_lanes(np.concatenate([tile.scores[:, one], tile.truth[:, one]]))
                 done = (tile.status[:, place] == DONE).any(axis=0)
                 ordered = from_lanes(self._ordered(tile, both, tile.predictors, one)[:, 0], len(done))
-                kept.append(np.stack(np.split(ordered[:, done][:, : BOX_REPLICATIONS + 1], 2)))
+                kept.append(np.stack(np.split(ordered[:, done], 2)))
 
     def _boxes(self, condition: int) -> Boxes:
         kept = np.concatenate(self._kept[condition], axis=2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, to_lanes
+from varimp.analysis.lanes import Lanes, blocks_for, empty_lanes, flat_blocks, from_lanes, runs_of
 from varimp.analysis.ranks_kernel import ACCURACY, REVERSALS, compare_blocks, rank_blocks, recover_blocks
 from varimp.core.arrays import Floats
 
@@ -22,9 +22,9 @@ class Ranking:
 
 def rank_in_lanes(scores: Floats) -> Ranking:
     """Rank (..., replication, predictor), as `compare` and `recovers` take it."""
-    lanes = to_lanes(scores)
-    parts = lanes, *(empty_lanes(*lanes.shape[:-1]) for _ in range(3))
-    rank_blocks(*map(flat_blocks, parts))
+    *outer, replications, predictors = scores.shape
+    parts = empty_lanes(4, *outer, blocks_for(replications), predictors)
+    rank_blocks(*runs_of(scores), flat_blocks(parts, 1))
     return Ranking(*parts)
 
 
@@ -47,12 +47,9 @@ def compare(
     return out
 
 
-def recovers(ranking: Ranking, truth: Ranking) -> Lanes:
-    """ACCURACY in place of the predictors. Pairs that tie in truth are ignored."""
+def recovers(ranking: Ranking, truth: Floats) -> Lanes:
+    """ACCURACY in place of the predictors. The truth is not in lanes. Pairs that tie in it are ignored."""
     out = empty_lanes(*ranking.scores.shape[:-2], len(ACCURACY))
-    found, true = (
-        (flat_blocks(each.scores), flat_blocks(each.ranks), flat_blocks(each.tied))
-        for each in (ranking, truth)
-    )
-    recover_blocks(found, true, flat_blocks(out))
+    found = map(flat_blocks, (ranking.scores, ranking.ranks, ranking.tied))
+    recover_blocks(*found, *runs_of(truth), empty_lanes(3, truth.shape[-1]), flat_blocks(out))
     return out

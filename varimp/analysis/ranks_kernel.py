@@ -1,13 +1,15 @@
 """Ranks with ties, and the statistics that compare two rankings, with one replication in each lane.
 
-Arrays are (block, predictor or statistic, lane). What is undefined is NaN.
+Scores come as runs of rows. All other arrays are (block, predictor or statistic, lane).
+What is undefined is NaN.
 """
 
 import math
 
+from varimp.analysis.lanes_kernel import read_block
 from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import inline_step, kernel
-from varimp.core.vector_kernel import Mask, Vector, Vectors, spread, vectors_in, where
+from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.vector_kernel import Mask, Vector, Vectors, any_lane, spread, vectors_in, where
 
 # Exchangeable predictors tie in theory and differ by rounding in practice.
 RELATIVE_TIE, ABSOLUTE_TIE = 1e-10, 1e-15
@@ -40,26 +42,41 @@ def _larger(first: Vector, second: Vector) -> Vector:
     return where(first > second, first, second)
 
 
-@kernel
-def rank_blocks(scores: Floats, ranks: Floats, tied: Floats, shares: Floats) -> None:
-    """Mean ranks from 1 for the largest score, the size of each tie, and shares of the absolute total."""
-    size = scores.shape[1]
-    for start in range(0, len(scores) * size, size):
-        own = vectors_in(scores)[start:]
-        total = largest = spread(0.0)
+@step
+def _rank(scores: Vectors, size: int, ranks: Vectors, tied: Vectors) -> None:
+    """Mean ranks from 1 for the largest score, and the size of each tie."""
+    largest = unknown = pairs_apart = spread(0.0)
+    for j in range(size):
+        largest = _larger(largest, abs(scores[j]))
+        unknown *= scores[j]
+    margin = RELATIVE_TIE * largest + ABSOLUTE_TIE
+    for j in range(size):
+        above, high = unknown, scores[j] + margin
+        for k in range(size):
+            above += _one_if(scores[k] > high)
+        ranks[j], tied[j] = above + 1, unknown + 1
+        pairs_apart += above
+    if any_lane(pairs_apart < size * (size - 1) / 2):
         for j in range(size):
-            total += abs(own[j])
-            largest = _larger(largest, abs(own[j]))
-        margin, unknown = RELATIVE_TIE * largest + ABSOLUTE_TIE, 0.0 * total
-        for j in range(size):
-            above = below = unknown
-            high, low = own[j] + margin, own[j] - margin
+            others, low = size - ranks[j], scores[j] - margin
             for k in range(size):
-                above += _one_if(own[k] > high)
-                below += _one_if(own[k] < low)
-            vectors_in(tied)[start + j] = size - above - below
-            vectors_in(ranks)[start + j] = (size + 1 + above - below) / 2
-            vectors_in(shares)[start + j] = where(total > ABSOLUTE_TIE, own[j] / total, math.nan)
+                others -= _one_if(scores[k] < low)
+            ranks[j] += others / 2
+            tied[j] += others
+
+
+@kernel
+def rank_blocks(rows: Floats, run: int, out: Floats) -> None:
+    """Fill four arrays: scores, ranks, sizes of ties, and shares of the absolute total."""
+    size = rows.shape[1]
+    for block in range(out.shape[1]):
+        read_block(rows, run, block, out[0, block])
+        scores, shares, total = vectors_in(out[0, block]), vectors_in(out[3, block]), spread(0.0)
+        _rank(scores, size, vectors_in(out[1, block]), vectors_in(out[2, block]))
+        for j in range(size):
+            total += abs(scores[j])
+        for j in range(size):
+            shares[j] = where(total > ABSOLUTE_TIE, scores[j] / total, math.nan)
 
 
 @inline_step
@@ -144,28 +161,28 @@ def compare_blocks(
             _compare_sizes(amounts[a:], amounts[b:], size, own)
 
 
-Ranked = tuple[Floats, Floats, Floats]  # scores, ranks and sizes of ties
-
-
 @kernel
-def recover_blocks(found: Ranked, truth: Ranked, out: Floats) -> None:
-    """ACCURACY, with the squared error. The true order and top are undefined where the truth orders nothing."""
-    size = found[0].shape[1]
-    scores, ranks, tied = vectors_in(found[0]), vectors_in(found[1]), vectors_in(found[2])
-    true_scores, true_ranks, true_tied = vectors_in(truth[0]), vectors_in(truth[1]), vectors_in(truth[2])
+def recover_blocks(
+    scores: Floats, ranks: Floats, tied: Floats, truth: Floats, run: int, room: Floats, out: Floats
+) -> None:
+    """ACCURACY, with the squared error. Order and top are undefined where the truth orders nothing."""
+    size = truth.shape[1]
+    true_scores, true_ranks, true_tied = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
     for block in range(len(out)):
-        start = block * size
+        read_block(truth, run, block, room[0])
+        _rank(true_scores, size, true_ranks, true_tied)
+        found, places, ties = vectors_in(scores[block]), vectors_in(ranks[block]), vectors_in(tied[block])
         errors = squares = wrong_top = wrong_pairs = spread(0.0)
-        for j in range(start, start + size):
-            error = scores[j] - true_scores[j]
+        for j in range(size):
+            error = found[j] - true_scores[j]
             errors += error
             squares += error * error
-            wrong_top += _one_if(_is_top(ranks[j], tied[j]) & ~_is_top(true_ranks[j], true_tied[j]))
-            for k in range(start, j):
+            wrong_top += _one_if(_is_top(places[j], ties[j]) & ~_is_top(true_ranks[j], true_tied[j]))
+            for k in range(j):
                 gap = true_ranks[j] - true_ranks[k]
-                wrong_pairs += _one_if(~(gap == 0) & (gap * (ranks[j] - ranks[k]) <= 0))
-        unknown = where(true_tied[start] < size, 0.0 * ranks[start], math.nan)
-        own = vectors_in(out)[block * out.shape[1] :]
+                wrong_pairs += _one_if(~(gap == 0) & (gap * (places[j] - places[k]) <= 0))
+        unknown = where(true_tied[0] < size, 0.0 * places[0], math.nan)
+        own = vectors_in(out[block])
         own[ERROR] = errors / size
         own[SQUARED_ERROR] = squares / size
         own[TRUE_ORDER] = _one_if(wrong_pairs == 0) + unknown

@@ -11,12 +11,15 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from varimp.analysis.lanes import blocks_for
 from varimp.analysis.ranks import Ranking, rank_in_lanes
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
+from varimp.core.vector_kernel import LANES
+from varimp.runtime.reader import as_index
 from varimp.study.design import DONE, FAILED, PENDING
 
-_TILE_VALUES = 600_000
+_TILE_VALUES = 300_000
 _DIMENSIONS = ("method", "condition", "replication", "predictor")
 
 
@@ -50,10 +53,11 @@ def method_place(results: xr.Dataset, label: str) -> int:
 def count_statuses(status: NDArray[np.integer]) -> Integers:
     """From (..., replication) to (..., status)."""
     counts = np.zeros((*status.shape[:-1], 3), np.int64)
-    for code in PENDING, FAILED:
-        if (found := status == code).any():
-            counts[..., code] = found.sum(axis=-1)
-    counts[..., DONE] = status.shape[-1] - counts.sum(axis=-1)
+    if (status == DONE).all():
+        counts[..., DONE] = status.shape[-1]
+    else:
+        for code in PENDING, DONE, FAILED:
+            counts[..., code] = np.count_nonzero(status == code, axis=-1)
     return counts
 
 
@@ -69,13 +73,11 @@ class Tile:
 
     def read(self, name: str) -> NDArray[Any]:
         """A variable, with its dimensions in the order method, condition, replication, predictor."""
-        picks = {
-            "condition": self.conditions,
-            "replication": self.replications,
-            "predictor": slice(self.predictors),
-        }
-        part = self.results.variables[name].isel(picks, missing_dims="ignore").load()
-        return np.ascontiguousarray(part.transpose(*_DIMENSIONS, missing_dims="ignore").values)
+        variable = self.results.variables[name]
+        picks = slice(None), as_index(self.conditions), self.replications, slice(self.predictors)
+        axes = [_DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
+        values = variable[tuple(picks[axis] for axis in axes)].values
+        return np.ascontiguousarray(values.transpose(np.argsort(axes)))
 
     @cached_property
     def status(self) -> NDArray[np.int8]:
@@ -91,8 +93,8 @@ class Tile:
         return rank_in_lanes(self.scores)
 
     @cached_property
-    def truth(self) -> Ranking:
-        return rank_in_lanes(self.read("truth"))
+    def truth(self) -> Floats:
+        return self.read("truth")
 
 
 def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
@@ -111,10 +113,10 @@ def tiles(results: xr.Dataset) -> Iterator[Tile]:
     for count, alike in groupby(np.lexsort((shared, counts)).tolist(), key=counts.__getitem__):
         predictors = min(int(count), results.sizes["predictor"])
         # Agreement takes a dozen values for each pair of methods.
-        rows = max(1, _TILE_VALUES // (methods * (predictors + 3 * methods)))
+        blocks = max(1, _TILE_VALUES // (LANES * methods * (predictors + 3 * methods)))
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
-        for pack in _packs(populations, rows // replications):
-            size = max(1, rows // len(pack))
+        for pack in _packs(populations, blocks // blocks_for(replications)):
+            size = LANES * max(1, blocks // len(pack))
             for start in range(0, replications, size):
                 span = slice(start, min(start + size, replications))
                 yield Tile(results, np.array(pack), span, predictors, span.stop == replications)

@@ -35,17 +35,20 @@ class _RecentChunks:
         key = segment.path, chunk
         with self._lock:
             if key not in self._kept:
+                size = segment.bytes // segment.jobs
+                if key in self._dropped:
+                    self._room = min(self._room + size, _MOST_BYTES)
+                while self._kept and self._bytes + size > self._room:
+                    self._drop_oldest()
                 self._kept[key] = self._store.read(segment, chunk)
                 self._bytes += self._kept[key].nbytes
-                if key in self._dropped:
-                    self._room = min(self._room + self._kept[key].nbytes, _MOST_BYTES)
             self._kept.move_to_end(key)
-            values = self._kept[key]
-            while self._bytes > self._room:
-                oldest, dropped = self._kept.popitem(last=False)
-                self._dropped.add(oldest)
-                self._bytes -= dropped.nbytes
-            return values
+            return self._kept[key]
+
+    def _drop_oldest(self) -> None:
+        key, values = self._kept.popitem(last=False)
+        self._dropped.add(key)
+        self._bytes -= values.nbytes
 
 
 class _Cells(NamedTuple):
@@ -57,7 +60,7 @@ class _Cells(NamedTuple):
     places: Index  # in a chunk
 
 
-def _index(places: Integers) -> Index:
+def as_index(places: Integers) -> Index:
     """A slice where one will do, since it copies nothing."""
     return slice(places[0], places[-1] + 1) if (places[1:] - places[:-1] == 1).all() else places
 
@@ -76,8 +79,13 @@ def _find_rows(
                 found[segment.path, row, *series][across] = within
     rows = defaultdict(list)
     for (path, row, down, slot), places in found.items():
-        rows[path, row].append(_Cells(down, slot, *map(_index, np.array([*places.items()]).T)))
+        rows[path, row].append(_Cells(down, slot, *map(as_index, np.array([*places.items()]).T)))
     return rows
+
+
+def _rows_as_items(values: Floats) -> NDArray[np.void]:
+    """NumPy copies short rows twice as fast when it takes each for one item."""
+    return values.view(f"V{values.shape[-1] * values.itemsize}")
 
 
 class Reader:
@@ -85,7 +93,7 @@ class Reader:
         self.catalog = catalog
         self._chunks = _RecentChunks(catalog)
         self._segments = {segment.path: segment for segment in catalog.segments}
-        # The same cells are read for one variable after another, and for one run of replications after another.
+        # The same cells are read again for each variable and each run of replications.
         self._rows = lru_cache(2)(partial(_find_rows, catalog))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -101,7 +109,7 @@ class Reader:
             low, high = replications.searchsorted((start, min(start + size, end)))
             chunk = row, (start - segment.first) // size
             if low < high and chunk in self.catalog.stored[segment.path]:
-                yield chunk, slice(low, high), _index(replications[low:high] - start)
+                yield chunk, slice(low, high), as_index(replications[low:high] - start)
 
     def copy(
         self,
@@ -119,4 +127,7 @@ class Reader:
                 for cells in all_cells:
                     if columns := segment.columns.get((None if methods is None else cells.slot, name)):
                         values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
-                        target[cells.method][cells.conditions, wanted, : values.shape[-1]] = values
+                        room = target[cells.method, :, wanted, : values.shape[-1]]
+                        if values.shape[-1] > 1:
+                            values, room = _rows_as_items(values), _rows_as_items(room)
+                        room[cells.conditions] = values

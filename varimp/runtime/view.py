@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
@@ -64,19 +64,24 @@ def _levels(labels: list[Any]) -> NDArray[Any]:
     return np.array(labels if numeric else [str(label) for label in labels])
 
 
+def coordinate(dimension: str, values: ArrayLike) -> xr.Variable:
+    """Given plain values, xarray would import dask.array to see what they are, which takes 0.2 s."""
+    return xr.Variable((dimension,), np.asarray(values), fastpath=True)
+
+
 def _coordinates(design: Design) -> dict[str, Any]:
     counts = [keys.predictors for keys in design.conditions]
     draws = {
         draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
     }
     return {
-        "method": design.methods,
-        "condition": np.arange(len(counts)),
+        "method": coordinate("method", design.methods),
+        "condition": coordinate("condition", np.arange(len(counts))),
         "replication": pd.RangeIndex(design.replications),
-        "predictor": design.predictor_names(max(counts)),
-        **{name: ("condition", _levels(labels)) for name, labels in design.factors.items()},
-        "predictor_count": ("condition", counts),
-        "population_id": ("condition", [draws[keys.draw] for keys in design.conditions]),
+        "predictor": coordinate("predictor", design.predictor_names(max(counts))),
+        **{name: coordinate("condition", _levels(labels)) for name, labels in design.factors.items()},
+        "predictor_count": coordinate("condition", counts),
+        "population_id": coordinate("condition", [draws[keys.draw] for keys in design.conditions]),
     }
 
 
