@@ -48,8 +48,10 @@ class Comparison:
 
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """(pair, condition, replication): failed where either method is, and done where both are."""
-        both = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
-        return np.where((both == FAILED).any(axis=0), np.int8(FAILED), both.min(axis=0))
+        first, second = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
+        # With PENDING, DONE and FAILED as the bits 00, 01 and 10.
+        failed = (first | second) & FAILED
+        return np.asarray(failed | (first & second))
 
     def measure(self, tile: Tile) -> Lanes:
         """(pair, condition, replication, statistic)"""

@@ -124,8 +124,9 @@ class Pool:
             for key, leaders in self._leaders.items()
         }
         self._counts[:, tile.conditions] += count_statuses(status)
+        tried = status != PENDING
         for units in self._open.values():
-            units.add(values, self._weighed_by, status != PENDING)
+            units.add(values, self._weighed_by, tried)
         if tile.is_last:
             closed = {key: units.closed() for key, units in self._open.items()}
             for key, groups, sums in zip(self._keys, self.groupings, self._sums, strict=True):

@@ -11,7 +11,6 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.lanes import blocks_for
 from varimp.analysis.ranks import Ranking, rank_in_lanes
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
@@ -19,7 +18,7 @@ from varimp.core.vector_kernel import LANES
 from varimp.runtime.reader import as_index
 from varimp.study.design import DONE, FAILED, PENDING
 
-_TILE_VALUES = 300_000
+_TILE_VALUES = 300_000  # with its rankings, a tile stays in the processor's cache
 _DIMENSIONS = ("method", "condition", "replication", "predictor")
 
 
@@ -71,13 +70,17 @@ class Tile:
     predictors: int
     is_last: bool  # no later tile holds these conditions
 
+    @cached_property
+    def _conditions(self) -> slice | Integers:
+        return as_index(self.conditions.tolist())
+
     def read(self, name: str) -> NDArray[Any]:
         """A variable, with its dimensions in the order method, condition, replication, predictor."""
         variable = self.results.variables[name]
-        picks = slice(None), as_index(self.conditions), self.replications, slice(self.predictors)
+        picks = slice(None), self._conditions, self.replications, slice(self.predictors)
         axes = [_DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
         values = variable[tuple(picks[axis] for axis in axes)].values
-        return np.ascontiguousarray(values.transpose(np.argsort(axes)))
+        return np.ascontiguousarray(values.transpose([axes.index(axis) for axis in sorted(axes)]))
 
     @cached_property
     def status(self) -> NDArray[np.int8]:
@@ -113,10 +116,10 @@ def tiles(results: xr.Dataset) -> Iterator[Tile]:
     for count, alike in groupby(np.lexsort((shared, counts)).tolist(), key=counts.__getitem__):
         predictors = min(int(count), results.sizes["predictor"])
         # Agreement takes a dozen values for each pair of methods.
-        blocks = max(1, _TILE_VALUES // (LANES * methods * (predictors + 3 * methods)))
+        rows = max(1, _TILE_VALUES // (methods * (predictors + 3 * methods)))
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
-        for pack in _packs(populations, blocks // blocks_for(replications)):
-            size = LANES * max(1, blocks // len(pack))
+        for pack in _packs(populations, rows // max(replications, LANES)):
+            size = max(LANES, rows // len(pack))
             for start in range(0, replications, size):
                 span = slice(start, min(start + size, replications))
                 yield Tile(results, np.array(pack), span, predictors, span.stop == replications)

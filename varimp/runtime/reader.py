@@ -1,7 +1,8 @@
 """Copies any selection of one variable out of a store's chunks."""
 
+from bisect import bisect_left
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from threading import Lock
 from typing import Any, NamedTuple
@@ -58,15 +59,33 @@ class _Cells(NamedTuple):
     slot: int
     conditions: Index  # in the target
     places: Index  # in a chunk
+    number: int
 
 
-def as_index(places: Integers) -> Index:
-    """A slice where one will do, since it copies nothing."""
-    return slice(places[0], places[-1] + 1) if (places[1:] - places[:-1] == 1).all() else places
+class _Copy(NamedTuple):
+    segment: Segment
+    chunk: Chunk
+    cells: _Cells
+    held: Index  # replications in the chunk
+    columns: slice
+    wanted: slice  # replications in the target
+
+    @property
+    def size(self) -> int:
+        width = self.columns.stop - self.columns.start
+        return int(self.cells.number * (self.wanted.stop - self.wanted.start) * width)
+
+
+def as_index(places: Sequence[int], origin: int = 0) -> Index:
+    """Places counted from an origin: a slice where one will do, since it copies nothing."""
+    run = range(places[0], places[0] + len(places)) if places else range(0)
+    if places == run or list(places) == list(run):
+        return slice(run.start - origin, run.stop - origin)
+    return np.array(places) - origin
 
 
 def _find_rows(
-    catalog: Catalog, methods: tuple[int, ...] | None, conditions: tuple[int, ...]
+    catalog: Catalog, methods: Sequence[int] | None, conditions: Sequence[int]
 ) -> dict[tuple[str, int], list[_Cells]]:
     """By segment and row of chunks. Without methods: every segment describes the draw, and any will do."""
     pieces = catalog.pieces
@@ -79,7 +98,7 @@ def _find_rows(
                 found[segment.path, row, *series][across] = within
     rows = defaultdict(list)
     for (path, row, down, slot), places in found.items():
-        rows[path, row].append(_Cells(down, slot, *map(as_index, np.array([*places.items()]).T)))
+        rows[path, row].append(_Cells(down, slot, as_index([*places]), as_index([*places.values()]), len(places)))
     return rows
 
 
@@ -100,34 +119,45 @@ class Reader:
         return Reader, (self.catalog,)
 
     def _runs(
-        self, segment: Segment, row: int, replications: Integers
+        self, segment: Segment, row: int, replications: Sequence[int]
     ) -> Iterator[tuple[Chunk, slice, Index]]:
         """The row's stored chunks that hold some of the replications: which those are, and where in it."""
         size, end = segment.chunk[1], segment.first + segment.replications
-        first, last = max(int(replications[0]), segment.first), min(int(replications[-1]), end - 1)
+        first, last = max(replications[0], segment.first), min(replications[-1], end - 1)
         for start in range(first - (first - segment.first) % size, last + 1, size):
-            low, high = replications.searchsorted((start, min(start + size, end)))
+            low, high = bisect_left(replications, start), bisect_left(replications, min(start + size, end))
             chunk = row, (start - segment.first) // size
             if low < high and chunk in self.catalog.stored[segment.path]:
-                yield chunk, slice(low, high), as_index(replications[low:high] - start)
+                yield chunk, slice(low, high), as_index(replications[low:high], start)
+
+    def _copies(
+        self, name: str, methods: Sequence[int] | None, conditions: Sequence[int], replications: Sequence[int], width: int
+    ) -> Iterator[_Copy]:
+        for (path, row), all_cells in self._rows(methods, conditions).items():
+            segment = self._segments[path]
+            for chunk, wanted, held in self._runs(segment, row, replications):
+                for cells in all_cells:
+                    if own := segment.columns.get((None if methods is None else cells.slot, name)):
+                        columns = slice(own.start, min(own.stop, own.start + width))
+                        yield _Copy(segment, chunk, cells, held, columns, wanted)
 
     def copy(
         self,
         name: str,
-        methods: Integers | None,
-        conditions: Integers,
-        replications: Integers,
+        methods: Sequence[int] | None,
+        conditions: Sequence[int],
+        replications: Sequence[int],
         target: NDArray[Any],
+        missing: float,
     ) -> None:
-        """Copy what is stored into (method, condition, replication, column). Replications must ascend."""
-        rows = self._rows(None if methods is None else tuple(methods.tolist()), tuple(conditions.tolist()))
-        for (path, row), all_cells in rows.items():
-            segment = self._segments[path]
-            for chunk, wanted, held in self._runs(segment, row, replications):
-                for cells in all_cells:
-                    if columns := segment.columns.get((None if methods is None else cells.slot, name)):
-                        values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
-                        room = target[cells.method, :, wanted, : values.shape[-1]]
-                        if values.shape[-1] > 1:
-                            values, room = _rows_as_items(values), _rows_as_items(room)
-                        room[cells.conditions] = values
+        """Fill (method, condition, replication, first columns). Replications must ascend."""
+        copies = list(self._copies(name, methods, conditions, replications, target.shape[-1]))
+        # Only what describes the draw is stored twice, so that counting would not prove it complete.
+        if methods is None or sum(each.size for each in copies) < target.size:
+            target.fill(missing)
+        for segment, chunk, cells, held, columns, wanted in copies:
+            values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
+            room = target[cells.method, :, wanted, : values.shape[-1]]
+            if values.shape[-1] > 1:
+                values, room = _rows_as_items(values), _rows_as_items(room)
+            room[cells.conditions] = values

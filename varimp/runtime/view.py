@@ -1,6 +1,7 @@
 """A lazy xarray Dataset over a store's segments, with the latest design's methods and conditions."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from xarray.core import indexing
 
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.labelled import Results
-from varimp.runtime.reader import Reader
+from varimp.runtime.reader import Reader, as_index
 from varimp.runtime.store import FORMAT_VERSION
 from varimp.study.design import (
     DRAW_VARIABLES,
@@ -31,32 +32,30 @@ class _Variable(BackendArray):
         self.dtype = np.dtype("int8" if name == "status" else "float64")
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        if all(isinstance(part, slice) for part in key.tuple):
+            return self._read(key.tuple)
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
 
     def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        picks = {
-            dimension: np.arange(*part.indices(size)) if isinstance(part, slice) else np.atleast_1d(part)
+        picks: dict[str, Sequence[int]] = {
+            dimension: range(size)[part] if isinstance(part, slice) else tuple(np.atleast_1d(part).tolist())
             for (dimension, size), part in zip(self.sizes.items(), key, strict=True)
         }
-        methods, conditions = picks.get("method"), picks["condition"]
         replications, order = picks["replication"], None
-        if (replications[1:] <= replications[:-1]).any():
-            replications, order = np.unique(replications, return_inverse=True)
-        shape = (
-            len(picks.get("method", [None])),
-            len(conditions),
-            len(replications),
-            self.sizes.get("predictor", 1),
-        )
-        values = np.full(shape, PENDING if self.name == "status" else np.nan, self.dtype)
+        if not isinstance(replications, range) or replications.step < 0:
+            distinct, order = np.unique(np.array(replications, int), return_inverse=True)
+            replications = distinct.tolist()
+        methods, conditions, columns = picks.get("method"), picks["condition"], picks.get("predictor", [0])
+        width = max(columns, default=-1) + 1
+        shape = 1 if methods is None else len(methods), len(conditions), len(replications), width
+        values = np.empty(shape, self.dtype)
         if values.size:
-            self.reader.copy(self.name, methods, conditions, replications, values)
+            missing = PENDING if self.name == "status" else np.nan
+            self.reader.copy(self.name, methods, conditions, replications, values, missing)
         if order is not None:
             values = values[:, :, order]
-        if "predictor" in picks and not np.array_equal(picks["predictor"], np.arange(shape[-1])):
-            values = values[..., picks["predictor"]]
         kept = [len(pick) for pick, part in zip(picks.values(), key, strict=True) if not np.isscalar(part)]
-        return values.reshape(kept)
+        return values[..., as_index(columns)].reshape(kept)
 
 
 def _levels(labels: list[Any]) -> NDArray[Any]:
