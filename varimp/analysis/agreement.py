@@ -49,9 +49,8 @@ class Comparison:
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """(pair, condition, replication): failed where either method is, and done where both are."""
         first, second = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
-        # With PENDING, DONE and FAILED as the bits 00, 01 and 10.
-        failed = (first | second) & FAILED
-        return np.asarray(failed | (first & second))
+        highest = np.maximum(first, second)
+        return np.asarray(np.where(highest == FAILED, highest, np.minimum(first, second)))
 
     def measure(self, tile: Tile) -> Lanes:
         """(pair, condition, replication, statistic)"""

@@ -128,7 +128,10 @@ class ProfileGatherer:
         keys = tile.truth[self._reference, conditions]
         if (unknown := np.isnan(keys[..., :1])).any():
             keys = np.where(unknown, tile.scores[self._reference, conditions], keys)
-        ordered, room = empty_lanes(*values.shape[:-2], min(width, tile.predictors)), empty_lanes(tile.predictors)
+        ordered, room = (
+            empty_lanes(*values.shape[:-2], min(width, tile.predictors)),
+            empty_lanes(tile.predictors),
+        )
         pick_leaders(*runs_of(keys), flat_blocks(values, 1), room, flat_blocks(ordered, 1))
         return ordered
 

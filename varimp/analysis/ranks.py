@@ -50,6 +50,6 @@ def compare(
 def recovers(ranking: Ranking, truth: Floats) -> Lanes:
     """ACCURACY in place of the predictors. The truth is not in lanes. Pairs that tie in it are ignored."""
     out = empty_lanes(*ranking.scores.shape[:-2], len(ACCURACY))
-    found = map(flat_blocks, (ranking.scores, ranking.ranks, ranking.tied))
-    recover_blocks(*found, *runs_of(truth), empty_lanes(3, truth.shape[-1]), flat_blocks(out))
+    scores, ranks, tied = map(flat_blocks, (ranking.scores, ranking.ranks, ranking.tied))
+    recover_blocks(scores, ranks, tied, *runs_of(truth), empty_lanes(3, truth.shape[-1]), flat_blocks(out))
     return out

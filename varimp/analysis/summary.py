@@ -1,5 +1,6 @@
 """What each method scored, what was drawn, and what it cost."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -67,12 +68,18 @@ class _Spreads:
             # Powers of scores near their mean lose no digits.
             self._centre = np.nan_to_num(scores[..., :1])
             self._powers = np.zeros((5, *scores.shape[:-1]))
-        if sum(kept.size for kept in self._kept) < _QUANTILE_VALUES:
-            self._kept.append(scores)
-        power, deviations = 1.0 * ~np.isnan(scores), np.nan_to_num(scores - self._centre)
-        for total in self._powers:
-            total += power.sum(axis=-1)
-            power *= deviations
+        if (wanted := math.ceil(_QUANTILE_VALUES / scores[..., 0].size) - tile.replications.start) > 0:
+            self._kept.append(scores[..., :wanted])
+        deviations = scores - self._centre
+        deviations[undefined := np.isnan(deviations)] = 0.0
+        squares = deviations * deviations
+        self._powers += [
+            scores.shape[-1] - np.count_nonzero(undefined, axis=-1),
+            deviations.sum(axis=-1),
+            squares.sum(axis=-1),
+            np.einsum("...r,...r->...", squares, deviations),
+            np.einsum("...r,...r->...", squares, squares),
+        ]
         if tile.is_last:
             figures = [self._deviation()[..., None, :], quantiles(np.concatenate(self._kept, axis=-1))]
             self.figures[:, tile.conditions, : tile.predictors] = np.concatenate(figures, axis=-2)

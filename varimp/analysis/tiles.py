@@ -110,13 +110,14 @@ def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
     yield pack
 
 
-def tiles(results: xr.Dataset) -> Iterator[Tile]:
+def tiles(results: xr.Dataset, scale: int = 1) -> Iterator[Tile]:
+    """`scale` makes them that many times larger than usual."""
     replications, methods = results.sizes["replication"], results.sizes["method"]
     counts, shared = results["predictor_count"].values, results["population_id"].values
     for count, alike in groupby(np.lexsort((shared, counts)).tolist(), key=counts.__getitem__):
         predictors = min(int(count), results.sizes["predictor"])
         # Agreement takes a dozen values for each pair of methods.
-        rows = max(1, _TILE_VALUES // (methods * (predictors + 3 * methods)))
+        rows = max(1, scale * _TILE_VALUES // (methods * (predictors + 3 * methods)))
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
         for pack in _packs(populations, rows // max(replications, LANES)):
             size = max(LANES, rows // len(pack))

@@ -81,7 +81,7 @@ def as_index(places: Sequence[int], origin: int = 0) -> Index:
     run = range(places[0], places[0] + len(places)) if places else range(0)
     if places == run or list(places) == list(run):
         return slice(run.start - origin, run.stop - origin)
-    return np.array(places) - origin
+    return np.array(places, np.int64) - origin
 
 
 def _find_rows(
@@ -98,11 +98,13 @@ def _find_rows(
                 found[segment.path, row, *series][across] = within
     rows = defaultdict(list)
     for (path, row, down, slot), places in found.items():
-        rows[path, row].append(_Cells(down, slot, as_index([*places]), as_index([*places.values()]), len(places)))
+        rows[path, row].append(
+            _Cells(down, slot, as_index([*places]), as_index([*places.values()]), len(places))
+        )
     return rows
 
 
-def _rows_as_items(values: Floats) -> NDArray[np.void]:
+def _rows_as_items(values: Floats) -> NDArray[Any]:
     """NumPy copies short rows twice as fast when it takes each for one item."""
     return values.view(f"V{values.shape[-1] * values.itemsize}")
 
@@ -131,7 +133,12 @@ class Reader:
                 yield chunk, slice(low, high), as_index(replications[low:high], start)
 
     def _copies(
-        self, name: str, methods: Sequence[int] | None, conditions: Sequence[int], replications: Sequence[int], width: int
+        self,
+        name: str,
+        methods: Sequence[int] | None,
+        conditions: Sequence[int],
+        replications: Sequence[int],
+        width: int,
     ) -> Iterator[_Copy]:
         for (path, row), all_cells in self._rows(methods, conditions).items():
             segment = self._segments[path]
