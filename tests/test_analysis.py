@@ -9,6 +9,7 @@ from scipy import stats
 import varimp
 from tests.studies import SMALL, cli, run, small
 from varimp.analysis import tiles
+from varimp.report import files
 
 
 def dataset(scores, truth=None, populations=None, **factors):
@@ -231,6 +232,38 @@ def test_csv_and_parquet_hold_the_same_table(results, folder, table):
     text, binary = pd.read_csv("table.csv"), pd.read_parquet("table.parquet")
     assert len(text)
     pd.testing.assert_frame_equal(text, binary, check_dtype=False, check_categorical=False)
+
+
+def test_csv_is_what_pandas_would_write(monkeypatch):
+    monkeypatch.setattr(files, "_ROWS_AT_ONCE", 3)
+    table = pd.DataFrame(
+        {
+            'a "name", quoted': ["plain", "a,b", 'say "x"', "two\nlines", None],
+            "float": [1.0, -0.0, np.nan, 0.1 + 0.2, -np.inf],
+            "whole": [1, -2, 3, 4, 2**60],
+            "flag": [True, False, True, True, False],
+            "level": pd.Categorical(["é", None, "b", "b", "é"]),
+        }
+    )
+    text = io.StringIO()
+    files.write_csv([table[:0], table[:4], table[4:]], text)
+    assert text.getvalue() == table.to_csv(index=False, lineterminator="\n")
+
+
+def test_csv_keeps_every_bit_of_a_number():
+    values = np.random.default_rng(0).normal(size=600) * 10.0 ** np.arange(-300, 300)
+    text = io.StringIO()
+    files.write_csv([pd.DataFrame({"value": values})], text)
+    assert list(map(float, text.getvalue().split()[1:])) == values.tolist()
+
+
+def test_quantiles_of_a_long_study_use_its_first_replications(monkeypatch):
+    scores = np.random.default_rng(0).random((2, 1, 200, 3))
+    monkeypatch.setattr("varimp.analysis.summary._QUANTILE_VALUES", 2 * 3 * 70)
+    monkeypatch.setattr(tiles, "_TILE_VALUES", 600)
+    table = varimp.summary(dataset(scores))
+    np.testing.assert_allclose(table["median"], np.median(scores[:, :, :70], axis=2).ravel())
+    np.testing.assert_allclose(table["sd"], scores.std(axis=2, ddof=1).ravel())
 
 
 def test_exported_scores_are_the_stored_ones(results):

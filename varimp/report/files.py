@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_ROWS_AT_ONCE = 50_000
 
 
 @contextmanager
@@ -38,33 +41,46 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def _as_text(value: object) -> object:
+def _field(value: object) -> str:
+    """An apostrophe goes before a text that a spreadsheet would run as a formula."""
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return f"'{value}" if is_formula else value
+    text = f"'{value}" if is_formula else str(value)
+    return text if set(text).isdisjoint(',"\r\n') else '"' + text.replace('"', '""') + '"'
 
 
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with an apostrophe before each text that a spreadsheet would run as a formula."""
-    table = table.copy(deep=False)
-    for place, (_, column) in enumerate(table.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            table.isetitem(place, column.astype("category").map(_as_text, na_action="ignore").array)
-    return table.rename(columns=_as_text)
+def _fields(column: pd.Series) -> pa.Array:
+    if column.dtype.kind not in "iuf":
+        codes, values = pd.factorize(column)
+        return pa.array(map(_field, values), pa.string()).take(pa.array(codes, mask=codes < 0))
+    text = pa.array(column).cast(pa.string())
+    if column.dtype.kind == "f" and (column.round() == column).any():
+        return pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0")
+    return text
 
 
 def write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
-    """One table from parts with the same columns."""
+    """One table from parts with the same columns.
+
+    Arrow writes numbers and joins fields many times faster than pandas. Its own CSV writer would quote every
+    text, and write 1.0 as 1, which reads back as a whole number.
+    """
     for number, part in enumerate(parts):
-        spreadsheet_safe(part).to_csv(file, index=False, header=number == 0, lineterminator="\n")
+        if number == 0:
+            file.write(",".join(map(_field, part.columns)) + "\n")
+        for start in range(0, len(part), _ROWS_AT_ONCE):
+            fields = (_fields(column) for _, column in part.iloc[start : start + _ROWS_AT_ONCE].items())
+            lines = pc.binary_join_element_wise(*fields, ",", null_handling="replace")
+            file.write("\n".join(lines.to_pylist()) + "\n")
 
 
 def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
     first = next(tables)
-    with pq.ParquetWriter(path, first.schema) as writer:
+    # Measured numbers hardly repeat, and building a dictionary of them would take most of the time.
+    labels = [name for name in first.column_names if 2 * len(first[name].unique()) <= len(first)]
+    with pq.ParquetWriter(path, first.schema, use_dictionary=labels) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))
 
