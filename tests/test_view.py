@@ -7,6 +7,7 @@ import zarr
 
 import varimp
 from tests.studies import run, small
+from varimp.analysis import tiles
 from varimp.runtime import reader
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import Store
@@ -67,11 +68,28 @@ def test_a_selection_equals_that_of_the_plain_arrays(store, expected, picks):
         np.testing.assert_array_equal(selected[name], values)
 
 
-def test_chunks_are_kept_only_once_they_are_wanted_again(store, monkeypatch):
+@pytest.fixture
+def chunks(monkeypatch):
+    """Those that are read, with no room for them at first."""
+    read, found = Store.read, []
     monkeypatch.setattr(reader, "_FIRST_BYTES", 1)
-    read, chunks, counts = Store.read, [], []
-    monkeypatch.setattr(Store, "read", lambda *given: chunks.append(given[1:]) or read(*given))
-    results = varimp.open_results(store)
+    monkeypatch.setattr(Store, "read", lambda *given: found.append(given[1:]) or read(*given))
+    return found
+
+
+def test_conditions_that_share_populations_do_not_drive_out_each_others_chunks(tmp_path, chunks, monkeypatch):
+    monkeypatch.setattr(planner, "_CHUNK_BYTES", 50_000)
+    factors = {"n": [30, 40, 50, 60], "predictors": [3]}
+    run(small(factors=factors, replications=400, methods=["shapley", "car"]), tmp_path)
+    monkeypatch.setattr(reader, "_MOST_BYTES", 1)
+    monkeypatch.setattr(tiles, "_TILE_VALUES", 1)
+    chunks.clear()
+    varimp.agreement(varimp.open_results(tmp_path))
+    assert 0 < len(chunks) <= 3 * len({chunk for _, chunk in chunks})
+
+
+def test_chunks_are_kept_only_once_they_are_wanted_again(store, chunks):
+    results, counts = varimp.open_results(store), []
     for _ in range(3):
         results.importance.to_numpy()
         counts.append(len(chunks))

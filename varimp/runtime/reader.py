@@ -1,9 +1,9 @@
 """Copies any selection of one variable out of a store's chunks."""
 
 from bisect import bisect_left
-from collections import OrderedDict, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -19,6 +19,10 @@ _FIRST_BYTES, _MOST_BYTES = 32e6, 256e6
 Index = slice | Integers
 
 
+def _chunk_bytes(segment: Segment) -> int:
+    return segment.bytes // segment.jobs
+
+
 class _RecentChunks:
     """A chunk holds every variable, so recent ones are kept.
 
@@ -26,22 +30,33 @@ class _RecentChunks:
     """
 
     def __init__(self, catalog: Catalog) -> None:
-        self._store = catalog.store
+        self._catalog = catalog
         self._kept: OrderedDict[tuple[str, Chunk], Floats] = OrderedDict()
         self._dropped: set[tuple[str, Chunk]] = set()
         self._bytes, self._room = 0, _FIRST_BYTES
         self._lock = Lock()
 
+    @cached_property
+    def _most_room(self) -> float:
+        """Conditions that share populations are read together, and a run of them can straddle two chunks."""
+        together: Counter[str] = Counter()
+        for plan in self._catalog.plans:
+            for segment in plan.segments:
+                draws = (plan.design.conditions[condition].draw for condition in segment.conditions)
+                for draw, _ in {(draw, place // segment.chunk[0]) for place, draw in enumerate(draws)}:
+                    together[draw] += _chunk_bytes(segment)
+        return max(_MOST_BYTES, 2 * max(together.values()))
+
     def read(self, segment: Segment, chunk: Chunk) -> Floats:
         key = segment.path, chunk
         with self._lock:
             if key not in self._kept:
-                size = segment.bytes // segment.jobs
+                size = _chunk_bytes(segment)
                 if key in self._dropped:
-                    self._room = min(self._room + size, _MOST_BYTES)
+                    self._room = min(self._room + size, self._most_room)
                 while self._kept and self._bytes + size > self._room:
                     self._drop_oldest()
-                self._kept[key] = self._store.read(segment, chunk)
+                self._kept[key] = self._catalog.store.read(segment, chunk)
                 self._bytes += self._kept[key].nbytes
             self._kept.move_to_end(key)
             return self._kept[key]
