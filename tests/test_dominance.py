@@ -27,9 +27,14 @@ def test_dominance_matches_r(name):
         assert set(names[found.complete[0, place]]) == set(case["completely_dominates"][player])
 
 
-@pytest.mark.parametrize("players", [single_players(7), ((4, 1, 3), (0,), (2, 5), (6,), (7, 8)), ((0, 1),)])
+PAIRS = ((0, 7), (1, 2), (3, 8), (4, 6), (5, 9), (10, 11))
+
+
+@pytest.mark.parametrize(
+    "players", [single_players(7), ((4, 1, 3), (0,), (2, 5), (6,), (7, 8)), ((0, 1),), PAIRS]
+)
 def test_dominance_equals_a_fit_of_every_subset_where_columns_are_dependent(players):
-    tables = random_tables(3, 9)
+    tables = random_tables(3, 12)
     tables[:, :, 6] = 3 * tables[:, :, 0]
     tables[:, :, 3] = tables[:, :, 1] - tables[:, :, 2]
     found, everyone = dominance(Samples(*problems_of(tables), players)), set(range(len(players)))
@@ -50,7 +55,7 @@ def test_dominance_equals_a_fit_of_every_subset_where_columns_are_dependent(play
 
 
 def test_many_blocks_give_shapley_values_whatever_the_workers():
-    samples = Samples(*random_problems(1, 20), (*single_players(18), (18, 19)))
+    samples = Samples(*random_problems(1, 22), (*single_players(20), (20, 21)))
     alone, together = dominance(samples), dominance(replace(samples, workers=3))
     assert_allclose(alone.importance, shapley_scores(samples).importance, rtol=0, atol=1e-12)
     assert_array_equal(alone.conditional, together.conditional)

@@ -13,7 +13,7 @@ from tests.studies import run, small
 from varimp.core.streams import stage_streams
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
-from varimp.methods.joint import block_room, column_bounds, joint_matrix
+from varimp.methods.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.sampled_shapley import sampled_shapley_scores
 from varimp.methods.sampled_shapley_kernel import Sweep, sum_gains
 from varimp.methods.samples import Samples, single_players
@@ -58,8 +58,9 @@ def test_the_mean_over_all_orders_is_the_exact_value(players):
     for place, exact in enumerate(shapley_scores(samples).importance):
         joint, bounds, totals = joint_matrix(samples, place, players), column_bounds(players), 0.0 * orders
         size = len(joint)
-        room = np.empty((size, size)), np.empty(size), block_room(players), np.empty(size, np.int64)
-        sum_gains(joint, bounds, orders, Sweep(*room, bounds.copy()), totals)
+        matrix = np.empty((size, size))
+        room = matrix.ravel(), np.empty(size), np.empty(block_size(players)), np.empty(size, np.int64)
+        sum_gains(joint, bounds, orders, Sweep(matrix, *room, bounds.copy()), totals)
         assert_allclose(totals.mean(axis=0) / len(players), exact, rtol=0, atol=1e-10)
 
 

@@ -9,13 +9,17 @@ import numpy as np
 from varimp.core.arrays import Flags, Floats
 from varimp.core.errors import InputError
 from varimp.core.threads import map_in_order
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import room_for
 from varimp.methods.dominance_kernel import Tally, Walk, tally_gains
-from varimp.methods.joint import block_room, column_bounds, joint_matrix
+from varimp.methods.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.samples import Players, Samples
+from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 DOMINANCE_MAX_PREDICTORS = 30
 
-_BLOCK_SUBSETS = 1 << 16
+_BLOCK_SUBSETS = 1 << 14  # in each lane
+_LANE_PLAYERS = LANES.bit_length() - 1
 
 
 @dataclass(frozen=True)
@@ -53,29 +57,45 @@ def dominance(samples: Samples) -> Dominance:
 
 def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Flags]:
     """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
-    count, total = len(players), _empty_tally(len(players))
-    firsts = range(0, 1 << count, _BLOCK_SUBSETS)
-    for part in map_in_order(partial(_tally_block, joint, players), firsts, min(workers, len(firsts))):
-        total = Tally(total.sums + part.sums, total.beaten_by | part.beaten_by)
+    count, walked = len(players), max(len(players) - _LANE_PLAYERS, 0)
+    members = (np.arange(LANES) << walked >> np.arange(count)[:, None] & 1).astype(bool)  # (player, lane)
+    tally_block = partial(_tally_block, _starting_matrices(joint, players, members), players, members, walked)
+    firsts = range(0, 1 << walked, _BLOCK_SUBSETS)
+    by_lane, beaten_by = np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64)
+    for part in map_in_order(tally_block, firsts, min(workers, len(firsts))):
+        by_lane += part.sums
+        beaten_by |= part.beaten_by
+    sums = np.zeros((count + 1, count))
+    for lane in range(1 << count - walked):
+        sums[lane.bit_count() :][: walked + 1] += np.where(members[:, lane], 0, by_lane[:, :, lane])
     subsets = np.array([math.comb(count - 1, size) for size in range(count)])
-    return total.sums[:-1].T / subsets, (total.beaten_by >> np.arange(count)[:, None] & 1).astype(bool)
+    return sums[:-1].T / subsets, (beaten_by >> np.arange(count)[:, None] & 1).astype(bool)
 
 
-def _empty_tally(players: int) -> Tally:
-    return Tally(np.zeros((players + 1, players)), np.zeros(players, np.int64))
+def _starting_matrices(joint: Floats, players: Players, members: Flags) -> Floats:
+    """(row, column, lane): what each lane's members leave of the joint matrix, and then its diagonal."""
+    matrices, bounds = np.repeat(joint[None], LANES, axis=0), column_bounds(players)
+    for player, lane in np.argwhere(members)[::-1]:
+        matrix = matrices[lane]
+        for pivot in reversed(range(bounds[player], bounds[player + 1])):
+            if matrix[pivot, pivot] > NEGLIGIBLE_VARIANCE:
+                matrix -= np.outer(matrix[pivot], matrix[pivot] / matrix[pivot, pivot])
+    return np.hstack([matrices, matrices.diagonal(axis1=1, axis2=2)[:, None]]).transpose(1, 2, 0)
 
 
-def _tally_block(joint: Floats, players: Players, first: int) -> Tally:
-    count, size = len(players), len(joint)
+def _tally_block(start: Floats, players: Players, members: Flags, walked: int, first: int) -> Tally:
+    count, size = len(players), start.shape[1]
     walk = Walk(
         bounds=column_bounds(players),
         singles=sum(len(player) == 1 for player in players),
-        matrices=np.empty((count + 1, size, size)),
-        variances=np.empty((count + 1, size)),
-        gains=np.zeros(count),
-        block=block_room(players),
+        size=size,
+        barred=np.where(members, np.nan, 0.0).ravel(),
+        matrices=room_for((walked + 1) * (size + 1) * size),
+        outsiders=np.empty(count, np.int64),
+        gains=room_for(count),
+        block=room_for(block_size(players)),
     )
-    walk.matrices[0], walk.variances[0] = joint, joint.diagonal()
-    tally = _empty_tally(count)
-    tally_gains(walk, first, min(1 << count, _BLOCK_SUBSETS), tally)
+    walk.matrices[: start.size].reshape(start.shape)[:] = start
+    tally = Tally(np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64))
+    tally_gains(walk, first, min(1 << walked, _BLOCK_SUBSETS), tally)
     return tally

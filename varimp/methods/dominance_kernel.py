@@ -3,14 +3,15 @@
 A depth-first walk adds players in falling order and regresses each out of the rest. Below a subset, only
 players before its lowest member can still enter, so only their rows are kept up to date, with the outcome's
 row and every player's own block. For half of all subsets that is no row, and for a quarter one.
+
+The last players are not walked. Each lane starts from another subset of them.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
 from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.compiled import inline_step, kernel
+from varimp.core.vector_kernel import Vector, Vectors, any_lane, vectors_in
 from varimp.methods.sampled_shapley_kernel import explained
 from varimp.methods.triangle_kernel import reciprocal
 
@@ -19,75 +20,77 @@ TIE = 1e-12
 
 
 class Walk(NamedTuple):
-    """The players, those of one column first, and working memory."""
+    """The players, those of one column first, and working memory. All floats are vectors."""
 
     bounds: Integers  # where each player's columns start, and where the last end
     singles: int  # how many players have one column
-    matrices: Floats  # by depth: residual covariances of the columns and, last, the outcome
-    variances: Floats  # by depth: their diagonal
-    gains: Floats  # by player; NaN for members
+    size: int  # the columns and, last, the outcome
+    barred: Floats  # by player: NaN in the lanes where it is a member from the start, else 0
+    matrices: Floats  # by depth: residual covariances, and as one more row their diagonal
+    outsiders: Integers  # the players that are not in the subset
+    gains: Floats  # theirs
     block: Floats
 
 
 class Tally(NamedTuple):
-    sums: Floats  # (subset size, player): gains
+    sums: Floats  # (walked members, player, lane): gains
     beaten_by: Integers  # by player: a bit for each other one that gained more after some subset
 
 
 @inline_step
-def _subtract(walk: Walk, source: int, target: int, pivot: int, row: int, span: tuple[int, int]) -> None:
-    parent, child = walk.matrices[source], walk.matrices[target]
-    slope = parent[pivot, row] * reciprocal(walk.variances[source, pivot])
-    before, entries, after = parent[row], parent[pivot], child[row]
-    for column in range(np.uint64(span[0]), np.uint64(span[1])):
-        after[column] = before[column] - slope * entries[column]
+def _subtract(parent: Vectors, child: Vectors, pivot: Vectors, slope: Vector, start: int, stop: int) -> None:
+    for column in range(start, stop):
+        child[column] = parent[column] - slope * pivot[column]
 
 
 @inline_step
-def _include(walk: Walk, player: int, depth: int) -> None:
+def _include(walk: Walk, player: int, parent: Vectors, child: Vectors) -> None:
     """Regress a player's columns out, which makes the matrix one depth down."""
-    bounds, size = walk.bounds, walk.variances.shape[1]
-    source, target = depth, depth + 1
+    bounds, size = walk.bounds, walk.size
+    outcome, diagonal = (size - 1) * size, size * size
     for pivot in range(bounds[player + 1] - 1, bounds[player] - 1, -1):
+        entries, scale = parent[pivot * size :], reciprocal(parent[diagonal + pivot])
         for row in range(pivot):
-            _subtract(walk, source, target, pivot, row, (0, size))
-        _subtract(walk, source, target, pivot, size - 1, (0, size))
+            _subtract(parent[row * size :], child[row * size :], entries, entries[row] * scale, 0, size)
+        _subtract(parent[outcome:], child[outcome:], entries, entries[size - 1] * scale, 0, size)
         for wide in range(max(walk.singles, player + 1), len(bounds) - 1):
             for row in range(bounds[wide], bounds[wide + 1]):
-                _subtract(walk, source, target, pivot, row, (bounds[wide], row + 1))
-        before, entries, after = walk.variances[source], walk.matrices[source, pivot], walk.variances[target]
-        scale = reciprocal(before[pivot])
+                slope = entries[row] * scale
+                _subtract(parent[row * size :], child[row * size :], entries, slope, bounds[wide], row + 1)
         for column in range(size):
-            after[column] = before[column] - entries[column] * entries[column] * scale
-        source = target
+            child[diagonal + column] = parent[diagonal + column] - entries[column] * entries[column] * scale
+        parent = child
 
 
-@step
-def _record(walk: Walk, subset: int, depth: int, tally: Tally) -> None:
-    matrix, variances, gains, bounds = walk.matrices[depth], walk.variances[depth], walk.gains, walk.bounds
-    outcome, sums, beaten_by = matrix[len(variances) - 1], tally.sums[depth], tally.beaten_by
-    for player in range(walk.singles):
-        gains[player] = outcome[player] * outcome[player] * reciprocal(variances[player])
-    for player in range(walk.singles, len(bounds) - 1):
-        if not subset >> player & 1:
-            gains[player] = explained(matrix, outcome, bounds[player], bounds[player + 1], walk.block)
-    for player in range(len(gains)):
-        member = subset >> player & 1
-        sums[player] += 0.0 if member else gains[player]
-        gains[player] = np.nan if member else gains[player]
-    for player in range(len(gains)):
-        bar, winners = gains[player] + TIE, np.int64(0)
-        for other in range(len(gains)):
-            winners |= np.int64(gains[other] > bar) << other
-        beaten_by[player] |= winners
+@inline_step
+def _record(walk: Walk, subset: int, matrix: Vectors, sums: Vectors, beaten_by: Integers) -> None:
+    size, bounds, outsiders, gains = walk.size, walk.bounds, walk.outsiders, vectors_in(walk.gains)
+    outcome, variances, count = matrix[(size - 1) * size :], matrix[size * size :], 0
+    for player in range(len(outsiders)):
+        outsiders[count] = player
+        count += 1 - (subset >> player & 1)
+    for place in range(count):
+        player = outsiders[place]
+        if player < walk.singles:
+            gain = outcome[player] * outcome[player] * reciprocal(variances[player])
+        else:
+            gain = explained(matrix, size, bounds[player], bounds[player + 1], vectors_in(walk.block))
+        sums[player] += gain
+        gains[place] = gain + vectors_in(walk.barred)[player]
+    for place in range(count):
+        bar, winners = gains[place] + TIE, 0
+        for other in range(count):
+            winners |= any_lane(gains[other] > bar) << outsiders[other]
+        beaten_by[outsiders[place]] |= winners
 
 
 @kernel
 def tally_gains(walk: Walk, first: int, count: int, tally: Tally) -> None:
     """Visit the subsets whose bits spell first, first + 1 and so on."""
-    depth, members = 0, 0
+    players, room = len(walk.outsiders), walk.size * (walk.size + 1)
+    matrices, depth, members = vectors_in(walk.matrices), 0, 0
     for subset in range(first, first + count):
-        highest = len(walk.gains) - 1
+        highest = players - 1
         if subset > first:
             # Counting on clears the lowest run of members, and adds the player above it.
             highest = 0
@@ -96,7 +99,8 @@ def tally_gains(walk: Walk, first: int, count: int, tally: Tally) -> None:
             depth -= highest
         for player in range(highest, -1, -1):
             if subset >> player & 1:
-                _include(walk, player, depth)
+                _include(walk, player, matrices[depth * room :], matrices[(depth + 1) * room :])
                 depth += 1
         members = subset
-        _record(walk, subset, depth, tally)
+        sums = vectors_in(tally.sums)[depth * players :]
+        _record(walk, subset, matrices[depth * room :], sums, tally.beaten_by)

@@ -22,7 +22,7 @@ def column_bounds(players: Players) -> Integers:
     return np.cumsum([0, *map(len, players)], dtype=np.int64)
 
 
-def block_room(players: Players) -> Floats:
-    """Working memory for the widest player's block and one more row."""
+def block_size(players: Players) -> int:
+    """The entries of the widest player's block and one more row."""
     widest = max(map(len, players))
-    return np.empty((widest + 1, widest))
+    return (widest + 1) * widest

@@ -3,6 +3,7 @@
 import numpy as np
 
 from varimp.core.errors import InputError
+from varimp.core.vector_kernel import LANES
 from varimp.methods.pmvd_kernel import proportional_values
 from varimp.methods.regression import regress, regression_seconds
 from varimp.methods.samples import Samples, Scores
@@ -23,7 +24,7 @@ def pmvd_scores(samples: Samples) -> Scores:
     joints = np.zeros((len(samples), size, size))
     joints[:, 1:, 0], joints[:, 1:, 1:] = regression.coefficients(), regression.power(-1)
     bounds = np.array([0, *(span.stop for span in regression.spans)])
-    matrices, table = np.empty((players + 1, size, size)), np.empty(1 << players)
+    matrices, table = np.empty((players + 1, size, size)), np.zeros(max(1 << players, LANES))
     values = np.empty((len(samples), players))
     proportional_values(joints, bounds, matrices, table, np.empty(players), values)
     return regression.unless_singular(values)
@@ -31,4 +32,4 @@ def pmvd_scores(samples: Samples) -> Scores:
 
 def pmvd_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
-    return regression_seconds(predictors) + 1.7e-9 * predictors * 2.0 ** min(predictors, 1000)
+    return regression_seconds(predictors) + 1e-8 * 2.0 ** min(predictors, 1000)

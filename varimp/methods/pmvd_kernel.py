@@ -12,8 +12,10 @@ with C for the correlations and β for the validities, so it builds up by Schur 
 """
 
 from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import kernel, step
+from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.vector_kernel import LANES, Vectors, scratch, spread, vectors_in, where
 
+_LANE_PLAYERS = LANES.bit_length() - 1
 _LEAST_LOSS = 1e-200  # stands for a loss of zero, which gives the values' limit
 
 
@@ -36,7 +38,7 @@ def _drop(start: int, stop: int, parent: Floats, child: Floats) -> float:
 def _fill_losses(bounds: Integers, matrices: Floats, losses: Floats) -> None:
     """Each set, as a bit mask, is an earlier set and its lowest player. Matrices are kept by set size."""
     losses[0], size = 0.0, 0
-    for players in range(1, len(losses)):
+    for players in range(1, 1 << len(bounds) - 1):
         lowest = 0
         while not players >> lowest & 1:
             lowest += 1
@@ -45,20 +47,34 @@ def _fill_losses(bounds: Integers, matrices: Floats, losses: Floats) -> None:
         losses[players] = losses[players & (players - 1)] + added
 
 
+@inline_step
+def _finish_run(runs: Vectors, run: int, own_losses: Floats) -> None:
+    """Turn w into Q in a vector of sets that differ only in the first players."""
+    players, scales = len(own_losses), 1 / where(runs[run] > _LEAST_LOSS, runs[run], _LEAST_LOSS)
+    totals = spread(0.0)
+    for later in range(players - _LANE_PLAYERS):
+        if run >> later & 1:
+            totals += runs[run ^ 1 << later] * (own_losses[later + _LANE_PLAYERS] * scales)
+    kept = scratch(2)
+    kept[0], kept[1] = totals, scales
+    for lane in range(run == 0, min(LANES, 1 << players)):
+        total = kept[0, lane]
+        for player in range(_LANE_PLAYERS):
+            if lane >> player & 1:
+                total += runs[run, lane ^ 1 << player] * (own_losses[player] * kept[1, lane])
+        runs[run, lane] = total
+
+
 @step
 def _share_out(table: Floats, own_losses: Floats, values: Floats) -> None:
     """Overwrite the table of w with Q, smaller sets first."""
-    everyone = len(table) - 1
+    everyone = (1 << len(values)) - 1
     table[0] = 1.0
     for player in range(len(values)):
         values[player] = table[1 << player]
         own_losses[player] = max(values[player], _LEAST_LOSS)
-    for players in range(1, everyone + 1):
-        total, scale = 0.0, 1 / max(table[players], _LEAST_LOSS)
-        for player in range(len(values)):
-            if players >> player & 1:
-                total += table[players ^ 1 << player] * (own_losses[player] * scale)
-        table[players] = total
+    for run in range(len(table) // LANES):
+        _finish_run(vectors_in(table), run, own_losses)
     for player in range(len(values)):
         values[player] *= table[everyone ^ 1 << player] / table[everyone]
 
@@ -67,7 +83,7 @@ def _share_out(table: Floats, own_losses: Floats, values: Floats) -> None:
 def proportional_values(
     joints: Floats, bounds: Integers, matrices: Floats, table: Floats, own_losses: Floats, values: Floats
 ) -> None:
-    """Each joint matrix has β below its first diagonal entry, and C beside it."""
+    """A joint matrix has β below its first diagonal entry, and C beside it. The table fills vectors."""
     for sample in range(len(joints)):
         for row in range(joints.shape[1]):
             for column in range(row + 1):

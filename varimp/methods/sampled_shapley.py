@@ -13,7 +13,7 @@ import numpy as np
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.streams import open_streams, uniforms
 from varimp.core.threads import map_in_order
-from varimp.methods.joint import block_room, column_bounds, joint_matrix
+from varimp.methods.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.regression import regress
 from varimp.methods.sampled_shapley_kernel import Sweep, sum_gains
 from varimp.methods.samples import Players, Samples, Scores
@@ -103,10 +103,8 @@ def _score_pairs(
     streams = open_streams(stream[:1].repeat(len(pairs)), np.array(pairs, np.int64))
     orders = uniforms(streams, len(players)).argsort(axis=1)
     size, totals = len(joint), np.zeros(orders.shape)
-    bounds = column_bounds(players)
-    sweep = Sweep(
-        np.empty((size, size)), np.empty(size), block_room(players), np.empty(size, np.int64), bounds.copy()
-    )
+    bounds, matrix, block = column_bounds(players), np.empty((size, size)), np.empty(block_size(players))
+    sweep = Sweep(matrix, matrix.ravel(), np.empty(size), block, np.empty(size, np.int64), bounds.copy())
     for each in orders, orders[:, ::-1].copy():
         sum_gains(joint, bounds, each, sweep, totals)
     for alike in copies:

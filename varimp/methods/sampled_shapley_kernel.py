@@ -21,6 +21,7 @@ import numpy as np
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.vector_kernel import Vector, Vectors
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
 
 
@@ -28,6 +29,7 @@ class Sweep(NamedTuple):
     """Working memory."""
 
     matrix: Floats
+    flat_matrix: Floats  # the same memory
     pivot_column: Floats
     block: Floats  # room for the widest player's block and one more row
     columns: Integers  # in order of entry
@@ -35,20 +37,24 @@ class Sweep(NamedTuple):
 
 
 @step
-def explained(matrix: Floats, covariances: Floats, start: int, stop: int, block: Floats) -> float:
-    """b' G⁻¹ b over a span of columns, stepping over those that depend on earlier ones."""
+def explained(matrix: Vectors, size: int, start: int, stop: int, block: Vectors) -> Vector:
+    """b' G⁻¹ b over a span of columns, stepping over those that depend on earlier ones.
+
+    The matrix is flat, with the outcome last. It and the block may hold floats or vectors.
+    """
     width, total = stop - start, 0.0
+    last = width * width
     for row in range(width):
-        block[width, row] = covariances[start + row]
+        block[last + row] = matrix[(size - 1) * size + start + row]
         for column in range(row + 1):
-            block[row, column] = matrix[start + row, start + column]
+            block[row * width + column] = matrix[(start + row) * size + start + column]
     for pivot in range(width):
-        scale = reciprocal(block[pivot, pivot])
-        total += block[width, pivot] * block[width, pivot] * scale
+        scale = reciprocal(block[pivot * width + pivot])
+        total += block[last + pivot] * block[last + pivot] * scale
         for row in range(pivot + 1, width + 1):
-            slope = block[row, pivot] * scale
+            slope = block[row * width + pivot] * scale
             for column in range(pivot + 1, min(row + 1, width)):
-                block[row, column] -= slope * block[column, pivot]
+                block[row * width + column] -= slope * block[column * width + pivot]
     return total
 
 
@@ -109,7 +115,7 @@ def _give_up_direction(sweep: Sweep, dependent: int, start: int, stop: int) -> N
     lost = _most_involved(matrix, dependent, start, stop)
     if lost < 0:
         return
-    shares = sweep.block[0]
+    shares = sweep.block
     for column in range(start, stop):
         shares[column - start] = matrix[dependent, column] / matrix[dependent, lost]
         crossed[column] = matrix[max(column, lost), min(column, lost)]
@@ -134,7 +140,7 @@ def _add_gains(sweep: Sweep, order: Integers, newest: int, totals: Floats) -> No
         if place != newest and stop - start == 1:
             totals[order[place]] += outcome[start] * outcome[start] * reciprocal(matrix[start, start])
         elif place != newest:
-            totals[order[place]] += explained(matrix, outcome, start, stop, sweep.block)
+            totals[order[place]] += explained(sweep.flat_matrix, len(outcome), start, stop, sweep.block)
 
 
 @kernel
