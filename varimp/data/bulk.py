@@ -1,4 +1,4 @@
-"""Splits delimited text with Arrow, twenty times as fast as Python does.
+"""Splits delimited text with Arrow, many times as fast as Python does.
 
 The lines that need judgement are handed back, and text that Arrow might split in another way is declined.
 """
@@ -6,6 +6,7 @@ The lines that need judgement are handed back, and text that Arrow might split i
 import csv
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from varimp.core.arrays import Flags, Integers
-from varimp.data.grid import Grid, Line, split_lines
+from varimp.data.grid import Grid, Line, filled, split_lines
 from varimp.data.text_arrays import holds
 
 _LINE_BREAK = r"\r\n|\r|\n"
@@ -26,44 +27,60 @@ class Bulk:
     numbers: Integers  # the line on which each row starts
     columns: list[pa.ChunkedArray]  # of text; an empty cell may be null
 
-    def has(self, numbers: set[int]) -> bool:
-        return int(self._among(numbers).sum()) == len(numbers)
-
-    def without(self, numbers: set[int]) -> "Bulk":
-        kept = ~self._among(numbers)
-        if kept[: (count := np.count_nonzero(kept))].all():
+    def without(self, rows: Integers) -> "Bulk":
+        kept = np.ones(len(self.numbers), np.bool_)
+        kept[rows] = False
+        if kept[: (count := len(kept) - len(rows))].all():
             return Bulk(self.numbers[:count], [column[:count] for column in self.columns])
         return Bulk(self.numbers[kept], [column.filter(kept) for column in self.columns])
 
-    def _among(self, numbers: set[int]) -> Flags:
-        return np.isin(self.numbers, np.fromiter(numbers, np.int64), kind="table")
+    def merged_with(self, other: "Bulk") -> "Bulk":
+        if not len(other.numbers):
+            return self
+        numbers = np.concatenate([self.numbers, other.numbers])
+        order = numbers.argsort(kind="stable")
+        pairs = zip(self.columns, other.columns, strict=True)
+        return Bulk(numbers[order], [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs])
 
 
-def split_in_bulk(grid: Grid, first: int, header: list[str]) -> tuple[Bulk, list[Line]] | None:
-    """From line `first` on: the rows as wide as the header, and in order all lines that may be no case."""
-    if grid.separator in (None, " ") or not (parsed := _parse(grid, first, len(header))):
+def split_in_bulk(grid: Grid, first: Line, header: list[str]) -> tuple[Bulk, list[Line]] | None:
+    """From the line `first` on: the rows that are plainly cases, and in order the other filled lines."""
+    padded = header + [""] * (len(first[1]) - len(header))  # some programs end only rows with a separator
+    if grid.separator is None or grid.separator == " ":
+        return None
+    start = _start_of_line(grid.text, first[0])
+    if not (parsed := _parse(pa.py_buffer(grid.text)[start:], grid.separator, len(padded))):
         return None
     columns, misfits = parsed
-    if any(map(_has_a_late_quote, columns)) or any(' "' in text for text in misfits.values()):
+    quoted = columns if grid.text.find(b'"', start) >= 0 else []
+    if any(map(_has_a_late_quote, quoted)) or any(' "' in text for text in misfits.values()):
         return None
     fits = np.ones(len(columns[0]) + len(misfits), np.bool_)
     fits[list(misfits)] = False
     heights = np.ones(len(fits), np.int64)
     heights[~fits] += np.array([len(re.findall(_LINE_BREAK, text)) for text in misfits.values()], np.int64)
-    for column in columns:
+    for column in quoted:
         if holds(column, "\n") or holds(column, "\r"):
             if pc.max(pc.binary_length(column)).as_py() > csv.field_size_limit():
                 return None  # a quotation mark is not closed
             heights[fits] += pc.count_substring_regex(column, _LINE_BREAK).fill_null(0).to_numpy()
-    numbers = first + heights.cumsum() - heights
+    numbers = first[0] + heights.cumsum() - heights
     body = Bulk(numbers[fits], columns)
-    odd = _doubtful_lines(body, header)
+    doubtful = _doubtful_rows(body, padded)
+    odd = _as_lines(body, doubtful)
     for row, text in misfits.items():
-        odd += split_lines(text.encode(), str(grid.separator), grid.name, int(numbers[row]))
-    return body, sorted(odd)
+        odd += split_lines(f"{text}\n".encode(), grid.separator, grid.name, int(numbers[row]))
+    return Bulk(body.numbers, columns[: len(header)]).without(doubtful), [*filled(sorted(odd))]
 
 
-def _parse(grid: Grid, first: int, width: int) -> tuple[list[pa.ChunkedArray], dict[int, str]] | None:
+def _start_of_line(text: bytes, number: int) -> int:
+    breaks = re.finditer(_LINE_BREAK.encode(), text)
+    return max((each.end() for each in islice(breaks, number - 1)), default=0)
+
+
+def _parse(
+    text: pa.Buffer, separator: str, width: int
+) -> tuple[list[pa.ChunkedArray], dict[int, str]] | None:
     """The columns, and by their place among all rows the texts of those that have another width."""
     misfits: dict[int, str] = {}
 
@@ -71,18 +88,16 @@ def _parse(grid: Grid, first: int, width: int) -> tuple[list[pa.ChunkedArray], d
         misfits[row.number - 1] = row.text
         return "skip" if len(misfits) < _MOST_MISFITS else "error"
 
-    above = re.match(rf"(?:[^\r\n]*+(?>{_LINE_BREAK})){{{first - 1}}}".encode(), grid.text)
-    assert above is not None
     names = [str(place) for place in range(width)]
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(grid.text)[above.end() :],
+            text,
             # With threads, rows are not numbered.
             arrow_csv.ReadOptions(
                 column_names=names, use_threads=False, block_size=_BLOCK_BYTES + 4096 * width
             ),
             arrow_csv.ParseOptions(
-                delimiter=grid.separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
@@ -104,7 +119,7 @@ def _has_a_late_quote(column: pa.ChunkedArray) -> bool:
     return holds(column, '"') and bool(pc.any(pc.match_substring_regex(column, '^ +"')).as_py())
 
 
-def _doubtful_lines(body: Bulk, header: list[str]) -> list[Line]:
+def _doubtful_rows(body: Bulk, header: list[str]) -> Integers:
     """Those that may be empty, a remark or the header again, and those that go on beyond the last name."""
     named = max(place for place, cell in enumerate(header, 1) if cell.strip())
     rows = np.arange(len(body.numbers))
@@ -113,6 +128,10 @@ def _doubtful_lines(body: Bulk, header: list[str]) -> list[Line]:
             rows = rows[_is_blank_or(column if len(rows) == len(column) else column.take(rows), name)]
     for column in body.columns[named:]:
         rows = np.union1d(rows, np.flatnonzero(~_is_blank_or(column, "")))
+    return rows
+
+
+def _as_lines(body: Bulk, rows: Integers) -> list[Line]:
     if not len(rows):
         return []
     cells = zip(*(column.take(rows).to_pylist() for column in body.columns), strict=True)

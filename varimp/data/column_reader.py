@@ -13,16 +13,15 @@ from varimp.core.errors import InputError
 from varimp.core.text import counted
 from varimp.data.columns import Column, Numbers
 from varimp.data.dates import DATE, as_seconds
-from varimp.data.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, matches, readings
+from varimp.data.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, readings
 from varimp.data.options import DataOptions
 from varimp.data.table import Table
-from varimp.data.text_arrays import TEXT, holds
+from varimp.data.text_arrays import TEXT, contains, holds, matches, replaced
 from varimp.data.wording import option, quoted
 
 _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
 _PERHAPS_NUMBER_OR_DATE = rf"[^a-df-z]*\d[^a-df-z]*|{DATE}"
-_TIDY_LEVEL = r"([!-~]+ )*([!-~]*[!-/1-~])?|\d+"  # one of those that tidying would not change
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,8 @@ class ColumnReader:
                 name, _as_numbers(series.dt.total_seconds() if series.dtype.kind == "m" else series)
             )
         series = self._without_codes(name, series)
+        if pd.api.types.is_datetime64_any_dtype(series) and series.notna().any():
+            return self._time(name, _as_numbers((series - series.min()).dt.total_seconds()))
         if (values := self._usual_numbers(name, series)) is not None:
             return self._finished(name, values)
         return self._inferred(name, _distinct(name, series))
@@ -99,8 +100,7 @@ class ColumnReader:
         if not is_number.any():
             if (times := as_seconds(texts.mask(means_missing, ""))) is None:
                 return self._category(name, cells)
-            self.notes.append(f"{name} holds dates, and is taken as time.")
-            return Column(name, times[cells.places])
+            return self._time(name, times[cells.places])
         if not is_word.any():
             self._note_none(name, cells)
             return self._finished(name, self._by_decimal_mark(name, cells, read)[cells.places])
@@ -115,6 +115,10 @@ class ColumnReader:
                 * (words == 1 and row == 0)
             )
         return self._category(name, cells)
+
+    def _time(self, name: str, seconds: Floats) -> Column:
+        self.notes.append(f"{name} holds dates, and is taken as time.")
+        return Column(name, seconds)
 
     def _note_none(self, name: str, cells: _Cells) -> None:
         """Among counts, None may well mean 0."""
@@ -185,10 +189,9 @@ class ColumnReader:
         return column
 
     def _category(self, name: str, cells: _Cells) -> Column:
-        texts = cells.texts
-        if not matches(texts, _TIDY_LEVEL).all():
-            texts = texts.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).str.normalize("NFC")
-            texts = texts.str.replace("[\\s\u00a0\u202f]+", " ", regex=True)
+        texts = replaced(cells.texts, r"^(-?\d+)[.,]0+$", r"\1")
+        if contains(texts, "[^ -~]|  ").any():
+            texts = replaced(texts.str.normalize("NFC"), "[\\s\u00a0\u202f]+", " ")
         absent = (texts == "").to_numpy(dtype=bool)
         if codes := self.options.codes_of(name):
             coded = texts.isin([*codes, *(f"{code:g}" for code in _code_values(codes))])

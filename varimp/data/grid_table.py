@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from varimp.core.errors import InputError
 from varimp.data.bulk import Bulk, split_in_bulk
-from varimp.data.grid import Grid, Line, filled
+from varimp.data.grid import Grid, Line
 from varimp.data.table import Table, check_size, column_names
 from varimp.data.wording import listed
 
@@ -28,8 +28,9 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
     if head and all(len(row) == len(cells) + 1 and row[-1].strip() for _, row in head):
         cells = ["", *cells]  # R's write.table gives the column of row names no header
     place = f"{name}, {row_word}"
-    found = _in_bulk(grid, head[0][0], cells, place) if head else None
-    body, notes = found or _line_by_line(chain(head, grid.rest), cells, place, name)
+    split = split_in_bulk(grid, head[0], cells) if head else None
+    body, notes = _line_by_line(split[1] if split else chain(head, grid.rest), cells, place, name)
+    body = split[0].merged_with(body) if split else body
     check_size(name, len(body.numbers), len(cells))
     kept = [
         (heading, column)
@@ -47,18 +48,7 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
     )
 
 
-def _in_bulk(grid: Grid, first: int, header: list[str], place: str) -> tuple[Bulk, list[str]] | None:
-    """The same as line by line, but only odd lines are looked at. None if that cannot be done."""
-    if not (split := split_in_bulk(grid, first, header)):
-        return None
-    (body, odd), notes = split, list[str]()
-    cases = {number for number, _ in _cases(filled(odd), header, place, notes)}
-    if not body.has(cases):
-        return None
-    return body.without({number for number, _ in odd} - cases), notes
-
-
-def _line_by_line(lines: Iterator[Line], header: list[str], place: str, name: str) -> tuple[Bulk, list[str]]:
+def _line_by_line(lines: Iterable[Line], header: list[str], place: str, name: str) -> tuple[Bulk, list[str]]:
     width, numbers, notes = len(header), list[int](), list[str]()
     columns: list[list[pa.Array]] = [[] for _ in header]
     cases = _cases(lines, header, place, notes)

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.core.arrays import Flags, Floats
-from varimp.data.text_arrays import with_marks_swapped
+from varimp.core.arrays import Floats
+from varimp.data.text_arrays import contains, matches, replaced, with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
 MISSING_WORDS = EXCEL_ERRORS.union(
@@ -21,6 +21,7 @@ _PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _DECORATION = '^\'|^="|"$|[$€£¥₹%]|^(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)$'
 _SPACED_THOUSANDS = "[-+]?\\d{1,3}([ '’\u00a0\u202f\u2009]\\d{3})+([.,]\\d*)?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(M\d{2,3})*M\d{3}(D\d*)?"
+_NO_NUMBER = r"[a-df-z:/_]|\d-\d"
 _FRACTION = re.compile(r"[-+]?(?![1-9][0-9]{0,2}[.,][0-9]{3}$)[0-9]*([.,])[0-9]+([eE][-+]?[0-9]+)?")
 _PLAINLY_MISSING = pa.array(
     sorted({spell(word) for word in MISSING_WORDS - {"none"} for spell in (str.lower, str.upper)})
@@ -47,33 +48,35 @@ def _converted(cells: pa.ChunkedArray, mark: str) -> Floats:
     return np.asarray((cells if mark == "." else with_marks_swapped(cells)).cast(pa.float64()))
 
 
-def matches(cells: "pd.Series[str]", pattern: str) -> Flags:
-    return np.asarray(pc.match_substring_regex(pa.array(cells), f"^(?:{pattern})$").fill_null(False))
-
-
 def readings(cells: "pd.Series[str]") -> dict[str, Floats]:
     """The value of each cell if the decimal mark is a point, and if it is a comma; NaN for no number."""
     with_point = _floats(cells)
     if (~np.isnan(with_point) | (cells == "").to_numpy(dtype=bool)).all():
-        with_comma = np.where(cells.str.contains(".", regex=False).to_numpy(dtype=bool), np.nan, with_point)
+        with_comma = np.where(contains(cells, "[.]"), np.nan, with_point)
         grouped = matches(cells, r"[-+]?[1-9]\d{0,2}\.\d{3}")
         with_comma[grouped] = np.round(1000 * with_point[grouped])
         return {".": with_point, ",": with_comma}
-    bare, scale = _undecorated(cells), np.where(cells.str.endswith("%").to_numpy(dtype=bool), 100, 1)
-    return {".": _read(bare, ".", ",") / scale, ",": _read(bare, ",", ".") / scale}
+    likely = contains(cells, r"\d") & ~contains(cells, _NO_NUMBER)
+    read = {mark: np.full(len(cells), np.nan) for mark in ".,"}
+    if likely.any():
+        bare, scale = _undecorated(cells[likely]), np.where(contains(cells[likely], "%$"), 100, 1)
+        for mark, thousands in ".,", ",.":
+            read[mark][likely] = _read(bare, mark, thousands) / scale
+    return read
 
 
 def _undecorated(cells: "pd.Series[str]") -> "pd.Series[str]":
-    bare = cells.str.replace(_DECORATION, "", regex=True).str.strip()
-    bare = bare.str.replace(r"^[-−–]\s*", "-", regex=True)
-    bare = bare.str.replace(r"^\(\s*([\d.,]+)\s*\)$", r"-\1", regex=True)  # as accountants write a loss
-    bare = bare.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    return bare.mask(matches(bare, _SPACED_THOUSANDS), bare.str.replace(r"[^-+.,\d]", "", regex=True))
+    bare = replaced(cells, _DECORATION, "").str.strip()
+    bare = replaced(bare, r"^[−–]\s*|^-\s+", "-")
+    bare = replaced(bare, r"^\(\s*([\d.,]+)\s*\)$", r"-\1")  # as accountants write a loss
+    bare = replaced(bare, r"^([\d.,]+)-$", r"-\1")
+    spaced = matches(bare, _SPACED_THOUSANDS)
+    return bare.mask(spaced, replaced(bare, r"[^-+.,\d]", "")) if spaced.any() else bare
 
 
 def _read(cells: "pd.Series[str]", decimal: str, thousands: str) -> Floats:
     grouped = matches(cells, _THOUSANDS.replace("M", f"[{thousands}]").replace("D", f"[{decimal}]"))
-    stray = cells.str.contains(thousands, regex=False).to_numpy(dtype=bool) & ~grouped
+    stray = contains(cells, f"[{thousands}]") & ~grouped
     return _floats(cells.mask(stray, "").str.replace(thousands, "").str.replace(decimal, "."))
 
 

@@ -1,9 +1,26 @@
-"""Work on all the bytes of a column of text at once, which is ten times as fast as cell by cell."""
+"""Quick ways with a whole column of text."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from varimp.core.arrays import Flags
 
 TEXT = pd.StringDtype("pyarrow")
+
+
+def matches(cells: "pd.Series[str]", pattern: str) -> Flags:
+    return contains(cells, f"^(?:{pattern})$")
+
+
+def contains(cells: "pd.Series[str]", pattern: str) -> Flags:
+    return np.asarray(pc.match_substring_regex(pa.array(cells), pattern).fill_null(False))
+
+
+def replaced(cells: "pd.Series[str]", pattern: str, replacement: str) -> "pd.Series[str]":
+    """Searching first is worth it, as it takes a fraction of the time of replacing nothing."""
+    return cells.str.replace(pattern, replacement, regex=True) if contains(cells, pattern).any() else cells
 
 
 def holds(cells: pa.ChunkedArray, character: str) -> bool:

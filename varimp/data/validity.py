@@ -38,12 +38,13 @@ def check_validity(dataset: Dataset, cause: str, other_remedy: str) -> None:
 
 
 def _culprits(joint: Floats, column_names: Sequence[str]) -> list[str]:
-    """Predictors are dropped one by one, each time the one that weighs most in the worst direction."""
+    """Those that weigh most in the worst direction are dropped, one by one unless there are very many."""
     names, kept, dropped = np.array(column_names), np.ones(len(joint), np.bool_), list[str]()
     while kept.sum() > 2:
         values, vectors = np.linalg.eigh(joint[np.ix_(kept, kept)])
         if values[0] > _USABLE_EIGENVALUE:
             break
-        dropped.append(str(names[kept][np.abs(vectors[:-1, 0]).argmax()]))
-        kept &= names != dropped[-1]
+        worst = np.argsort(-np.abs(vectors[:-1, 0]), kind="stable")[: max(len(values) // 50, 1)]
+        dropped += dict.fromkeys(names[kept][worst].tolist())
+        kept &= ~np.isin(names, dropped)
     return dropped
