@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow.csv import write_csv
+from pyarrow.csv import read_csv, write_csv
 
 import varimp
 from benchmarks.timing import Call, Comparison, Larger
@@ -80,9 +80,9 @@ def _files(folder: Path) -> Iterator[Comparison]:
     text = folder / "large.csv"
     yield Comparison(
         f"`explain`, {CSV_ROWS:,} rows by {COLUMNS} columns from CSV, Relative Weights",
-        "`read_csv` and NumPy's `corrcoef`",
+        "pyarrow's `read_csv` and NumPy's `corrcoef`",
         _explain_csv(text, CSV_ROWS),
-        lambda: _correlations(pd.read_csv(text)),
+        lambda: np.corrcoef([column.to_numpy() for column in read_csv(text).columns]),
         2,
         Larger("rows", partial(_explain_csv, text, 10 * CSV_ROWS)),
     )

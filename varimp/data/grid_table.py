@@ -76,7 +76,7 @@ def _cases(lines: Iterable[Line], header: list[str], place: str, notes: list[str
     for number, cells in lines:
         if cells == header:
             continue
-        if len(cells) < width and any("\n" in cell for cell in cells):
+        if len(cells) < width and any("\n" in cell or "\r" in cell for cell in cells):
             raise InputError(f"{place} {number}: a cell does not end. Close its quotation mark.")
         if named > 1 and not any(cells[1:]) and (len(cells) == 1 or " " in cells[0].strip()):
             remarks.append(number)
