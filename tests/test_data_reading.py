@@ -40,6 +40,7 @@ SAVED = {
     "a byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "Excel's separator line": "sep=|\n" + CLEAN.replace(",", "|"),
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,,,\n\n"),
+    "a separator after each row but the header": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "stray spaces": CLEAN.replace(",", " ,  "),
     "aligned with spaces": SWISS.to_string(index=False),
     "R's row names": SWISS.to_csv(index_label=False),
@@ -253,6 +254,22 @@ def test_a_frames_durations_are_numbers():
     table = SWISS.assign(Catholic=pd.to_timedelta(SWISS.Catholic, "h"))
     expected = prepare(SWISS, data_options("Fertility")).joint
     np.testing.assert_allclose(prepare(table, data_options("Fertility")).joint, expected, atol=1e-12)
+
+
+def test_a_frames_dates_are_time():
+    days = pd.to_datetime(SWISS.Education.mask(SWISS.index == 0), unit="D", utc=True)
+    dataset = prepare(SWISS.assign(Education=days), data_options("Fertility"))
+    np.testing.assert_allclose(dataset.joint, prepare(SWISS[1:], data_options("Fertility")).joint, atol=1e-12)
+    assert "Education holds dates, and is taken as time." in dataset.notes
+
+
+def test_the_misfits_that_a_wide_tables_refusal_names_are_enough():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 150))).mask(rng.random((300, 150)) < 0.5)
+    with pytest.raises(InputError, match="no data could have") as refusal:
+        prepare(table, data_options(0, missing="pairwise"))
+    misfits = str(refusal.value).split("--exclude ")[1]
+    assert len(prepare(table, data_options(0, missing="pairwise", exclude=misfits)).names) > 30
 
 
 def test_none_among_counts_is_not_silently_missing(tmp_path):
