@@ -41,6 +41,7 @@ SAVED = {
     "Excel's separator line": "sep=|\n" + CLEAN.replace(",", "|"),
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,,,\n\n"),
     "a separator after each row but the header": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "very many empty lines": CLEAN + "\n" * 10_000,
     "stray spaces": CLEAN.replace(",", " ,  "),
     "aligned with spaces": SWISS.to_string(index=False),
     "R's row names": SWISS.to_csv(index_label=False),

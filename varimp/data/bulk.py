@@ -82,6 +82,8 @@ def _parse(
     text: pa.Buffer, separator: str, width: int
 ) -> tuple[list[pa.ChunkedArray], dict[int, str]] | None:
     """The columns, and by their place among all rows the texts of those that have another width."""
+    if width * np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")) > 4 * len(text):
+        return None  # mostly empty lines, each of which would become a whole row
     misfits: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -132,6 +134,9 @@ def _doubtful_rows(body: Bulk, header: list[str]) -> Integers:
 
 
 def _as_lines(body: Bulk, rows: Integers) -> list[Line]:
+    """Without those that are wholly empty, of which a spreadsheet may save a million."""
+    if len(rows):
+        rows = rows[np.any([np.asarray(column.is_valid())[rows] for column in body.columns], axis=0)]
     if not len(rows):
         return []
     cells = zip(*(column.take(rows).to_pylist() for column in body.columns), strict=True)

@@ -17,9 +17,7 @@ _SUMMARY = re.compile(
 _LABEL_COLUMNS = 3
 _MOST_COLUMNS_TRIED = 9
 _FEWEST_ROWS_ABOVE = 5
-_TELLING = (
-    0.05  # a match that is likelier than this, such as a rating of 3 in the middle of its scale, is none
-)
+_TELLING = 0.05  # a likelier match, such as a middling rating, is no evidence
 _BEYOND_CHANCE = 1e-5
 
 
@@ -73,10 +71,8 @@ def _matches(column: Column, row: int, above: int) -> Iterator[tuple[str, float]
     """The summaries that a cell equals as far as its digits go, and the chance that a case would."""
     value = float(column.values[row])
     rounding = max(_last_digit(value) / 2, 1e-6 * abs(value))
-    some, below = (
-        column.take(slice(0, above, above // HEAD_ROWS + 1)).present,
-        column.take(slice(above, None)),
-    )
+    some = column.take(slice(0, above, above // HEAD_ROWS + 1)).present
+    below = column.take(slice(above, None))
     count = above - column.gaps + below.gaps
     if min(count, len(some)) < _FEWEST_ROWS_ABOVE:
         return
