@@ -70,14 +70,19 @@ class Catalog:
             for condition, pieces in enumerate(conditions):
                 yield from ((method, condition, piece) for piece in pieces)
 
-    def failures(self) -> Iterator[FailedReplications]:
+    @cached_property
+    def _owners(self) -> dict[tuple[str, int, int], list[tuple[int, int]]]:
+        """The methods and conditions that a segment's place and slot stand for."""
         owners = defaultdict(list)
         for method, condition, piece in self._each_piece():
             owners[piece.segment.path, piece.place, piece.slot].append((method, condition))
+        return owners
+
+    def failures(self) -> Iterator[FailedReplications]:
         for segment in self.segments:
             for chunk in sorted(self.store.stored(segment, "failures") & self.stored[segment.path]):
                 for place, slot, reason, replications in self.store.failures(segment, chunk):
-                    for owner in owners[segment.path, segment.region(chunk)[0][place], slot]:
+                    for owner in self._owners[segment.path, segment.region(chunk)[0][place], slot]:
                         yield FailedReplications(*owner, reason, replications)
 
     def tally(self) -> Tally:

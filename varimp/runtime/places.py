@@ -57,10 +57,8 @@ class Place:
             raise StorageError(f"{self.location} cannot be read or written: {cause}") from None
 
     def view(self, key: str) -> NDArray[np.uint8] | None:
-        """An object's bytes, without a copy."""
-        with self.reaching():
-            content = sync(self.objects().get(key, default_buffer_prototype()))
-        return None if content is None else content.as_numpy_array()
+        """An object's bytes, if it exists."""
+        raise NotImplementedError
 
     def keys(self, folder: str) -> list[str]:
         with self.reaching(), suppress(FileNotFoundError):
@@ -77,6 +75,12 @@ class Folder(Place):
         objects = LocalStore(self.path)
         objects._is_open = True  # opening would create the folder, also where it is only looked for
         return objects
+
+    def view(self, key: str) -> NDArray[np.uint8] | None:
+        # Zarr would read in a thread of its own, whose memory is mapped afresh for every chunk.
+        with self.reaching(), suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            return np.fromfile(self.path / key, np.uint8)
+        return None
 
     def names(self) -> list[str]:
         try:
@@ -144,6 +148,11 @@ class Bucket(Place):
 
     def objects(self) -> Objects:
         return FsspecStore(self._files, path=self._root, allowed_exceptions=(FileNotFoundError,))
+
+    def view(self, key: str) -> NDArray[np.uint8] | None:
+        with self.reaching():
+            content = sync(self.objects().get(key, default_buffer_prototype()))
+        return None if content is None else content.as_numpy_array()
 
     def names(self) -> list[str]:
         return [name for name in self.keys("") if name]

@@ -176,7 +176,7 @@ class Store:
             ) from None
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:
-        """A read-only view of a chunk's bytes, which Zarr's indexing would copy into a filled array."""
+        """A view of a chunk's bytes, which Zarr's indexing would copy into a filled array."""
         with self._reading(segment, chunk):
             content = self.place.view(_values_key(segment, chunk))
             if content is None:
