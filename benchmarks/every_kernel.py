@@ -42,9 +42,10 @@ STUDY = {
 
 
 def call_every_kernel() -> None:
-    results = varimp.run(STUDY, workers=1, progress=False)
+    results = varimp.run(STUDY, "kernels.zarr", workers=1, progress=False)
     varimp.agreement(results)
     varimp.accuracy(results)
+    varimp.write_report("kernels.zarr")
     varimp.shapley(np.eye(3), np.full(3, 0.1))
     draw_by_walk(stage_streams("0", range(1)), np.eye(3)[None], mean=0.1, sd=0.1)
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=list("abcy"))

@@ -56,6 +56,13 @@ def _each_tile(context: Any, builder: Any, signature: Any, operands: Any) -> Ite
     with cgutils.for_range_slice(builder, whole(0), size, whole(_TILE)) as (place, _):
         left = vector.repeat(builder, builder.sub(size, place), _TILE)
         exist = builder.icmp_signed("<", ir.Constant(left.type, list(range(_TILE))), left)
+        # The processor does not foresee LANES interleaved runs, so ask for as much of the next items.
+        ahead = builder.add(
+            builder.mul(builder.add(first, whole(LANES)), size), builder.mul(place, whole(LANES))
+        )
+        for lane in range(LANES):
+            line = builder.gep(array.data, [builder.add(ahead, whole(lane * _TILE))])
+            vector.call("prefetch.p0", ir.VoidType(), builder, line, LANE(0), LANE(3), LANE(1))
         numbers = builder.gep(array.data, [place])
         addresses = [builder.bitcast(builder.gep(numbers, [start]), _RUN.as_pointer()) for start in starts]
         yield addresses, exist, builder.gep(vectors, [place])

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from varimp.core.errors import InputError
-from varimp.core.text import _ENCODINGS, byte_size
+from varimp.core.text import byte_size, decoded
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def read_utf8(path: Path, most_bytes: int) -> bytes:
-    """From UTF-8, UTF-16 or Windows-1252. The limit holds for the text once it is unpacked."""
+    """The limit holds for the text once it is unpacked."""
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as stream:
             content: bytes = stream.read(most_bytes + 1)
@@ -23,11 +23,7 @@ def read_utf8(path: Path, most_bytes: int) -> bytes:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     if len(content) > most_bytes:
         raise InputError(f"{path}: its text is larger than the limit of {byte_size(most_bytes)}.")
-    if not content.isascii():
-        from bs4.dammit import UnicodeDammit
-
-        content = (UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or "").encode()
-    content = content.rstrip(b"\x1a\0")
+    content = decoded(content).encode().rstrip(b"\x1a\0")
     if b"\0" in content:
         raise InputError(
             f"{path.name} is not a text file. Give CSV, TSV, Excel (.xlsx) or Parquet (.parquet)."

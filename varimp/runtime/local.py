@@ -14,6 +14,8 @@ _QUIET = {
     **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause", "terminate")},
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.worker-ttl": None,
+    # Watching the event loop 50 times a second would take a twentieth of a core.
+    "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.limit": "1h",
 }
 
