@@ -33,7 +33,7 @@ class _Likeness(NamedTuple):
 
 def _job_seconds(total: float) -> float:
     """Short enough to keep a laptop's cores level; longer in a large study, to keep files few."""
-    return min(max(total / 64, 0.25), 3.0) if total < 60_000 else min(total / 20_000, 60.0)
+    return min(max(total / 128, 0.25), 3.0) if total < 60_000 else min(total / 20_000, 60.0)
 
 
 def _fields(condition: Condition) -> tuple[Field, ...]:
