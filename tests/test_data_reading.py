@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from varimp import InputError
@@ -14,6 +15,7 @@ from varimp.data import grid, grid_table
 from varimp.data.matrix import read_matrix
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
+from varimp.report.files import write_table
 
 SWISS = pd.read_csv(Path(__file__).parent / "reference" / "swiss.csv")
 CLEAN = SWISS.to_csv(index=False)
@@ -42,6 +44,7 @@ SAVED = {
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,,,\n\n"),
     "a separator after each row but the header": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "very many empty lines": CLEAN + "\n" * 10_000,
+    "a separator and a space after each line": CLEAN.replace("\n", ", \n"),
     "stray spaces": CLEAN.replace(",", " ,  "),
     "aligned with spaces": SWISS.to_string(index=False),
     "R's row names": SWISS.to_csv(index_label=False),
@@ -343,7 +346,9 @@ def test_a_case_is_not_taken_for_a_total():
     with_centre = np.column_stack([corners @ [1.5, 2, 0.25] + 7.125, corners])
     one_outlier = np.vstack([SWISS, [SWISS.Fertility.sum(), *SWISS.iloc[0, 1:]]])
     cut_anywhere = [SWISS.to_numpy()[:rows, :columns] for rows in range(6, 48) for columns in (2, 6)]
-    for values in ratings, rare, with_centre, one_outlier, *cut_anywhere:
+    in_own_units = with_centre * [1, 50, 30, 100] + [0, 150, 50, 400]
+    doubling = np.column_stack([rng.normal(size=10), 2 ** np.arange(10), 2 ** np.arange(1, 11)])
+    for values in ratings, rare, with_centre, in_own_units, doubling, one_outlier, *cut_anywhere:
         assert prepare(pd.DataFrame(values), data_options(0)).rows_used == len(values)
 
 
@@ -415,6 +420,7 @@ def test_parquet_gives_the_frames_result_for_every_kind_of_column(tmp_path):
         kind=pd.Categorical((rows % 3).astype(str)),
         text=np.where(rows == 8, None, np.array([*"abcd"])[rows % 4]),
         day=pd.to_datetime(rows**2, unit="D"),
+        month=pd.to_datetime(rows % 5 * 31, unit="D").to_period("M"),
     ).set_axis([f"row {row}" for row in rows])
     table.to_parquet(tmp_path / "table.parquet", row_group_size=10)
     found, expected = (
@@ -422,3 +428,57 @@ def test_parquet_gives_the_frames_result_for_every_kind_of_column(tmp_path):
     )
     assert (found.column_names, found.notes, found.rows_used) == (expected.column_names, expected.notes, 44)
     np.testing.assert_array_equal(found.joint, expected.joint)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("separator", [",", " "])
+def test_rows_are_not_silently_lost_to_a_stray_quotation_mark(tmp_path, separator, ending):
+    def with_comments(comments):
+        lines = [f"{row % 7},{row % 5},{comments.get(row, 'ab'[row % 2])}" for row in range(40)]
+        return load(tmp_path, "\n".join(["x,y,c", *lines, ""]).translate({44: separator, 10: ending}), "y")
+
+    with pytest.raises(InputError, match="line 12: a cell does not end"):
+        with_comments({10: '"fine'})
+    assert "line 12: a cell in quotation marks runs on" in with_comments({10: '"ok', 30: '"ok'}).notes[0]
+    prose = with_comments({10: '"Well,yes\nand\nno"', 39: '"Thank\nyou"'})
+    assert prose.rows_used == 40 and "quotation" not in str(prose.notes)
+
+
+@pytest.mark.parametrize("kind", ["Int64", "UInt64", "int64[pyarrow]"])
+def test_respondents_with_long_ids_stay_apart(tmp_path, kind):
+    who = np.arange(46) // 2
+    table = SWISS.assign(who=pd.array([*(2**60 + who).tolist(), None], kind))
+    table.to_parquet(tmp_path / "table.parquet")
+    for source in table, tmp_path / "table.parquet":
+        found = prepare(source, data_options("Fertility", respondent="who"))
+        np.testing.assert_array_equal(found.cases.respondents, who)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.array([[0], [1], [0, 1]], pd.ArrowDtype(pa.list_(pa.int64()))),
+        np.array([0, 1, 2], ">i4"),
+    ],
+    ids=["lists", "big-endian"],
+)
+def test_cells_that_pandas_cannot_hash_can_be_categories(cells):
+    kinds, options = np.arange(47) % 3, data_options("Fertility", categorical="kind")
+    found, expected = (prepare(SWISS.assign(kind=each), options) for each in (cells[kinds], kinds))
+    np.testing.assert_array_equal(found.joint, expected.joint)
+
+
+def test_words_that_spell_no_finite_number_are_categories(tmp_path):
+    assert column_of(tmp_path, ["INF", "NAN"] * 5).contrasts == {"x": ("INF", "NAN")}
+
+
+def test_equal_values_of_different_kinds_are_written_as_they_are(tmp_path):
+    write_table([pd.DataFrame({"value": [1, 1.0, True, None, "=1"], "row": range(5)})], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == [
+        "value,row",
+        "1,0",
+        "1.0,1",
+        "True,2",
+        ",3",
+        "'=1,4",
+    ]

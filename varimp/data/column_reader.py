@@ -21,6 +21,7 @@ from varimp.data.wording import option, quoted
 
 _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
+_EXACT_AS_FLOATS = 2**53
 _PERHAPS_NUMBER_OR_DATE = rf"[^a-df-z]*\d[^a-df-z]*|{DATE}"
 
 
@@ -62,6 +63,14 @@ class ColumnReader:
             return self._finished(name, values)
         return self._inferred(name, _distinct(name, series))
 
+    def read_ids(self, name: str, series: pd.Series) -> Column:
+        """Numbers that tell who is who. Spelling out a million as levels would take longer than all else."""
+        if series.dtype.kind in "iuf":
+            column = Column(name, _as_numbers(series))
+            if column.values.dtype.kind != "f" or column.magnitude < _EXACT_AS_FLOATS:
+                return self._finished(name, column.values)
+        return self.read(name, series, as_category=True)
+
     def _without_codes(self, name: str, series: pd.Series) -> pd.Series:
         if not (codes := self.options.codes_of(name)):
             return series
@@ -87,7 +96,7 @@ class ColumnReader:
         if shown == "," and "." in self._marks_elsewhere:
             return None
         values = bare_numbers(cells, shown or ".")
-        return None if values is None or np.isnan(np.fmax.reduce(values)) else values
+        return values if values is not None and np.isfinite(values).any() else None
 
     def _inferred(self, name: str, cells: _Cells) -> Column:
         texts = cells.texts
@@ -207,9 +216,9 @@ def _as_numbers(series: pd.Series) -> Numbers:
 
 
 def _distinct(name: str, series: pd.Series) -> _Cells:
-    # Objects of several kinds may be equal and yet be spelled differently, as 1 and True are.
-    mixed = series.dtype == object and pd.api.types.infer_dtype(series) != "string"
-    places, found = pd.factorize(_as_text(name, series) if mixed else series, use_na_sentinel=False)
+    # Other cells may be lists, or be equal and yet be spelled differently, as 1 and True are.
+    simple = series.dtype.kind in "iufbmMU" or pd.api.types.infer_dtype(series) in ("string", "categorical")
+    places, found = pd.factorize(series if simple else _as_text(name, series), use_na_sentinel=False)
     return _Cells(_as_text(name, pd.Series(found)), places)
 
 

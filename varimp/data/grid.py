@@ -65,7 +65,11 @@ def split_lines(text: bytes, separator: str, name: str, first: int = 1) -> Itera
             yield start, cells
             start = reader.line_num + first
     except csv.Error:
-        raise InputError(f"{name}, line {start}: a cell does not end. Close its quotation mark.") from None
+        raise unclosed_quote(f"{name}, line", start) from None
+
+
+def unclosed_quote(place: str, number: int) -> InputError:
+    return InputError(f"{place} {number}: a cell does not end. Close its quotation mark.")
 
 
 def _separator(text: str, landmark: Landmark) -> str:

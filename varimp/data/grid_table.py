@@ -7,14 +7,18 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
 from varimp.data.bulk import Bulk, split_in_bulk
-from varimp.data.grid import Grid, Line
+from varimp.data.grid import Grid, Line, unclosed_quote
 from varimp.data.table import Table, check_size, column_names
+from varimp.data.text_arrays import holds
 from varimp.data.wording import listed
 
 _CELLS_AT_ONCE = 500_000
+_FURTHER_LINE = r"[\r\n][^\r\n]"
+_NEARLY_ALL = 0.9  # of the separators that whole rows would have
 _DIGITS = re.compile(r"[-+.,\d\s]*")
 
 
@@ -32,10 +36,11 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
     body, notes = _line_by_line(split[1] if split else chain(head, grid.rest), cells, place, name)
     body = split[0].merged_with(body) if split else body
     check_size(name, len(body.numbers), len(cells))
+    notes += _swallowed_rows(body, grid, place)
     kept = [
         (heading, column)
         for cell, heading, column in zip(cells, column_names(cells), body.columns, strict=True)
-        if cell.strip() or any(column.unique().to_pylist())
+        if cell.strip() or pc.any(pc.match_substring_regex(column, r"\S")).as_py()
     ]
     return Table(
         name,
@@ -46,6 +51,28 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
         grid.separator,
         (*grid.notes, *notes),
     )
+
+
+def _swallowed_rows(body: Bulk, grid: Grid, place: str) -> list[str]:
+    """A stray quotation mark makes one cell of all the lines up to the next mark, or to the file's end."""
+    if grid.separator is None or b'"' not in grid.text or not len(body.numbers):
+        return []
+    last = body.columns[-1][-1].as_py() or ""
+    if re.search(_FURTHER_LINE, last) and grid.text.endswith(last.replace('"', '""').encode()):
+        raise unclosed_quote(place, body.numbers[-1])
+    tall = np.append(np.diff(body.numbers) > 1, True)
+    suspects = np.zeros(np.count_nonzero(tall), np.bool_)
+    for cells in (column.filter(tall) for column in body.columns):
+        if holds(cells, "\n") or holds(cells, "\r"):
+            lines = pc.count_substring_regex(cells, _FURTHER_LINE).fill_null(0).to_numpy()
+            separators = pc.count_substring(cells, grid.separator).fill_null(0).to_numpy()
+            suspects |= (lines > 0) & (separators >= _NEARLY_ALL * lines * (len(body.columns) - 1))
+    if not suspects.any():
+        return []
+    return [
+        f"{place} {listed(body.numbers[tall][suspects].tolist())}: a cell in quotation marks runs on over "
+        "lines that look like rows. If they are rows, delete the stray marks."
+    ]
 
 
 def _line_by_line(lines: Iterable[Line], header: list[str], place: str, name: str) -> tuple[Bulk, list[str]]:
@@ -77,7 +104,7 @@ def _cases(lines: Iterable[Line], header: list[str], place: str, notes: list[str
         if cells == header:
             continue
         if len(cells) < width and any("\n" in cell or "\r" in cell for cell in cells):
-            raise InputError(f"{place} {number}: a cell does not end. Close its quotation mark.")
+            raise unclosed_quote(place, number)
         if named > 1 and not any(cells[1:]) and (len(cells) == 1 or " " in cells[0].strip()):
             remarks.append(number)
             continue

@@ -170,11 +170,8 @@ class _Preparation:
             raise InputError(f"{self.table.place(row)}: {column.name} is {column.values[row]:g}, {problem}")
 
     def _respondent(self) -> Column | None:
-        if not (name := self.options.respondent):
-            return None
-        cells = self.table.column(name)
-        # Spelling out a million numbers as levels would take longer than all else.
-        return self.reader.read(name, cells, as_category=cells.dtype.kind not in "iuf")
+        name = self.options.respondent
+        return self.reader.read_ids(name, self.table.column(name)) if name else None
 
     def _target(self) -> Column:
         target = self._read(self.options.target)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -25,6 +26,7 @@ _WITHOUT_OBJECTS = {
     pa.bool_(): pd.BooleanDtype(),
     **{text: pd.ArrowDtype(text) for text in (pa.string(), pa.large_string())},
 }
+_WITHOUT_ROUNDING = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # gaps would make floats
 
 
 def as_path(source: object) -> Path:
@@ -36,9 +38,7 @@ def as_path(source: object) -> Path:
 @contextmanager
 def open_table(source: Source, options: DataOptions) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame):
-        yield Table(
-            "The DataFrame", column_names(source.columns), source.index, lambda at: source.iloc[:, at]
-        )
+        yield _frame_table(source)
     elif (path := as_path(source)).suffix.lower() in PARQUET:
         with open_parquet(path) as file:
             yield _parquet_table(file, path.name)
@@ -58,14 +58,28 @@ def open_parquet(path: Path) -> Iterator["ParquetFile"]:
         raise InputError(f"{path} cannot be read as Parquet ({reason_of(error)}). Check the file.") from None
 
 
+def _frame_table(frame: pd.DataFrame) -> Table:
+    def fetch(place: int) -> pd.Series:
+        cells = frame.iloc[:, place]
+        if isinstance(cells.dtype, np.dtype) and not cells.dtype.isnative:  # pandas cannot hash these
+            return cells.astype(cells.dtype.newbyteorder())
+        return cells
+
+    return Table("The DataFrame", column_names(frame.columns), frame.index, fetch)
+
+
 def _parquet_table(file: "ParquetFile", name: str) -> Table:
     schema = file.schema_arrow
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    fields = [field for field in schema.names if field not in index]
+    saved = schema.pandas_metadata or {}
+    fields = [field for field in schema.names if field not in saved.get("index_columns", [])]
+    periods = {each["name"] for each in saved.get("columns", []) if "period[" in str(each["numpy_type"])}
 
     def fetch(place: int) -> pd.Series:
-        column = file.read([fields[place]], use_threads=False).column(0)
-        cells: pd.Series = column.to_pandas(types_mapper=_WITHOUT_OBJECTS.get)
+        part = file.read([fields[place]], use_threads=False)
+        if fields[place] in periods:  # stored as counts, which only pandas' description gives a meaning
+            return pd.Series(part.to_pandas().iloc[:, 0].array)
+        types = _WITHOUT_OBJECTS | _WITHOUT_ROUNDING if part.column(0).null_count else _WITHOUT_OBJECTS
+        cells: pd.Series = part.column(0).to_pandas(types_mapper=types.get)
         return cells
 
     return Table(name, column_names(fields), pd.RangeIndex(1, file.metadata.num_rows + 1), fetch)

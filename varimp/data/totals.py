@@ -80,12 +80,20 @@ def _matches(column: Column, row: int, above: int) -> Iterator[tuple[str, float]
     # A sheet adds up the numbers that it holds, and may show them rounded.
     slack = min(rounding + np.sqrt(count) * min(map(_last_digit, some[:20])), 0.01 * abs(value))
     for kind, summary, margin in ("sums", total, slack), ("means", total / count, rounding):
-        if abs(value - summary) <= margin:
+        if abs(value - summary) <= margin and not _is_by_design(kind, column, row, margin):
             alike = max(
                 float(np.mean(np.abs(some - value) <= margin)), rounding / float(some.std() or rounding)
             )
             beyond_all = kind == "sums" and abs(value) > column.take(slice(above)).magnitude
             yield kind, 0.0 if beyond_all else alike
+
+
+def _is_by_design(kind: str, column: Column, row: int, margin: float) -> bool:
+    """An experiment's centre point is the mean of the other settings, and a doubled dose nearly their sum."""
+    recent = column.take(slice(row - 3, row + 1)).floats
+    if kind == "means":
+        return bool(abs(recent[-1] - sum(column.extremes) / 2) <= margin)
+    return bool(recent.all() and np.allclose(recent[1:], 2 * recent[:-1], rtol=0.01, atol=0))
 
 
 def _last_digit(value: float) -> float:

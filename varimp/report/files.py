@@ -49,6 +49,8 @@ def _field(value: object) -> str:
 
 
 def _fields(column: pd.Series) -> pa.Array:
+    if pd.api.types.infer_dtype(column).startswith("mixed"):  # 1, 1.0 and True would count as one value
+        return pa.array(column.map(_field, na_action="ignore"), pa.string())
     if column.dtype.kind not in "iuf":
         codes, values = pd.factorize(column)
         return pa.array(map(_field, values), pa.string()).take(pa.array(codes, mask=codes < 0))
