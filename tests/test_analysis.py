@@ -328,3 +328,20 @@ def test_report_never_replaces_a_file_of_another_kind(results, folder):
     (folder / "mine.py").write_text("mine")
     assert cli("report", results.encoding["source"], "-o", "mine.py").exit_code == 2
     assert (folder / "mine.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["truth", "importance", "status"])
+@pytest.mark.parametrize("dimension", ["method", "condition", "replication"])
+def test_a_variable_that_lacks_a_dimension_is_refused_and_the_remedy_works(name, dimension):
+    results = dataset(np.random.default_rng(0).normal(size=(2, 3, 20, 4)))
+    narrow = results[name].isel({dimension: 0}, drop=True)
+    with pytest.raises(varimp.InputError, match=f"{name} has the dimensions .* broadcast_like"):
+        varimp.accuracy(results.assign({name: narrow}))
+    mended = results.assign({name: narrow.broadcast_like(results[name])})
+    bias = (mended.importance - mended.truth).mean(["condition", "replication", "predictor"])
+    np.testing.assert_allclose(varimp.accuracy(mended).bias, bias, atol=1e-12)
+
+
+def test_results_with_a_dimension_of_the_users_own_are_refused():
+    with pytest.raises(varimp.InputError, match="'study'"):
+        varimp.summary(dataset(np.ones((2, 3, 20, 4))).expand_dims(study=2))

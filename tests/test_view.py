@@ -59,6 +59,7 @@ def expected(store):
         {"method": [1, 0], "replication": slice(None, None, -1), "predictor": slice(1, 4)},
         {"condition": -1, "replication": -2, "predictor": 0},
         {"replication": slice(0)},
+        {"condition": 2, "replication": slice(3, 9, -1)},
         {"condition": xr.Variable("point", [3, 0]), "replication": xr.Variable("point", [7, 20])},
     ],
 )
@@ -66,6 +67,13 @@ def test_a_selection_equals_that_of_the_plain_arrays(store, expected, picks):
     selected = varimp.open_results(store).isel(picks)
     for name, values in expected.isel(picks).items():
         np.testing.assert_array_equal(selected[name], values)
+
+
+@pytest.mark.parametrize("dimension", ["method", "condition", "replication", "predictor"])
+@pytest.mark.parametrize("place", [99, [-99]])
+def test_a_place_beyond_an_axis_is_refused(store, dimension, place):
+    with pytest.raises(IndexError):
+        varimp.open_results(store).importance.variable.isel({dimension: place}).load()
 
 
 @pytest.fixture

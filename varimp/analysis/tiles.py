@@ -16,10 +16,9 @@ from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
 from varimp.core.vector_kernel import LANES
 from varimp.runtime.reader import as_index
-from varimp.study.design import DONE, FAILED, PENDING
+from varimp.study.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, PENDING
 
 _TILE_VALUES = 300_000  # with its rankings, a tile stays in the processor's cache
-_DIMENSIONS = ("method", "condition", "replication", "predictor")
 
 
 def checked(results: xr.Dataset) -> xr.Dataset:
@@ -28,8 +27,8 @@ def checked(results: xr.Dataset) -> xr.Dataset:
         raise InputError("results must be the Dataset that varimp.run or varimp.open_results returns.")
     if "predictor" not in results.dims:
         raise InputError("the results hold one predictor, and comparing ranks needs all of them.")
-    if lost := [name for name in _DIMENSIONS if name not in results.dims]:
-        kept = {name: results[name].values[None] for name in results.coords if name not in _DIMENSIONS}
+    if lost := [name for name in DIMENSIONS if name not in results.dims]:
+        kept = {name: results[name].values[None] for name in results.coords if name not in DIMENSIONS}
         results = results.expand_dims(lost)
         if "condition" in lost:
             results = results.assign_coords({name: ("condition", values) for name, values in kept.items()})
@@ -76,9 +75,14 @@ class Tile:
 
     def read(self, name: str) -> NDArray[Any]:
         """A variable, with its dimensions in the order method, condition, replication, predictor."""
-        variable = self.results.variables[name]
+        variable, wanted = self.results.variables[name], DIMENSIONS_OF[name]
+        if set(variable.dims) != set(wanted):  # kernels would read beyond it
+            raise InputError(
+                f"the results' {name} has the dimensions {variable.dims}, and needs {wanted}. "
+                "Add missing ones with broadcast_like, and select along any others."
+            )
         picks = slice(None), self._conditions, self.replications, slice(self.predictors)
-        axes = [_DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
+        axes = [DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
         values = variable[tuple(picks[axis] for axis in axes)].values
         return np.ascontiguousarray(values.transpose([axes.index(axis) for axis in sorted(axes)]))
 

@@ -16,6 +16,7 @@ from varimp.runtime.labelled import Results
 from varimp.runtime.reader import Reader, as_index
 from varimp.runtime.store import FORMAT_VERSION
 from varimp.study.design import (
+    DIMENSIONS_OF,
     DRAW_VARIABLES,
     METHOD_VARIABLES,
     PENDING,
@@ -25,6 +26,13 @@ from varimp.study.design import (
 from varimp.study.plan import sweep_path
 
 
+def _places(part: Any, axis: range) -> Sequence[int]:
+    """Counted from the start. One beyond the axis raises IndexError."""
+    if isinstance(part, slice):
+        return axis[part]
+    return tuple(axis[place] for place in np.atleast_1d(part).tolist())
+
+
 class _Variable(BackendArray):
     def __init__(self, reader: Reader, name: str, sizes: dict[str, int]) -> None:
         self.reader, self.name, self.sizes = reader, name, sizes
@@ -32,13 +40,13 @@ class _Variable(BackendArray):
         self.dtype = np.dtype("int8" if name == "status" else "float64")
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        if all(isinstance(part, slice) for part in key.tuple):
+        if not isinstance(key, indexing.VectorizedIndexer):
             return self._read(key.tuple)
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
 
     def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        picks: dict[str, Sequence[int]] = {
-            dimension: range(size)[part] if isinstance(part, slice) else tuple(np.atleast_1d(part).tolist())
+        picks = {
+            dimension: _places(part, range(size))
             for (dimension, size), part in zip(self.sizes.items(), key, strict=True)
         }
         replications, order = picks["replication"], None
@@ -103,15 +111,10 @@ def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
     results = Results(coords=_coordinates(design), attrs=attributes)
     present = {field.variable for segment in catalog.segments for field in segment.fields} | {"truth"}
     reader = Reader(catalog)
-    for descriptions, dimensions in (
-        (PREDICTOR_VARIABLES, ("method", "condition", "replication", "predictor")),
-        (METHOD_VARIABLES, ("method", "condition", "replication")),
-        (DRAW_VARIABLES, ("condition", "replication")),
-    ):
-        sizes = {dimension: results.sizes[dimension] for dimension in dimensions}
-        for name, description in descriptions.items():
-            if name in present and (timings or name != "seconds"):
-                lazy = indexing.LazilyIndexedArray(_Variable(reader, name, sizes))
-                results[name] = xr.Variable(dimensions, lazy, {"long_name": description})
+    for name, description in (PREDICTOR_VARIABLES | METHOD_VARIABLES | DRAW_VARIABLES).items():
+        if name in present and (timings or name != "seconds"):
+            sizes = {dimension: results.sizes[dimension] for dimension in DIMENSIONS_OF[name]}
+            lazy = indexing.LazilyIndexedArray(_Variable(reader, name, sizes))
+            results[name] = xr.Variable(tuple(sizes), lazy, {"long_name": description})
     results.encoding["source"] = str(catalog.store.location)
     return results

@@ -25,12 +25,16 @@ PREDICTOR_VARIABLES = {
     "truth": "the method's value in the population of the measured variables",
     "error_free_truth": "the method's value in the population without errors of measurement",
 }
+DIMENSIONS = ("method", "condition", "replication", "predictor")
+DIMENSIONS_OF: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(PREDICTOR_VARIABLES, DIMENSIONS),
+    **dict.fromkeys(METHOD_VARIABLES, DIMENSIONS[:3]),
+    **dict.fromkeys(DRAW_VARIABLES, DIMENSIONS[1:3]),
+}
 RESERVED_NAMES = {
-    *("method", "condition", "replication", "predictor", "predictor_count", "population_id", "reference"),
-    *("done", "failed", "pending"),
-    *DRAW_VARIABLES,
-    *METHOD_VARIABLES,
-    *PREDICTOR_VARIABLES,
+    *("predictor_count", "population_id", "reference", "done", "failed", "pending"),
+    *DIMENSIONS,
+    *DIMENSIONS_OF,
 }
 
 
