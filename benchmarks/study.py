@@ -101,5 +101,5 @@ def comparisons() -> Iterator[Comparison]:
         _kernels_halved(FOREST),
         0.9,
         cores=2,
-        rounds=1,
+        rounds=2,
     )

@@ -113,6 +113,13 @@ def test_missing_codes_apply_to_their_own_column():
     assert found.rows_lost == table.a.isin([1, -2]).sum()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_a_missing_code_is_found_in_single_precision(dtype):
+    table = made_up()
+    table.loc[:6, "a"] = 99.9
+    assert explain(table.astype({"a": dtype}), "y", missing_codes={"a": [99.9]}).rows_lost == 7
+
+
 def test_missing_can_be_a_level():
     gaps = IRIS.assign(Species=IRIS.Species.mask(IRIS.Species == "setosa"))
     assert_same(explain(gaps, "Sepal.Length", missing="level"), explain(IRIS, "Sepal.Length"))

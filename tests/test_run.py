@@ -63,9 +63,10 @@ def test_conditions_that_differ_in_their_methods_share_samples(tmp_path):
     assert (scores[2, 0] != scores[2, 1]).all()
 
 
-def test_results_do_not_depend_on_workers_or_job_sizes(whole, tmp_path, monkeypatch):
+@pytest.mark.parametrize("workers", [3, 5], ids=["threads", "processes"])
+def test_results_do_not_depend_on_workers_or_job_sizes(whole, tmp_path, monkeypatch, workers):
     monkeypatch.setattr(planner, "_CHUNK_BYTES", 2000)
-    assert_same(run(SMALL, tmp_path, workers=3), whole)
+    assert_same(run(SMALL, tmp_path, workers=workers), whole)
     assert len(chunks(tmp_path)) > 2 * len(chunks(whole.encoding["source"]))
 
 
@@ -248,6 +249,22 @@ def test_plan_predicts_the_files_and_bytes_of_the_store(tmp_path):
 def test_jobs_last_between_a_moment_and_a_minute(overrides):
     plan = planner.next_plan(load_study(SMALL, overrides), [])
     assert all(0.05 < segment.job_seconds((0, 0)) <= 60 for segment in plan.segments)
+
+
+def test_a_job_with_dear_draws_fills_the_lanes():
+    study = {
+        "replications": 64,
+        "population": {
+            "predictors": 300,
+            "correlations": {"kind": "lkj"},
+            "outcome": {"kind": "sphere", "r2": 0.5},
+            "measurement": {"points": 5},
+        },
+        "sample": {"n": 100_000},
+        "methods": ["relative_weights"],
+    }
+    (segment,) = planner.next_plan(load_study(study, []), []).segments
+    assert segment.chunk == [1, 16]
 
 
 def test_default_cluster_opens_no_socket_to_the_network():

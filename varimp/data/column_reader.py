@@ -187,7 +187,11 @@ class ColumnReader:
 
     def _finished(self, name: str, values: Numbers) -> Column:
         if codes := self.options.codes_of(name):
-            coded = self._coded(name, np.isin(values, _code_values(codes)))
+            with np.errstate(over="ignore"):  # 99.9 is another number in single precision
+                as_stored = _code_values(codes).astype(
+                    values.dtype if values.dtype.kind == "f" else np.float64
+                )
+            coded = self._coded(name, np.isin(values, as_stored))
             values = np.where(coded, np.nan, values) if coded.any() else values
         column = Column(name, values)
         if np.isinf(column.magnitude):
@@ -212,7 +216,8 @@ class ColumnReader:
 def _as_numbers(series: pd.Series) -> Numbers:
     if isinstance(series.dtype, np.dtype):
         return np.ascontiguousarray(series.to_numpy())
-    return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    is_single = getattr(series.dtype, "numpy_dtype", None) == np.float32
+    return series.to_numpy(dtype=np.float32 if is_single else np.float64, na_value=np.nan)
 
 
 def _distinct(name: str, series: pd.Series) -> _Cells:
