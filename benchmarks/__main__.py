@@ -90,7 +90,7 @@ def _compare(comparison: Comparison) -> None:
         comparison.peer,
         _time(ours),
         _time(theirs),
-        f"{ratio:.2f}×" if ratio < 10 else f"{ratio:,.0f}×",
+        f"{ratio:#.3g}×" if ratio < 10 else f"{ratio:,.0f}×",
         _verdict(f"{target:,g}×", ratio >= target) if target else "",
         _megabytes(size) + (f" ({_verdict(f'under {_megabytes(most)}', size < most)})" if most else ""),
         _growth(comparison.larger, ours) if comparison.larger else "",
