@@ -14,6 +14,7 @@ x-varimp: &varimp
     OWN_HOST: ${VARIMP_HOST:-}
     TLS: --tls-ca-file .varimp-keys/certificate.pem --tls-cert .varimp-keys/certificate.pem --tls-key .varimp-keys/key.pem
     STUDY: ${STUDY:-configs/quickstart.yaml}
+    DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH: "10"  # or the scheduler keeps old jobs in memory
 
 services:
   scheduler:

@@ -19,7 +19,7 @@ from distributed import Client
 
 from varimp.api.estimate import estimate
 from varimp.runtime.cluster import Connection
-from varimp.runtime.local import PrivateScheduler, PrivateWorker
+from varimp.runtime.local import SHORT_LOGS, PrivateScheduler, PrivateWorker
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.study.planner import next_plan
@@ -91,6 +91,7 @@ def serve(port: int, workers: int) -> None:
 
     async def main() -> None:
         logging.disable(logging.ERROR)
+        dask.config.set(SHORT_LOGS)
         if workers:
             # All workers share this machine, and Dask's profiler of their 2,000 threads would fill it.
             dask.config.set(

@@ -267,6 +267,15 @@ def test_a_job_with_dear_draws_fills_the_lanes():
     assert segment.chunk == [1, 16]
 
 
+def test_the_scheduler_lets_go_of_finished_jobs():
+    def messages_kept(dask_scheduler):
+        return sum(len(comm.recent_message_log) for comm in dask_scheduler.stream_comms.values())
+
+    with local_client(1) as client:
+        assert [client.submit(abs, -number).result() for number in range(30)] == list(range(30))
+        assert client.run_on_scheduler(messages_kept) <= 10
+
+
 def test_default_cluster_opens_no_socket_to_the_network():
     before = set(psutil.Process().net_connections("inet"))
     with local_client(2) as client:

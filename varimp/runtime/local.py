@@ -9,7 +9,11 @@ import dask
 from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm.inproc import global_manager
 
+SHORT_LOGS = {"distributed.admin.low-level-log-length": 10}
+"""A scheduler would keep its last 1,000 messages to each worker, with the jobs in them: 14 MB a worker."""
+
 _QUIET = {
+    **SHORT_LOGS,
     # Memory is the operating system's to manage: a paused worker would wait for ever.
     **{f"distributed.worker.memory.{limit}": False for limit in ("target", "spill", "pause", "terminate")},
     "distributed.worker.profile.enabled": False,

@@ -15,12 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import dask
 from distributed import Client
 from pydantic import ConfigDict, Field
 
 from varimp.core.errors import InputError, RunError, SettingError, reason_of, suggest
 from varimp.core.settings import Settings, Whole
-from varimp.runtime.local import PrivateScheduler, PrivateWorker
+from varimp.runtime.local import SHORT_LOGS, PrivateScheduler, PrivateWorker
 from varimp.runtime.tls import make_keys, security_from
 from varimp.study.source import read_source
 from varimp.study.validation import validate
@@ -126,7 +127,10 @@ class Queue:
     def started(cls, file: QueueFile, tasks: int) -> Iterator["Queue"]:
         settings = file.settings
         Path(settings.log_directory).mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="keys-", dir=settings.log_directory) as keys:
+        with (
+            dask.config.set(SHORT_LOGS),
+            tempfile.TemporaryDirectory(prefix="keys-", dir=settings.log_directory) as keys,
+        ):
             make_keys(keys)
             try:
                 cluster = file.cluster_class(**_cluster_options(settings, keys))
