@@ -9,13 +9,9 @@ import math
 from varimp.analysis.lanes_kernel import fill_lanes
 from varimp.core.arrays import Floats
 from varimp.core.vector_kernel import LANES
-from varimp.core.vectors import kernel_ready, room_for
+from varimp.core.vectors import blocks_for, kernel_ready, room_for
 
 Lanes = Floats
-
-
-def blocks_for(replications: int) -> int:
-    return -(-replications // LANES)
 
 
 def empty_lanes(*shape: int) -> Lanes:

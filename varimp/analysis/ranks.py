@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.analysis.lanes import Lanes, blocks_for, empty_lanes, flat_blocks, from_lanes, runs_of
+from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of
 from varimp.analysis.ranks_kernel import ACCURACY, REVERSALS, compare_blocks, rank_blocks, recover_blocks
 from varimp.core.arrays import Floats
+from varimp.core.vectors import blocks_for
 
 
 @dataclass(frozen=True)

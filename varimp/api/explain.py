@@ -13,6 +13,7 @@ from varimp.analysis.ranks import rank
 from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
 from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
 from varimp.core.errors import InputError
+from varimp.core.streams import check_seed
 from varimp.core.text import counted
 from varimp.core.threads import thread_count
 from varimp.data.dataset import Dataset
@@ -109,8 +110,7 @@ def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
         raise InputError(
             f"bootstrap is {bootstrap!r}. Give a number of resamples from 2 to {MAX_RESAMPLES:,}."
         )
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed is {seed!r}. Give a whole number from 0.")
+    check_seed(seed)
     if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
         raise InputError(f"confidence is {confidence!r}. Give a share from 0.5 to below 1, such as 0.95.")
     if confidence != 0.95 and not bootstrap:

@@ -18,6 +18,7 @@ from varimp.api.interplay_game import DataGame, choose_game
 from varimp.api.interplay_result import interplay_of
 from varimp.api.progress import note, progress_bar
 from varimp.core.errors import InputError, suggest
+from varimp.core.streams import check_seed
 from varimp.data.options import Codes, Names, data_options
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
@@ -143,8 +144,7 @@ def _check(
     ):
         if value is not None and not (isinstance(value, Integral) and lowest <= int(value) <= highest):
             raise InputError(f"{name} is {value!r}. Give a whole number from {lowest} to {highest:,}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed is {seed!r}. Give a whole number from 0.")
+    check_seed(seed)
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= float(threshold) < math.inf):
         raise InputError(
             f"threshold is {threshold!r}. Give a strength from 0, in units of R², such as 0.003."

@@ -1,9 +1,17 @@
 """Random streams: one for each replication of each stage, whatever job it falls in."""
 
+from numbers import Integral
+
 import numpy as np
 
 from varimp.core import random_kernel
 from varimp.core.arrays import Floats, Integers, Keys
+from varimp.core.errors import InputError
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed is {seed!r}. Give a whole number from 0.")
 
 
 def open_streams(keys: Keys, numbers: Integers) -> Keys:

@@ -24,6 +24,8 @@ from numba.extending import lower_builtin, lower_cast, models, register_model
 from varimp.core.arrays import Floats
 
 LANES = 16
+LANE_BITS = LANES.bit_length() - 1
+"""The lanes' numbers can spell every subset of so many players."""
 
 Vector = Any
 Mask = Any

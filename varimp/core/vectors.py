@@ -1,5 +1,7 @@
 """Inputs and working memory for kernels that use vectors."""
 
+import math
+
 import numpy as np
 
 from varimp.core.arrays import Floats
@@ -12,6 +14,11 @@ def kernel_ready(values: Floats) -> Floats:
     """The one kind of array that kernels are compiled for; a copy only where needed."""
     ready = values.flags.carray and values.dtype == np.float64
     return values if ready else np.array(values, np.float64, order="C")
+
+
+def blocks_for(items: float) -> int:
+    """How many times the lanes are filled to take that many items."""
+    return math.ceil(items / LANES)
 
 
 def room_for(vectors: int) -> Floats:

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from varimp.core.arrays import Flags, Integers
-from varimp.data.grid import Grid, Line, filled, split_lines
-from varimp.data.text_arrays import holds
+from varimp.data.grid import Grid, Line, filled, named_width, split_lines
+from varimp.data.text_arrays import holds, holds_line_breaks
 
 _LINE_BREAK = r"\r\n|\r|\n"
 _MOST_MISFITS = 10_000
@@ -60,7 +60,7 @@ def split_in_bulk(grid: Grid, first: Line, header: list[str]) -> tuple[Bulk, lis
     heights = np.ones(len(fits), np.int64)
     heights[~fits] += np.array([len(re.findall(_LINE_BREAK, text)) for text in misfits.values()], np.int64)
     for column in quoted:
-        if holds(column, "\n") or holds(column, "\r"):
+        if holds_line_breaks(column):
             if pc.max(pc.binary_length(column)).as_py() > csv.field_size_limit():
                 return None  # a quotation mark is not closed
             heights[fits] += pc.count_substring_regex(column, _LINE_BREAK).fill_null(0).to_numpy()
@@ -123,7 +123,7 @@ def _has_a_late_quote(column: pa.ChunkedArray) -> bool:
 
 def _doubtful_rows(body: Bulk, header: list[str]) -> Integers:
     """Those that may be empty, a remark or the header again, and those that go on beyond the last name."""
-    named = max(place for place, cell in enumerate(header, 1) if cell.strip())
+    named = named_width(header)
     rows = np.arange(len(body.numbers))
     for column, name in zip(body.columns[1:], header[1:], strict=True):
         if len(rows):

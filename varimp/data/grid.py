@@ -49,6 +49,11 @@ def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal:
     return Grid(path.name, list(islice(lines, HEAD_LINES)), lines, separator, text=text)
 
 
+def named_width(header: list[str]) -> int:
+    """The number of columns up to the last that has a name."""
+    return max(place for place, cell in enumerate(header, 1) if cell.strip())
+
+
 def filled_cells(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 

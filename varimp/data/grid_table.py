@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
 from varimp.data.bulk import Bulk, split_in_bulk
-from varimp.data.grid import Grid, Line, unclosed_quote
+from varimp.data.grid import Grid, Line, named_width, unclosed_quote
 from varimp.data.table import Table, check_size, column_names
-from varimp.data.text_arrays import holds
+from varimp.data.text_arrays import holds_line_breaks
 from varimp.data.wording import listed
 
 _CELLS_AT_ONCE = 500_000
@@ -63,7 +63,7 @@ def _swallowed_rows(body: Bulk, grid: Grid, place: str) -> list[str]:
     tall = np.append(np.diff(body.numbers) > 1, True)
     suspects = np.zeros(np.count_nonzero(tall), np.bool_)
     for cells in (column.filter(tall) for column in body.columns):
-        if holds(cells, "\n") or holds(cells, "\r"):
+        if holds_line_breaks(cells):
             lines = pc.count_substring_regex(cells, _FURTHER_LINE).fill_null(0).to_numpy()
             separators = pc.count_substring(cells, grid.separator).fill_null(0).to_numpy()
             suspects |= (lines > 0) & (separators >= _NEARLY_ALL * lines * (len(body.columns) - 1))
@@ -98,7 +98,7 @@ def _line_by_line(lines: Iterable[Line], header: list[str], place: str, name: st
 
 def _cases(lines: Iterable[Line], header: list[str], place: str, notes: list[str]) -> Iterator[Line]:
     """The lines that hold a case, all as wide as the header."""
-    width, named = len(header), max(place for place, cell in enumerate(header, 1) if cell.strip())
+    width, named = len(header), named_width(header)
     remarks, short = [], []
     for number, cells in lines:
         if cells == header:

@@ -29,6 +29,10 @@ def holds(cells: pa.ChunkedArray, character: str) -> bool:
     return any(character.encode() in content.to_pybytes() for content in contents if content)
 
 
+def holds_line_breaks(cells: pa.ChunkedArray) -> bool:
+    return holds(cells, "\n") or holds(cells, "\r")
+
+
 def with_marks_swapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Commas for points, and points for commas."""
 

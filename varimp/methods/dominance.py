@@ -9,7 +9,7 @@ import numpy as np
 from varimp.core.arrays import Flags, Floats
 from varimp.core.errors import InputError
 from varimp.core.threads import map_in_order
-from varimp.core.vector_kernel import LANES
+from varimp.core.vector_kernel import LANE_BITS, LANES
 from varimp.core.vectors import room_for
 from varimp.methods.dominance_kernel import Tally, Walk, tally_gains
 from varimp.methods.joint import block_size, column_bounds, joint_matrix
@@ -19,7 +19,6 @@ from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 DOMINANCE_MAX_PREDICTORS = 30
 
 _BLOCK_SUBSETS = 1 << 14  # in each lane
-_LANE_PLAYERS = LANES.bit_length() - 1
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def dominance(samples: Samples) -> Dominance:
 
 def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Flags]:
     """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
-    count, walked = len(players), max(len(players) - _LANE_PLAYERS, 0)
+    count, walked = len(players), max(len(players) - LANE_BITS, 0)
     members = (np.arange(LANES) << walked >> np.arange(count)[:, None] & 1).astype(bool)  # (player, lane)
     tally_block = partial(_tally_block, _starting_matrices(joint, players, members), players, members, walked)
     firsts = range(0, 1 << walked, _BLOCK_SUBSETS)

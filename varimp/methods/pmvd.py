@@ -4,6 +4,7 @@ import numpy as np
 
 from varimp.core.errors import InputError
 from varimp.core.vector_kernel import LANES
+from varimp.methods.joint import column_bounds
 from varimp.methods.pmvd_kernel import proportional_values
 from varimp.methods.regression import regress, regression_seconds
 from varimp.methods.samples import Samples, Scores
@@ -23,7 +24,7 @@ def pmvd_scores(samples: Samples) -> Scores:
     size = regression.validities.shape[1] + 1
     joints = np.zeros((len(samples), size, size))
     joints[:, 1:, 0], joints[:, 1:, 1:] = regression.coefficients(), regression.power(-1)
-    bounds = np.array([0, *(span.stop for span in regression.spans)])
+    bounds = column_bounds(samples.players)
     matrices, table = np.empty((players + 1, size, size)), np.zeros(max(1 << players, LANES))
     values = np.empty((len(samples), players))
     proportional_values(joints, bounds, matrices, table, np.empty(players), values)

@@ -13,9 +13,8 @@ with C for the correlations and β for the validities, so it builds up by Schur 
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.vector_kernel import LANES, Vectors, scratch, spread, vectors_in, where
+from varimp.core.vector_kernel import LANE_BITS, LANES, Vectors, scratch, spread, vectors_in, where
 
-_LANE_PLAYERS = LANES.bit_length() - 1
 _LEAST_LOSS = 1e-200  # stands for a loss of zero, which gives the values' limit
 
 
@@ -52,14 +51,14 @@ def _finish_run(runs: Vectors, run: int, own_losses: Floats) -> None:
     """Turn w into Q in a vector of sets that differ only in the first players."""
     players, scales = len(own_losses), 1 / where(runs[run] > _LEAST_LOSS, runs[run], _LEAST_LOSS)
     totals = spread(0.0)
-    for later in range(players - _LANE_PLAYERS):
+    for later in range(players - LANE_BITS):
         if run >> later & 1:
-            totals += runs[run ^ 1 << later] * (own_losses[later + _LANE_PLAYERS] * scales)
+            totals += runs[run ^ 1 << later] * (own_losses[later + LANE_BITS] * scales)
     kept = scratch(2)
     kept[0], kept[1] = totals, scales
     for lane in range(run == 0, min(LANES, 1 << players)):
         total = kept[0, lane]
-        for player in range(_LANE_PLAYERS):
+        for player in range(LANE_BITS):
             if lane >> player & 1:
                 total += runs[run, lane ^ 1 << player] * (own_losses[player] * kept[1, lane])
         runs[run, lane] = total

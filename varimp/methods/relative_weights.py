@@ -1,7 +1,5 @@
 """Johnson's (2000) Relative Weights: with Λ = R^½, the weight of predictor j is Σₖ Λⱼₖ² (Λ⁻¹r)ₖ²."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,7 +7,7 @@ from varimp.core.arrays import Floats
 from varimp.core.spectrum import KERNEL_MAX_SIZE
 from varimp.core.threads import map_in_order, thread_count
 from varimp.core.vector_kernel import LANES
-from varimp.core.vectors import kernel_ready, room_for
+from varimp.core.vectors import blocks_for, kernel_ready, room_for
 from varimp.methods.matrices import checked_samples
 from varimp.methods.regression import regress, regression_seconds
 from varimp.methods.relative_weights_kernel import weigh_columns
@@ -33,7 +31,7 @@ def relative_weights(correlations: ArrayLike, validities: ArrayLike, *, workers:
         part = Samples(samples.correlations[rows], samples.validities[rows], samples.players)
         weights[rows] = relative_weights_scores(part).importance
 
-    size = LANES * math.ceil(_TASK_SECONDS / relative_weights_seconds(shape[-1]) / LANES)
+    size = LANES * blocks_for(_TASK_SECONDS / relative_weights_seconds(shape[-1]))
     tasks = [slice(first, first + size) for first in range(0, len(samples), size)]
     list(map_in_order(solve, tasks, min(thread_count(workers), len(tasks))))
     return weights.reshape(shape)

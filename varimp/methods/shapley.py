@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
 from varimp.core.threads import map_in_order, thread_count
-from varimp.core.vector_kernel import LANES
+from varimp.core.vector_kernel import LANE_BITS, LANES
 from varimp.core.vectors import kernel_ready, room_for
+from varimp.methods.joint import column_bounds
 from varimp.methods.matrices import checked_samples
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.methods.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, room_needed, shapley_values
 
 SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
 
-_LANE_LEVELS = LANES.bit_length() - 1
 _SHARED_LEVELS = 13  # up to here lanes hold different samples, and beyond it the branches of one
 _BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in a hundredth of a second
 
@@ -81,9 +81,9 @@ def _shapley_weights() -> Floats:
 @lru_cache(maxsize=8)
 def _tree(players: Players, block: int) -> Tree:
     """The block's and the lane's numbers spell out which of the fixed players are in."""
-    by_level = sorted(players, key=len)  # wide players are decided first, and so least often
+    by_level = tuple(sorted(players, key=len))  # wide players are decided first, and so least often
     levels, singles = len(players), sum(len(player) == 1 for player in players)
-    fixed = 0 if levels <= _SHARED_LEVELS else _LANE_LEVELS + max(levels - _BLOCK_LEVELS, 0)
+    fixed = 0 if levels <= _SHARED_LEVELS else LANE_BITS + max(levels - _BLOCK_LEVELS, 0)
     branches = block * LANES + np.arange(LANES)
     bits = np.arange(fixed)[:, None]
     present, counted = np.ones((2, levels, LANES), np.int64)
@@ -99,7 +99,7 @@ def _tree(players: Players, block: int) -> Tree:
     return Tree(
         players=np.array([players.index(player) for player in by_level]),
         order=np.concatenate(by_level),
-        bounds=np.cumsum([0, *map(len, by_level)]),
+        bounds=column_bounds(by_level),
         fixed=fixed,
         tail=max(tail for tail in TAILS if tail <= singles),
         present=present.ravel().astype(float),

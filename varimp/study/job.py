@@ -1,6 +1,5 @@
 """One job's work: the block of results for some conditions and replications."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ import numpy as np
 from varimp.core.arrays import Floats
 from varimp.core.errors import RunError, reason_of
 from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import blocks_for
 from varimp.study.condition import Condition
 from varimp.study.design import DONE, FAILED
 from varimp.study.plan import Block, Failure
@@ -22,7 +22,7 @@ Columns = dict[tuple[int | None, str], slice]
 
 def _batch_size(columns: int) -> int:
     """Enough replications to fill the kernels' lanes, unless their matrices are huge."""
-    filling = LANES * math.ceil(_BATCH_VALUES / columns**2 / LANES)
+    filling = LANES * blocks_for(_BATCH_VALUES / columns**2)
     return max(1, min(filling, _MOST_BATCH_VALUES // columns**2))
 
 
