@@ -16,7 +16,7 @@ def dataset(scores, truth=None, populations=None, **factors):
     """Results from (method, condition, replication, predictor), where NaN has failed."""
     scores = np.asarray(scores, float)
     methods, conditions, replications, predictors = scores.shape
-    dimensions = ("method", "condition", "replication", "predictor")
+    dimensions = ("method_name", "condition", "replication", "predictor")
     return xr.Dataset(
         {
             "importance": (dimensions, scores),
@@ -27,7 +27,7 @@ def dataset(scores, truth=None, populations=None, **factors):
             "status": (dimensions[:3], np.where(np.isnan(scores).any(axis=-1), 2, 1)),
         },
         {
-            "method": list("abc"[:methods]),
+            "method_name": list("abc"[:methods]),
             "condition": range(conditions),
             "replication": range(replications),
             "predictor": [f"x{number + 1}" for number in range(predictors)],
@@ -104,7 +104,7 @@ def test_accuracy_and_summary_equal_xarrays_arithmetic(results):
     np.testing.assert_allclose(each.bias, errors.mean(["condition", "replication"]).values.ravel())
     assert each.done.tolist()[:5] == [160, 160, 160, 80, 80]
     scores = results.importance.to_series().dropna()
-    grouped = scores.groupby(["method", "condition", "predictor"], sort=False)
+    grouped = scores.groupby(["method_name", "condition", "predictor"], sort=False)
     summary = varimp.summary(results)
     for name, expected in {
         "mean": grouped.mean(),
@@ -134,7 +134,7 @@ def test_tables_do_not_depend_on_the_size_of_tiles(results, monkeypatch):
 def test_a_selection_of_results_gives_that_part_of_the_table(results):
     by_condition = varimp.agreement(results, "condition")
     selected = varimp.agreement(
-        results.sel(condition=2, method=["shapley", "forest_permutation"]), "condition"
+        results.sel(condition=2, method_name=["shapley", "forest_permutation"]), "condition"
     )
     pd.testing.assert_frame_equal(selected, by_condition.iloc[[6]].reset_index(drop=True))
 
@@ -269,6 +269,7 @@ def test_quantiles_of_a_long_study_use_its_first_replications(monkeypatch):
 def test_exported_scores_are_the_stored_ones(results):
     text = cli("export", results.encoding["source"], "--table", "importance").stdout
     table = pd.read_csv(io.StringIO(text), index_col=["method", "condition", "replication", "predictor"])
+    table = table.rename_axis(index={"method": "method_name"})
     pd.testing.assert_series_equal(
         table.importance.sort_index(), results.importance.to_series().dropna().sort_index()
     )
@@ -331,7 +332,7 @@ def test_report_never_replaces_a_file_of_another_kind(results, folder):
 
 
 @pytest.mark.parametrize("name", ["truth", "importance", "status"])
-@pytest.mark.parametrize("dimension", ["method", "condition", "replication"])
+@pytest.mark.parametrize("dimension", ["method_name", "condition", "replication"])
 def test_a_variable_that_lacks_a_dimension_is_refused_and_the_remedy_works(name, dimension):
     results = dataset(np.random.default_rng(0).normal(size=(2, 3, 20, 4)))
     narrow = results[name].isel({dimension: 0}, drop=True)

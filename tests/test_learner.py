@@ -126,7 +126,7 @@ def test_a_study_runs_a_users_learner_and_its_store_never_imports_it(tmp_path):
     methods = {"shapley": {}, "forest_permutation": {"learner": "own:Jittered"}}
     study.write_text(json.dumps(small(factors={"predictors": [3], "n": [2000]}, methods=methods)))
     assert load_study(study).conditions[0].users_code
-    results = run(study, store, workers=1).sel(method="forest_permutation")
+    results = run(study, store, workers=1).sel(method_name="forest_permutation")
     assert_allclose(results.importance, results.truth, rtol=0.3, atol=0.05)
     assert varimp.replay(store, 0, 5, study=study).matches_store
     (tmp_path / "imported").unlink()

@@ -59,7 +59,7 @@ def test_permutation_favours_strobls_useless_predictor_and_conditioning_reduces_
     plain, conditional = mean.loc["forest_permutation"], mean.loc["forest_conditional"]
     assert plain.x4 > max(plain.x5, plain.x6)
     assert conditional.x4 < min(conditional.x5, conditional.x6)
-    np.testing.assert_allclose(results.truth.sel(method="drop_one", predictor="x4"), 0, atol=1e-12)
+    np.testing.assert_allclose(results.truth.sel(method_name="drop_one", predictor="x4"), 0, atol=1e-12)
 
 
 def test_the_open_grid_is_swept_even_beside_a_factor_with_more_levels(tmp_path):

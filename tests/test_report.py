@@ -54,7 +54,7 @@ def population(**changes):
 
 def taus(results, method):
     """(condition, replication), against the Shapley value."""
-    own, reference = (results["importance"].sel(method=each).values for each in (method, "shapley"))
+    own, reference = (results["importance"].sel(method_name=each).values for each in (method, "shapley"))
     one = np.vectorize(lambda a, b: kendalltau(a, b, nan_policy="omit").statistic, signature="(p),(p)->()")
     return one(own, reference)
 
@@ -164,7 +164,7 @@ def test_report_is_never_written_into_the_store(usual):
 
 def test_strobl_report_sets_the_useless_x4_against_a_useful_predictor(tmp_path):
     results, report = reported(tmp_path, CONFIGS / "strobl.yaml", overrides=["replications=10"])
-    scores = results["importance"].sel(method="forest_permutation")
+    scores = results["importance"].sel(method_name="forest_permutation")
     x4 = (scores / abs(scores).sum("predictor")).sel(predictor="x4")
     assert "x4 has a coefficient of 0" in report.findings
     assert f"{float(x4.mean()):.1%} under forest_permutation" in report.findings
@@ -189,7 +189,7 @@ def test_accuracy_is_given_for_both_truths_where_measures_err(tmp_path):
     study = small(methods=LINEAR, population=population(measurement={"reliability": 0.6}))
     results, report = reported(tmp_path, study)
     for variable, words in (("truth", "measured"), ("error_free_truth", "error-free")):
-        errors = (results["importance"] - results[variable]).sel(method="shapley")
+        errors = (results["importance"] - results[variable]).sel(method_name="shapley")
         rmse = float(np.sqrt((errors**2).mean("predictor").mean()))
         table = report.text.split(f"Against the population of the {words} variables")[1]
         assert re.search(r"shapley \S+ ± \S+ (\S+)", table)[1] == f"{rmse:.4f}"

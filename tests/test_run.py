@@ -27,25 +27,46 @@ def assert_same(results, expected):
 
 
 def test_results_have_the_documented_shape(whole):
-    assert whole.importance.dims == whole.truth.dims == ("method", "condition", "replication", "predictor")
+    assert (
+        whole.importance.dims == whole.truth.dims == ("method_name", "condition", "replication", "predictor")
+    )
     assert whole.importance.shape == (3, 4, 12, 5)
     assert (whole.status == 1).all()
     assert whole.n.values.tolist() == [30, 60, 30, 60]
     assert (whole.importance.notnull().sum("predictor") == whole.predictors).all()
 
 
-def test_the_method_keyword_of_sel_selects_a_method(whole):
-    assert_same(whole.sel(method="relative_weights", condition=2), whole.isel(method=1, condition=2))
-    assert whole.importance.mean("replication").sel(method=["shapley"]).shape == (1, 4, 5)
+def test_method_name_selects_a_method(whole):
+    assert_same(
+        whole.sel(method_name="relative_weights", condition=2), whole.isel(method_name=1, condition=2)
+    )
+    assert whole.importance.mean("replication").sel(method_name=["shapley"]).shape == (1, 4, 5)
     assert whole.sel(condition=1.1, method="nearest").condition == 1
     with pytest.raises(KeyError):
-        whole.importance.sel(method="shaply")
+        whole.importance.sel(method_name="shaply")
+
+
+@pytest.mark.parametrize(
+    "derived",
+    [
+        lambda results: results,
+        lambda results: results.importance.mean("replication"),
+        lambda results: results.where(results.n == 60, drop=True),
+        lambda results: np.abs(results.importance),
+        lambda results: results.fillna(0).importance,
+    ],
+)
+def test_the_keyword_method_is_refused_with_the_right_spelling(whole, derived):
+    assert derived(whole).sel(method_name="shapley").method_name == "shapley"
+    for selection in {"method": "shapley"}, {"indexers": {"method": "shapley"}}:
+        with pytest.raises(varimp.InputError, match=r"Write .sel\(method_name='shapley'\)"):
+            derived(whole).sel(**selection)
 
 
 def test_linear_scores_sum_to_the_samples_r2_and_their_truth_to_the_populations(whole):
     for method in ("shapley", "relative_weights"):
-        np.testing.assert_allclose(whole.importance.sel(method=method).sum("predictor"), whole.sample_r2)
-        np.testing.assert_allclose(whole.truth.sel(method=method).sum("predictor"), 0.5)
+        np.testing.assert_allclose(whole.importance.sel(method_name=method).sum("predictor"), whole.sample_r2)
+        np.testing.assert_allclose(whole.truth.sel(method_name=method).sum("predictor"), 0.5)
 
 
 def test_conditions_that_differ_in_their_sample_share_populations(whole):
@@ -211,7 +232,9 @@ def test_xarray_opens_the_store_without_varimp(whole):
     assert tree.attrs["varimp_format"] == 1
     assert json.loads(tree["plan-1"].attrs["design"]["text"]) == SMALL
     values = tree["plan-1/segment-1"]["values"].sel(condition=0, field="shapley.importance.x2")
-    np.testing.assert_array_equal(values, whole.importance.sel(method="shapley", condition=0, predictor="x2"))
+    np.testing.assert_array_equal(
+        values, whole.importance.sel(method_name="shapley", condition=0, predictor="x2")
+    )
 
 
 def test_any_selection_of_the_lazy_view_equals_that_of_the_loaded_one(whole, tmp_path, monkeypatch):

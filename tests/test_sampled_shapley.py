@@ -130,7 +130,7 @@ def test_an_error_for_exact_values_is_refused():
 
 def test_a_study_has_errors_only_where_it_samples(tmp_path):
     study = small(replications=2, factors={"predictors": [5, 45], "n": [200]}, methods={"shapley": {}})
-    results = run(study, tmp_path / "store").sel(method="shapley")
+    results = run(study, tmp_path / "store").sel(method_name="shapley")
     assert (results.status == 1).all()
     assert results.standard_error[0].isnull().all()
     assert (results.standard_error[1] <= 0.0005 * results.sample_r2[1]).all()

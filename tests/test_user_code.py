@@ -89,16 +89,18 @@ def results(study):
 
 def test_own_methods_see_the_sample_that_built_in_ones_see(results):
     for method in ("rows", "matrix"):
-        np.testing.assert_allclose(results.importance.sel(method=method), results.importance[0], atol=1e-12)
-    np.testing.assert_allclose(results.truth.sel(method="matrix"), results.truth[0])
-    assert results.truth.sel(method="rows").isnull().all()
+        np.testing.assert_allclose(
+            results.importance.sel(method_name=method), results.importance[0], atol=1e-12
+        )
+    np.testing.assert_allclose(results.truth.sel(method_name="matrix"), results.truth[0])
+    assert results.truth.sel(method_name="rows").isnull().all()
 
 
 def test_method_that_raises_fails_just_those_replications(results):
-    status = results.status.sel(method="picky")
+    status = results.status.sel(method_name="picky")
     assert set(np.unique(status)) == {1, 2}
-    assert (results.importance.sel(method="picky", predictor="x1").fillna(0) >= 0).all()
-    assert (results.status.drop_sel(method="picky") == 1).all()
+    assert (results.importance.sel(method_name="picky", predictor="x1").fillna(0) >= 0).all()
+    assert (results.status.drop_sel(method_name="picky") == 1).all()
     failures = cli("export", results.encoding["source"], "--table", "failures").stdout
     assert failures.count("ValueError: no negatives") == (status == 2).sum()
 
@@ -109,15 +111,17 @@ def test_method_that_kills_its_process_fails_just_those_replications(results, fo
     assert outcome.exit_code == 1
     assert "its process died with signal 9" in outcome.stdout
     found = varimp.open_results("results/small.zarr").importance
-    np.testing.assert_array_equal(found.sel(method="fatal"), results.importance.sel(method="picky")[:, :2])
-    assert found.sel(method="shapley", predictor="x1").notnull().all()
+    np.testing.assert_array_equal(
+        found.sel(method_name="fatal"), results.importance.sel(method_name="picky")[:, :2]
+    )
+    assert found.sel(method_name="shapley", predictor="x1").notnull().all()
 
 
 def test_own_method_is_reproducible_even_with_the_global_generator(study, results):
     again = varimp.replay(results.encoding["source"], 1, 7, study=study)
     assert again.matches_store
     assert not again.from_store
-    assert len(np.unique(results.importance.sel(method="noisy", predictor="x1"))) == 4 * 12
+    assert len(np.unique(results.importance.sel(method_name="noisy", predictor="x1"))) == 4 * 12
 
 
 def test_reading_a_store_runs_none_of_the_code_that_it_names(results, folder):
@@ -193,9 +197,9 @@ def test_packages_travel_count_in_the_identity_and_work_with_joblib(tmp_path, ca
 def test_a_function_that_never_gave_a_result_can_be_corrected(results, tmp_path):
     methods = {"squared_correlation": {}, "matrix": METHODS["matrix"]}
     typo = write(tmp_path, MINE.replace("power_of(validities", "powr_of(validities"), methods=methods)
-    assert (run(typo, tmp_path / "store").status.sel(method="matrix") == 2).all()
+    assert (run(typo, tmp_path / "store").status.sel(method_name="matrix") == 2).all()
     corrected = run(write(tmp_path, methods=methods), tmp_path / "store")
-    np.testing.assert_array_equal(corrected.importance, results.importance.sel(method=list(methods)))
+    np.testing.assert_array_equal(corrected.importance, results.importance.sel(method_name=list(methods)))
     assert "NameError" not in cli("status", tmp_path / "store").stdout
 
 

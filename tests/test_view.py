@@ -35,7 +35,7 @@ def plain(store, name):
             columns = segment.columns.get((slot, name)) or segment.columns[None, name]
             found = zarr.open_array(store / segment.path / "values", mode="r")[place, :, columns]
             values[method, condition, segment.first :][: len(found), : found.shape[1]] = found
-    return xr.DataArray(values, dims=["method", "condition", "replication", "predictor"])
+    return xr.DataArray(values, dims=["method_name", "condition", "replication", "predictor"])
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def expected(store):
         {
             "importance": plain(store, "importance"),
             "status": plain(store, "status").isel(predictor=0).fillna(0),
-            "sample_r2": plain(store, "sample_r2").isel(predictor=0).max("method"),
+            "sample_r2": plain(store, "sample_r2").isel(predictor=0).max("method_name"),
         }
     )
 
@@ -55,8 +55,8 @@ def expected(store):
         {},
         {"predictor": slice(3), "replication": slice(4)},
         {"condition": [5, 0, 4, 4], "replication": [22, 3, 3, 9], "predictor": [4, 1]},
-        {"method": 1, "condition": slice(None, None, -2), "replication": slice(1, None, 3)},
-        {"method": [1, 0], "replication": slice(None, None, -1), "predictor": slice(1, 4)},
+        {"method_name": 1, "condition": slice(None, None, -2), "replication": slice(1, None, 3)},
+        {"method_name": [1, 0], "replication": slice(None, None, -1), "predictor": slice(1, 4)},
         {"condition": -1, "replication": -2, "predictor": 0},
         {"replication": slice(0)},
         {"condition": 2, "replication": slice(3, 9, -1)},
@@ -69,7 +69,7 @@ def test_a_selection_equals_that_of_the_plain_arrays(store, expected, picks):
         np.testing.assert_array_equal(selected[name], values)
 
 
-@pytest.mark.parametrize("dimension", ["method", "condition", "replication", "predictor"])
+@pytest.mark.parametrize("dimension", ["method_name", "condition", "replication", "predictor"])
 @pytest.mark.parametrize("place", [99, [-99]])
 def test_a_place_beyond_an_axis_is_refused(store, dimension, place):
     with pytest.raises(IndexError):

@@ -11,7 +11,7 @@ from varimp.analysis.lanes import to_lanes
 from varimp.analysis.pooling import By, Pool, PredictorPool
 from varimp.analysis.tiles import Tile, checked, method_labels, tiles
 from varimp.core.arrays import Floats
-from varimp.study.design import DONE, DRAW_VARIABLES, FAILED, PENDING
+from varimp.study.design import DONE, DRAW_VARIABLES, FAILED, METHOD, PENDING
 
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 
@@ -58,7 +58,7 @@ class _Spreads:
     """Standard deviations and quantiles within conditions, whose replications are independent."""
 
     def __init__(self, results: xr.Dataset) -> None:
-        shape = tuple(results.sizes[name] for name in ("method", "condition", "predictor"))
+        shape = tuple(results.sizes[name] for name in (METHOD, "condition", "predictor"))
         self.figures = np.full((*shape, 1 + len(QUANTILES), 2), np.nan)
         self._kept: list[Floats] = []
 
@@ -107,8 +107,8 @@ def summary(results: xr.Dataset) -> pd.DataFrame:
         spreads.add(tile)
     table = means.table()
     places = tuple(
-        results.indexes[name].get_indexer(pd.Index(table[name]))
-        for name in ("method", "condition", "predictor")
+        results.indexes[dimension].get_indexer(pd.Index(table[column]))
+        for dimension, column in ((METHOD, "method"), ("condition", "condition"), ("predictor", "predictor"))
     )
     names = [f"{name}{part}" for name in ("sd", *QUANTILES) for part in ("", "_se")]
     figures = pd.DataFrame(spreads.figures[places].reshape(len(table), -1), columns=names)

@@ -16,7 +16,7 @@ from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
 from varimp.core.vector_kernel import LANES
 from varimp.runtime.reader import as_index
-from varimp.study.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, PENDING
+from varimp.study.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
 
 _TILE_VALUES = 300_000  # with its rankings, a tile stays in the processor's cache
 
@@ -38,7 +38,7 @@ def checked(results: xr.Dataset) -> xr.Dataset:
 
 
 def method_labels(results: xr.Dataset) -> list[str]:
-    return [str(label) for label in results["method"].values]
+    return [str(label) for label in results[METHOD].values]
 
 
 def method_place(results: xr.Dataset, label: str) -> int:
@@ -116,7 +116,7 @@ def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
 
 def tiles(results: xr.Dataset, scale: int = 1) -> Iterator[Tile]:
     """`scale` makes them that many times larger than usual."""
-    replications, methods = results.sizes["replication"], results.sizes["method"]
+    replications, methods = results.sizes["replication"], results.sizes[METHOD]
     counts, shared = results["predictor_count"].values, results["population_id"].values
     for count, alike in groupby(np.lexsort((shared, counts)).tolist(), key=counts.__getitem__):
         predictors = min(int(count), results.sizes["predictor"])

@@ -20,6 +20,7 @@ from varimp.core.errors import InputError, suggest
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
+from varimp.study.design import METHOD
 
 
 def _populations(results: xr.Dataset, by: By = None) -> pd.DataFrame | Iterable[pd.DataFrame]:
@@ -36,7 +37,7 @@ def _failures(results: xr.Dataset) -> pd.DataFrame:
         "replications"
     )
     levels = group_conditions(results, "condition").levels.iloc[table["condition"].to_numpy(int)]
-    levels.insert(0, "method", results["method"].values[table["method"].to_numpy(int)])
+    levels.insert(0, "method", results[METHOD].values[table["method"].to_numpy(int)])
     levels = levels.rename(columns={"reason": "reason_level"})
     return levels.assign(replication=table["replications"].to_numpy(int), reason=table["reason"].to_numpy())
 

@@ -1,34 +1,63 @@
-"""xarray objects in which `.sel(method="shapley")` selects a method.
+"""xarray objects that refuse `.sel(method="shapley")`.
 
-In plain xarray that keyword names a way to match labels, so the call would silently return every method.
+That keyword names a way to match labels, so plain xarray would silently return every method.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import xarray as xr
+
+from varimp.core.errors import InputError
+from varimp.study.design import METHOD
+
+Item = TypeVar("Item")
 
 _WAYS_TO_MATCH = ("nearest", "pad", "ffill", "backfill", "bfill")
 
 
-class _SelectsMethods:
+def _guarded(item: Item) -> Item:
+    if isinstance(item, xr.DataArray | xr.Dataset):
+        item.__class__ = ResultArray if isinstance(item, xr.DataArray) else Results
+    return item
+
+
+def _refusal(selector: str, wanted: object) -> InputError:
+    return InputError(f"the methods' dimension is {METHOD}. Write .{selector}({METHOD}={wanted!r}).")
+
+
+class _RefusesMethod:
+    """xarray keeps a subclass through most operations. The usual ones that drop it are wrapped here."""
+
     __slots__ = ()
 
-    def sel(self, indexers: Mapping[Any, Any] | None = None, method: Any = None, **options: Any) -> Any:
-        if method is None or (isinstance(method, str) and method in _WAYS_TO_MATCH):
-            return super().sel(indexers, method, **options)  # type: ignore[misc]
-        return self.sel({"method": method}, drop=options.get("drop", False)).sel(indexers, **options)
-
-
-class ResultArray(_SelectsMethods, xr.DataArray):  # type: ignore[misc, no-untyped-call]
-    __slots__ = ()
-
-
-class Results(_SelectsMethods, xr.Dataset):  # type: ignore[misc, no-untyped-call]
-    __slots__ = ()
+    def sel(
+        self, indexers: Mapping[Any, Any] | None = None, method: Any = None, *more: Any, **named: Any
+    ) -> Any:
+        if method is not None and not (isinstance(method, str) and method in _WAYS_TO_MATCH):
+            raise _refusal("sel", method)
+        if indexers and "method" in indexers:
+            raise _refusal("sel", indexers["method"])
+        return super().sel(indexers, method, *more, **named)  # type: ignore[misc]
 
     def __getitem__(self, key: Any) -> Any:
-        item = super().__getitem__(key)
-        if isinstance(item, xr.DataArray):
-            item.__class__ = ResultArray
-        return item
+        if isinstance(key, str) and key == "method":
+            raise KeyError(f"the methods' dimension is {METHOD}")
+        return _guarded(super().__getitem__(key))  # type: ignore[misc]
+
+    def where(self, *arguments: Any, **named: Any) -> Any:
+        return _guarded(super().where(*arguments, **named))  # type: ignore[misc]
+
+    def fillna(self, value: Any) -> Any:
+        return _guarded(super().fillna(value))  # type: ignore[misc]
+
+    def __array_ufunc__(self, *arguments: Any, **named: Any) -> Any:
+        return _guarded(super().__array_ufunc__(*arguments, **named))  # type: ignore[misc]
+
+
+class ResultArray(_RefusesMethod, xr.DataArray):  # type: ignore[no-untyped-call]
+    __slots__ = ()
+
+
+class Results(_RefusesMethod, xr.Dataset):  # type: ignore[no-untyped-call]
+    __slots__ = ()

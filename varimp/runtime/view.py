@@ -18,6 +18,7 @@ from varimp.runtime.store import FORMAT_VERSION
 from varimp.study.design import (
     DIMENSIONS_OF,
     DRAW_VARIABLES,
+    METHOD,
     METHOD_VARIABLES,
     PENDING,
     PREDICTOR_VARIABLES,
@@ -53,7 +54,7 @@ class _Variable(BackendArray):
         if not isinstance(replications, range) or replications.step < 0:
             distinct, order = np.unique(np.array(replications, int), return_inverse=True)
             replications = distinct.tolist()
-        methods, conditions, columns = picks.get("method"), picks["condition"], picks.get("predictor", [0])
+        methods, conditions, columns = picks.get(METHOD), picks["condition"], picks.get("predictor", [0])
         width = max(columns, default=-1) + 1
         shape = 1 if methods is None else len(methods), len(conditions), len(replications), width
         values = np.empty(shape, self.dtype)
@@ -82,7 +83,7 @@ def _coordinates(design: Design) -> dict[str, Any]:
         draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
     }
     return {
-        "method": coordinate("method", design.methods),
+        METHOD: coordinate(METHOD, design.methods),
         "condition": coordinate("condition", np.arange(len(counts))),
         "replication": pd.RangeIndex(design.replications),
         "predictor": coordinate("predictor", design.predictor_names(max(counts))),

@@ -107,6 +107,16 @@ class Condition:
     def has_truth(self, chosen: ChosenMethod) -> bool:
         return bool(self.table or chosen.method.truth)
 
+    def outputs(self, chosen: ChosenMethod) -> list[str]:
+        """The variables in which a method gives one number for each predictor."""
+        variables = {
+            "importance": True,
+            "standard_error": chosen.method.has_errors,
+            "truth": self.has_truth(chosen),
+            "error_free_truth": chosen.method.truth is not None and self.population.is_measured,
+        }
+        return [variable for variable, given in variables.items() if given]
+
     def method_seconds(self, chosen: ChosenMethod) -> float:
         """A method's estimated cost for one replication, with its value in the population."""
         seconds = chosen.method.seconds(chosen.options, self.sample.n if self.sample else 0, self.predictors)

@@ -25,14 +25,15 @@ PREDICTOR_VARIABLES = {
     "truth": "the method's value in the population of the measured variables",
     "error_free_truth": "the method's value in the population without errors of measurement",
 }
-DIMENSIONS = ("method", "condition", "replication", "predictor")
+METHOD = "method_name"  # xarray takes `sel(method=...)` for a keyword of its own
+DIMENSIONS = (METHOD, "condition", "replication", "predictor")
 DIMENSIONS_OF: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(PREDICTOR_VARIABLES, DIMENSIONS),
     **dict.fromkeys(METHOD_VARIABLES, DIMENSIONS[:3]),
     **dict.fromkeys(DRAW_VARIABLES, DIMENSIONS[1:3]),
 }
 RESERVED_NAMES = {
-    *("predictor_count", "population_id", "reference", "done", "failed", "pending"),
+    *("method", "predictor_count", "population_id", "reference", "done", "failed", "pending"),
     *DIMENSIONS,
     *DIMENSIONS_OF,
 }

@@ -40,15 +40,7 @@ def _fields(condition: Condition) -> tuple[Field, ...]:
     fields = [Field(None, variable, 1) for variable in DRAW_VARIABLES]
     for slot, chosen in enumerate(condition.methods):
         fields += [Field(slot, variable, 1) for variable in METHOD_VARIABLES]
-        variables = {
-            "importance": True,
-            "standard_error": chosen.method.has_errors,
-            "truth": condition.has_truth(chosen),
-            "error_free_truth": chosen.method.truth is not None and condition.population.is_measured,
-        }
-        fields += [
-            Field(slot, variable, condition.predictors) for variable, kept in variables.items() if kept
-        ]
+        fields += [Field(slot, variable, condition.predictors) for variable in condition.outputs(chosen)]
     return tuple(fields)
 
 
