@@ -141,8 +141,7 @@ class Resampling:
         whole = self.dataset.rows()
         rows = np.repeat(np.arange(len(whole.outcome)), counts[place].astype(np.int64))
         clusters = pd.factorize(rows if whole.clusters is None else whole.clusters[rows])[0]
-        weights = None if whole.weights is None else whole.weights[rows]
-        return Rows(whole.predictors[rows], whole.outcome[rows], weights, clusters)
+        return whole.take(rows, clusters)
 
     def _faults(self, joints: Floats) -> dict[int, str]:
         """Why no method can analyse some resamples, by their place in the batch."""

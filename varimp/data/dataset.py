@@ -114,7 +114,10 @@ class Dataset:
     def rows(self) -> Rows:
         """Standardised columns; those after the players' are controls."""
         cases = self.complete_cases("A forest")
-        return Rows(cases.values[:-1].T, cases.values[-1], cases.weights, self.clusters)
+        assert self.design is not None
+        spans = (range(span.start, span.stop) for span in self.design.spans)
+        categories = tuple(span for span in spans if len(span) > 1)
+        return Rows(cases.values[:-1].T, cases.values[-1], cases.weights, self.clusters, categories)
 
     def complete_cases(self, user: str) -> Cases:
         """The cases, or an InputError that says why `user` cannot have whole rows."""

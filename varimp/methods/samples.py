@@ -21,6 +21,14 @@ class Rows:
     outcome: Floats
     weights: Floats | None = None
     clusters: Integers | None = None  # numbered from 0; a cluster's rows enter or miss a bag together
+    # The indicators of each category of three or more levels. A row's level is the one whose column is
+    # positive, or else the one that has no column.
+    categories: tuple[range, ...] = ()
+
+    def take(self, places: Integers, clusters: Integers | None) -> "Rows":
+        """Some of the rows, perhaps more than once, in clusters of their own."""
+        weights = None if self.weights is None else self.weights[places]
+        return Rows(self.predictors[places], self.outcome[places], weights, clusters, self.categories)
 
 
 @dataclass(frozen=True)

@@ -76,5 +76,4 @@ def _rows(dataset: Dataset, drawing: _Drawing, streams: Keys, place: int) -> Row
     """A row that is drawn twice is one cluster, as are the table's own copies and a respondent's rows."""
     whole, places = dataset.rows(), drawing.places(streams[place])
     clusters = np.unique(places if whole.clusters is None else whole.clusters[places], return_inverse=True)[1]
-    weights = None if whole.weights is None else whole.weights[places]
-    return Rows(whole.predictors[places], whole.outcome[places], weights, clusters)
+    return whole.take(places, clusters)
