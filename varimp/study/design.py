@@ -24,6 +24,8 @@ PREDICTOR_VARIABLES = {
     "standard_error": "standard error of the importance, for methods that have one",
     "truth": "the method's value in the population of the measured variables",
     "error_free_truth": "the method's value in the population without errors of measurement",
+    "truth_error": "standard error of the truth, where that is not exact",
+    "error_free_truth_error": "the same for the truth without errors of measurement",
 }
 METHOD = "method_name"  # xarray takes `sel(method=...)` for a keyword of its own
 DIMENSIONS = (METHOD, "condition", "replication", "predictor")
