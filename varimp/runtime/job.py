@@ -1,15 +1,11 @@
 """A job, and what a worker checks before it computes or writes anything."""
 
-import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from threading import Lock
-from typing import Any
 
-import cloudpickle
 from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
@@ -17,8 +13,6 @@ from varimp.core.elsewhere import call_elsewhere
 from varimp.runtime.saving import compute_and_save, patiently
 from varimp.runtime.store import Store
 from varimp.study.plan import Block, Chunk
-
-SAME_EVERYWHERE = ("varimp", "numpy", "scipy", "numba", "zarr")
 
 _MOST_THREADS = 4  # beyond this, the Python between kernels would queue for the GIL
 
@@ -72,27 +66,3 @@ class Job:
             with _serial_algebra():
                 task()
         return None
-
-
-def sealed(job: Job) -> Callable[[], tuple[str, str] | None]:
-    """The job as a task that returns nothing, or an unfit worker's address and why it is unfit.
-
-    It is a closure over bytes: a scheduler needs no varimp, and a worker with another one can say so.
-    """
-    payload = cloudpickle.dumps(job)
-    versions = {name: import_module(name).__version__ for name in SAME_EVERYWHERE}
-
-    def task() -> tuple[str, str] | None:
-        worker = get_worker()
-        for name, wanted in versions.items():
-            try:
-                found: Any = import_module(name).__version__
-            except ImportError:
-                found = "missing"
-            if found != wanted:
-                return worker.address, f"its {name} is {found}, and this run's is {wanted}"
-        unfit = pickle.loads(payload).run()
-        return (worker.address, unfit) if unfit else None
-
-    task.__module__ = "__main__"
-    return task

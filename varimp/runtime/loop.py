@@ -12,7 +12,8 @@ from distributed import Future, KilledWorker
 from varimp.core.errors import RunError, reason_of
 from varimp.core.text import duration
 from varimp.runtime.cluster import Connection
-from varimp.runtime.job import Job, sealed
+from varimp.runtime.job import Job
+from varimp.runtime.sealed import sealed
 
 __all__ = ["Job", "run_jobs"]
 
