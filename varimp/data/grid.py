@@ -8,10 +8,14 @@ from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 from varimp.core.errors import InputError, reason_of, suggest
 from varimp.core.text import byte_size
 from varimp.data.text_file import read_utf8
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 MAX_TEXT_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 100_000_000
@@ -93,14 +97,6 @@ def _separator(text: str, landmark: Landmark) -> str:
 
 
 def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str) -> Grid:
-    sheets = _read_sheets(path, wanted, decimal)
-    fitting = [name for name, lines in sheets.items() if any(landmark(row) for _, row in lines[:HEAD_LINES])]
-    chosen = next(iter(fitting or sheets))
-    notes = [f"Read the sheet '{chosen}'. Choose another with --sheet."] if len(sheets) > 1 else []
-    return Grid(path.name, sheets[chosen][:HEAD_LINES], iter(sheets[chosen][HEAD_LINES:]), None, tuple(notes))
-
-
-def _read_sheets(path: Path, wanted: str | None, decimal: str) -> dict[str, list[Line]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -109,22 +105,51 @@ def _read_sheets(path: Path, wanted: str | None, decimal: str) -> dict[str, list
                 f"{path.name} is larger than {byte_size(MAX_WORKBOOK_BYTES)}. Save it as Parquet."
             )
         with CalamineWorkbook.from_path(path) as book:
-            if wanted is not None and wanted not in book.sheet_names:
-                raise InputError(f"{path.name} has no sheet '{wanted}'. {suggest(wanted, book.sheet_names)}")
-            sheets, knows_merges = {}, path.suffix.lower() != ".ods"
-            for name in book.sheet_names if wanted is None else [wanted]:
-                sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
-                rows = [
-                    [_as_text(cell, decimal) for cell in row]
-                    for row in sheet.to_python(skip_empty_area=False)
-                ]
-                _fill_down(rows, sheet.merged_cell_ranges if knows_merges else [])
-                sheets[name] = list(filled(enumerate(rows, 1)))
-            return sheets
+            hidden = _worksheets(book, path.name, wanted)
+            chosen, lines = next(iter(hidden)), list[Line]()
+            for name in hidden:
+                found = _sheet_lines(book, name, decimal, knows_merges=path.suffix.lower() != ".ods")
+                fits = any(landmark(row) for _, row in found[:HEAD_LINES])
+                if fits or (found and not lines):  # if none fits, the error speaks of the first with cells
+                    chosen, lines = name, found
+                if fits:
+                    break
     except (CalamineError, OSError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({reason_of(error)}). Save it again as .xlsx or CSV."
         ) from None
+    note = f"Read the {'hidden ' if hidden[chosen] else ''}sheet '{chosen}'. Choose another with --sheet."
+    notes = (note,) if len(hidden) > 1 else ()
+    return Grid(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes)
+
+
+def _worksheets(book: "CalamineWorkbook", file: str, wanted: str | None) -> dict[str, bool]:
+    """Whether each sheet that may be read is hidden. The visible ones come first."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    hidden = {
+        sheet.name: sheet.visible != SheetVisibleEnum.Visible
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet
+    }
+    if not hidden:
+        raise InputError(f"{file} holds only charts or macros. Give the workbook that has the table.")
+    if wanted is None:
+        return {name: hidden[name] for name in sorted(hidden, key=hidden.__getitem__)}
+    if wanted in hidden:
+        return {wanted: hidden[wanted]}
+    if wanted in book.sheet_names:
+        raise InputError(
+            f"{file}: the sheet '{wanted}' is a chart or a macro. Choose a table: {', '.join(hidden)}."
+        )
+    raise InputError(f"{file} has no sheet '{wanted}'. {suggest(wanted, list(hidden))}")
+
+
+def _sheet_lines(book: "CalamineWorkbook", name: str, decimal: str, knows_merges: bool) -> list[Line]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
+    rows = [[_as_text(cell, decimal) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    _fill_down(rows, sheet.merged_cell_ranges if knows_merges else [])
+    return list(filled(enumerate(rows, 1)))
 
 
 def _fill_down(rows: list[list[str]], merges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
