@@ -1,12 +1,12 @@
 """Threads for kernels, which release the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
+from varimp.core.cores import usable_cores
 from varimp.core.errors import InputError
 
 Task = TypeVar("Task")
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 def thread_count(workers: int | None) -> int:
     """The caller's choice, or else the number of cores that this process may use."""
     if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return usable_cores()
     if not isinstance(workers, Integral) or workers < 1:
         raise InputError(
             f"workers is {workers!r}. Give a whole number from 1, or leave it out to use every core."

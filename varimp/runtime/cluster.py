@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from dask.system import CPU_COUNT
 from distributed import Client, Security
 from distributed.comm.core import connect
+from distributed.deploy.cluster import Cluster
 from distributed.utils import silence_logging_cmgr
 
 from varimp.core.errors import InputError, RunError, reason_of
@@ -21,7 +21,7 @@ from varimp.runtime.local import local_client
 from varimp.runtime.queue import Queue, QueueFile, read_queue_file
 from varimp.runtime.tls import security_from
 
-ClientInput = Client | str | None
+ClientInput = Client | Cluster | str | None
 
 WAIT_SECONDS = 120.0
 QUEUE_WAIT_SECONDS = 24 * 3600.0
@@ -55,9 +55,24 @@ class Connection:
         return dict(answer["workers"])
 
 
+def _check_usable(given: object) -> None:
+    name = type(given).__name__
+    if not isinstance(given, Client | Cluster):
+        raise InputError(
+            f"client is of the type {name}. Give a Dask Client, a Dask cluster or a scheduler's address."
+        )
+    if given.asynchronous:
+        raise InputError(
+            f"this {name} is asynchronous, and varimp would block the event loop that it needs. Make it "
+            "without asynchronous=True, or call varimp in another thread, as asyncio.to_thread does."
+        )
+    if getattr(given.status, "name", given.status) in ("closing", "closed"):
+        raise InputError(f"this {name} is closed. Make a new one, or leave client out to use this machine.")
+
+
 @dataclass(frozen=True)
 class Where:
-    """On a given client or scheduler, in a queue system, or else on this machine."""
+    """On a given client, cluster or scheduler, in a queue system, or else on this machine."""
 
     client: ClientInput = None
     cluster: str | os.PathLike[str] | None = None  # a file of settings for a queue system
@@ -75,6 +90,8 @@ class Where:
         }
         if len(given := [name for name, value in chosen.items() if value is not None]) > 1:
             raise InputError(f"{given[0]} and {given[1]} both say where the work runs. Give one of them.")
+        if not isinstance(self.client, str | None):
+            _check_usable(self.client)
         if self.keys is not None and not isinstance(self.client, str):
             raise InputError("TLS keys are for a scheduler's address. Give that too.")
         if (
@@ -114,11 +131,12 @@ class Where:
                 queue = stack.enter_context(Queue.started(self._queue, jobs))
                 yield Connection(queue.client, wait, queue.tend)
             elif self.client is None:
-                # Dask's count also heeds a container's quota of cores.
-                threads = min(self.workers or CPU_COUNT, jobs)
+                threads = min(thread_count(self.workers), jobs)
                 yield Connection(stack.enter_context(local_client(threads)), wait)
             elif isinstance(self.client, str):
                 stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
                 yield Connection(stack.enter_context(self._remote(self.client, wait)), wait)
+            elif isinstance(self.client, Cluster):
+                yield Connection(stack.enter_context(Client(self.client, set_as_default=False)), wait)
             else:
                 yield Connection(self.client, wait)
