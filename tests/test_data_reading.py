@@ -110,7 +110,7 @@ def test_numbers_and_dates_are_read_as_people_write_them(tmp_path, cells, values
 
 def test_a_mark_that_could_be_decimal_or_thousands_is_not_guessed(tmp_path):
     cells = ["950", "1.234", "2.500", "12"]
-    with pytest.raises(InputError, match=r"line 3: '1.234' in x .* --decimal"):
+    with pytest.raises(InputError, match=r"line 3: '1.234' in x .* decimal=','"):
         column_of(tmp_path, cells)
     assert column_of(tmp_path, cells, decimal=",").cases.values[0].argmax() == 2
     assert column_of(tmp_path, cells, decimal=".").cases.values[0].argmax() == 0
@@ -138,7 +138,7 @@ def test_a_faulty_table_is_refused_with_the_place_and_cause(tmp_path, content, m
 def test_none_and_na_are_categories_among_text_and_missing_among_numbers(tmp_path):
     text = column_of(tmp_path, ["None", "Brick", "NA", ""] * 5)
     assert (text.rows_used, len(text.players[0])) == (15, 2)
-    assert any("--missing-codes x=NA" in note for note in text.notes)
+    assert any("missing_codes={'x': ['NA']}" in note for note in text.notes)
     assert column_of(tmp_path, ["1", "2.5", "NA", "n/a"] * 5).rows_used == 10
 
 
@@ -181,7 +181,7 @@ def test_a_matrix_needs_no_labels(tmp_path, text):
         ("a,b,y\n1,.2,.3\n.4,1,.1\n.3,.1,1", {}, "a and b is 0.2 above the diagonal and 0.4 below"),
         ("a,b,y\n1,2,.3\n2,1,.1\n.3,.1,1", {}, "a correlation of 2"),
         ("a,b,y\n1,.2,.3\n.2,1\n.3,.1,1", {}, "line 3: found 2 numbers"),
-        ("a,y\n1,.2\n.2,1", {"log_target": True}, "--log-target cannot be honoured"),
+        ("a,y\n1,.2\n.2,1", {"log_target": True}, "log_target= cannot be honoured"),
     ],
 )
 def test_a_faulty_matrix_is_refused_with_the_cause(tmp_path, text, options, message):
@@ -245,7 +245,7 @@ def test_ids_are_told_from_predictors_with_like_names():
 
 @pytest.mark.parametrize("options", [{"sheet": "Data"}, {"matrix": True, "decimal": ","}])
 def test_a_reading_option_that_does_not_apply_is_refused(options):
-    with pytest.raises(InputError, match=r"Leave --\w+ out"):
+    with pytest.raises(InputError, match=r"Leave \w+= out"):
         prepare(CORRELATIONS, data_options("Fertility", **options))
 
 
@@ -272,7 +272,7 @@ def test_the_misfits_that_a_wide_tables_refusal_names_are_enough():
     table = pd.DataFrame(rng.normal(size=(300, 150))).mask(rng.random((300, 150)) < 0.5)
     with pytest.raises(InputError, match="no data could have") as refusal:
         prepare(table, data_options(0, missing="pairwise"))
-    misfits = str(refusal.value).split("--exclude ")[1]
+    misfits = refusal.value.message.options[-1].value
     assert len(prepare(table, data_options(0, missing="pairwise", exclude=misfits)).names) > 30
 
 
@@ -295,7 +295,7 @@ def test_a_second_header_is_named_as_the_cause(tmp_path):
 def test_a_column_that_may_hold_case_weights_is_named(scale, noted):
     table = SWISS.assign(weight=scale * np.random.default_rng(0).uniform(0.5, 1.5, 47))
     assert (
-        any("--weights weight" in note for note in prepare(table, data_options("Fertility")).notes) == noted
+        any("weights='weight'" in note for note in prepare(table, data_options("Fertility")).notes) == noted
     )
 
 

@@ -102,7 +102,7 @@ def test_an_impossible_pairwise_matrix_is_refused_with_the_cause():
     x, gap = np.random.default_rng(0).normal(size=30), np.full(30, np.nan)
     near = x + np.sin(np.arange(30)) / 3
     table = pd.DataFrame({"a": [*x, *x, *gap], "b": [*-near, *gap, *x], "y": [*gap, *near, *near]})
-    with pytest.raises(InputError, match=r"R² above 1. Pairwise deletion.*--exclude"):
+    with pytest.raises(InputError, match=r"R² above 1. Pairwise deletion.*exclude="):
         explain(table, "y", missing="pairwise")
 
 
@@ -159,7 +159,7 @@ def test_a_row_that_decides_a_score_is_named(column):
 def test_codes_that_fit_better_as_categories_are_named():
     table = made_up().assign(zone=np.arange(200) % 5, steps=np.arange(200) // 40)
     found = explain(table.assign(y=table.y + 4 * (table.zone == 2) + table.steps), "y")
-    assert noted(found, "--categorical zone")
+    assert noted(found, "categorical=['zone']")
     assert not noted(found, "steps")
 
 
@@ -244,9 +244,9 @@ def test_the_callers_frame_is_left_alone():
 
 
 def test_real_tables_without_complete_rows_are_shown_the_way_out():
-    with pytest.raises(InputError, match=r"Pool QC \(2,917\).*--missing level"):
+    with pytest.raises(InputError, match=r"Pool QC \(2,917\).*missing='level'"):
         explain(shared("ames.csv"), "SalePrice")
-    with pytest.raises(InputError, match="--missing pairwise"):
+    with pytest.raises(InputError, match="missing='pairwise'"):
         explain(shared("consultant.csv"), "Lowest price")
     assert len(explain(shared("consultant.csv"), "Lowest price", missing="pairwise").importance) == 24
 
@@ -254,7 +254,7 @@ def test_real_tables_without_complete_rows_are_shown_the_way_out():
 def test_beijings_traps_are_named():
     found = explain(shared("beijing.csv"), "totalPrice", "relative_weights", log_target=True)
     assert noted(found, "Line 25918", "ladderRatio")
-    assert noted(found, "--categorical district")
+    assert noted(found, "categorical=['district']")
     assert "Cid" not in found.importance.index
 
 

@@ -19,7 +19,7 @@ from varimp.core.threads import thread_count
 from varimp.data.dataset import Dataset
 from varimp.data.directions import directions
 from varimp.data.influence import deciding_rows
-from varimp.data.options import Codes, Names, as_names, data_options
+from varimp.data.options import Codes, Names, as_names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
 from varimp.data.wording import listed
@@ -77,22 +77,7 @@ def explain(
     threads, seed = thread_count(workers), int(seed)
     given = {key: value for key, value in method_options.items() if value is not None}
     choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given)
-    options = data_options(
-        target,
-        predictors=predictors,
-        exclude=exclude,
-        groups=groups,
-        controls=controls,
-        categorical=categorical,
-        weights=weights,
-        respondent=respondent,
-        missing=missing,
-        missing_codes=missing_codes,
-        log_target=log_target,
-        matrix=matrix,
-        decimal=decimal,
-        sheet=sheet,
-    )
+    options = data_options_among(locals())
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
         dataset = prepare(data, options)

@@ -19,7 +19,7 @@ from varimp.api.interplay_result import interplay_of
 from varimp.api.progress import note, progress_bar
 from varimp.core.errors import InputError, suggest
 from varimp.core.streams import check_seed
-from varimp.data.options import Codes, Names, data_options
+from varimp.data.options import Codes, Names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
 from varimp.games.edges import USUAL_THRESHOLD, ChanceCorrelation, EdgeRule, threshold_above_noise
@@ -88,22 +88,7 @@ def interplay(
     _check(estimator, fits, seed, threshold, orders, lasso, bootstrap)
     where = Where(client, cluster, workers, keys, wait)
     choice = choose_game(game, {key: value for key, value in game_options.items() if value is not None})
-    options = data_options(
-        target,
-        predictors=predictors,
-        exclude=exclude,
-        groups=groups,
-        controls=controls,
-        categorical=categorical,
-        weights=weights,
-        respondent=respondent,
-        missing=missing,
-        missing_codes=missing_codes,
-        log_target=log_target,
-        matrix=matrix,
-        decimal=decimal,
-        sheet=sheet,
-    )
+    options = data_options_among(locals())
     # One BLAS thread, so that the number of cores changes no result.
     with threadpool_limits(1, "blas"):
         chosen = DataGame.of(choice, prepare(data, options))

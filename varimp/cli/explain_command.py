@@ -1,12 +1,14 @@
 """`varimp explain`."""
 
 import ast
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from varimp.cli.data_options import data_options
+from varimp.cli.spelling import notes_with_flags
 
 
 def _value(text: str) -> object:
@@ -85,6 +87,7 @@ def explain(form: str, output: Path | None, methods: tuple[str, ...], **options:
     if output is not None:
         check_output(output, Path(options["data"]))
     found = explain(methods=methods or None, progress=True, **options)
+    found = replace(found, notes=notes_with_flags(found.notes))
     if form == "table":
         print_explanation(found)
     else:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 from varimp.cli.cluster_options import cluster_options
 from varimp.cli.data_options import Command, data_options
 from varimp.cli.explain_command import explain
+from varimp.cli.spelling import notes_with_flags
 
 _AS_IN_EXPLAIN = (
     "features_per_split",
@@ -85,6 +87,7 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
         raise click.BadParameter("gains come from --estimator permutations.", param_hint="--table")
 
     found = interplay(progress=True, **options)
+    found = replace(found, notes=notes_with_flags(found.notes))
     for output in outputs:
         write_interplay(found, output, table)
     if format == "csv":

@@ -11,6 +11,7 @@ import click
 
 from varimp import __version__
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
+from varimp.cli.spelling import with_flags
 from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import InputError, RunError
 
@@ -30,7 +31,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            _stop(str(error), BAD_INPUT)
+            _stop(with_flags(error.message), BAD_INPUT)
         except BrokenPipeError:
             raise  # click ends quietly, as after `| head`
         except (RunError, OSError) as error:

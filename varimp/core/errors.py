@@ -3,9 +3,16 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from varimp.core.messages import Message
+
 
 class InputError(ValueError):
     """The user's input cannot be used. The message gives the place, the cause and the remedy."""
+
+    @property
+    def message(self) -> Message:
+        """The text, with the options that it names."""
+        return Message(*self.args)
 
 
 class RunError(RuntimeError):
@@ -25,7 +32,7 @@ class SettingError(InputError):
 
     def within(self, *key: str | int) -> "SettingError":
         """The same error, seen from the block that holds this one under `key`."""
-        return SettingError(str(self), *key, *self.key)
+        return SettingError(self.message, *key, *self.key)
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from varimp.core.arrays import Floats, Integers
+from varimp.core.messages import option
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.design import EVERY_ROW, Design
 from varimp.data.screening import is_whole
-from varimp.data.wording import option
 
 _MOST_CODES = 50
 _CLEAR_GAIN = 0.02  # in R², beyond what as many meaningless categories would gain
@@ -54,7 +54,8 @@ def better_as_categories(predictors: Sequence[Column], design: Design) -> Iterat
             yield (
                 f"{column.name} fits far better as categories: alone it has R² {fit.as_line:.4f} as a number "
                 f"and {fit.as_categories:.3f} as {fit.codes} categories. To take it so, use "
-                f"{option('categorical', [column.name])}."
+                + option("categorical", [column.name])
+                + "."
             )
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
+from varimp.core.messages import option
 from varimp.core.text import counted
 from varimp.data.columns import Column, Numbers
 from varimp.data.dates import DATE, as_seconds
@@ -17,7 +18,7 @@ from varimp.data.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, read
 from varimp.data.options import DataOptions
 from varimp.data.table import Table
 from varimp.data.text_arrays import TEXT, contains, holds, matches, replaced
-from varimp.data.wording import option, quoted
+from varimp.data.wording import quoted
 
 _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
@@ -118,10 +119,13 @@ class ColumnReader:
             row, word = cells.first(is_word)
             raise InputError(
                 f"{self.table.place(row)}: {name} holds numbers, but {quoted(word)} is not one. "
-                f"Correct it, or use {option('missing-codes', [f'{name}={word[:40]}'])} if it means missing, "
-                f"or {option('categorical', [name])} if the values are categories."
-                + f" If this {self.table.row_word} is a second header, delete it."
-                * (words == 1 and row == 0)
+                f"Correct it, or use "
+                + option("missing_codes", {name: [word[:200]]})
+                + " if it means missing, "
+                "or "
+                + option("categorical", [name])
+                + " if the values are categories."
+                + f" If this {self.table.row_word} is a second header, delete it." * (words == 1 and row == 0)
             )
         return self._category(name, cells)
 
@@ -134,7 +138,7 @@ class ColumnReader:
         if nones := cells.count(matches(cells.texts, "(?i:none)")):
             self.notes.append(
                 f"'None' in {name} is taken as missing, in {counted(nones, 'row')}. If it means 0, write 0. "
-                f"If it is a category, use {option('categorical', [name])}."
+                f"If it is a category, use " + option("categorical", [name]) + "."
             )
 
     def _by_decimal_mark(self, name: str, cells: _Cells, read: dict[str, Floats]) -> Floats:
@@ -154,7 +158,10 @@ class ColumnReader:
             if len(marks) != 1:
                 raise InputError(
                     f"{self.table.place(row)}: {quoted(text)} in {name} could have a decimal mark or a "
-                    "thousands mark. Say which is the decimal mark, with --decimal . or --decimal ,"
+                    "thousands mark. Say which is the decimal mark, with "
+                    + option("decimal", ".")
+                    + " or "
+                    + option("decimal", ",")
                 )
         mark, other = sorted(needs, key=lambda mark: (mark not in marks, -cells.count(needs[mark])))
         if needs[other].any():
@@ -197,7 +204,7 @@ class ColumnReader:
         if np.isinf(column.magnitude):
             raise InputError(
                 f"{self.table.place(int(np.isinf(values).argmax()))}: {name} is infinite. "
-                f"Correct it, or use {option('missing-codes', [f'{name}=inf', '-inf'])}."
+                f"Correct it, or use " + option("missing_codes", {name: ["inf", "-inf"]}) + "."
             )
         return column
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError
+from varimp.core.messages import option
 from varimp.data.cases import Cases
 from varimp.data.copies import clusters_of
 from varimp.data.design import Design
@@ -124,7 +125,13 @@ class Dataset:
         if self.cases is None:
             raise InputError(f"{user} needs rows, and a matrix has none. Give the table itself.")
         if not self.cases.complete:
-            raise InputError(f"{user} needs complete rows. Use --missing listwise or --missing level.")
+            raise InputError(
+                f"{user} needs complete rows. Use "
+                + option("missing", "listwise")
+                + " or "
+                + option("missing", "level")
+                + "."
+            )
         return self.cases
 
     def _explained_by(self, columns: slice, spectrum: tuple[Floats, Floats]) -> float:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from varimp.core.messages import option
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed, option
+from varimp.data.wording import listed
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 
@@ -31,4 +32,8 @@ def dependencies(dataset: Dataset) -> Iterator[str]:
         )
     for name, correlation in zip(dataset.column_names[:-1], dataset.joint[-1], strict=False):
         if abs(correlation) > 0.9999:
-            yield f"{name} all but copies the target. If it is no driver, use {option('exclude', [name])}."
+            yield (
+                f"{name} all but copies the target. If it is no driver, use "
+                + option("exclude", [name])
+                + "."
+            )

@@ -11,6 +11,7 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from varimp.core.errors import InputError, reason_of, suggest
+from varimp.core.messages import option
 from varimp.core.text import byte_size
 from varimp.data.text_file import read_utf8
 
@@ -118,8 +119,8 @@ def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str
         raise InputError(
             f"{path} cannot be read as a workbook ({reason_of(error)}). Save it again as .xlsx or CSV."
         ) from None
-    note = f"Read the {'hidden ' if hidden[chosen] else ''}sheet '{chosen}'. Choose another with --sheet."
-    notes = (note,) if len(hidden) > 1 else ()
+    note = f"Read the {'hidden ' if hidden[chosen] else ''}sheet '{chosen}'. Choose another with "
+    notes = (note + option("sheet") + ".",) if len(hidden) > 1 else ()
     return Grid(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes)
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from varimp.core.arrays import Flags
 from varimp.core.errors import InputError
+from varimp.core.messages import joined, option
 from varimp.core.text import counted
 from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed, option
+from varimp.data.wording import listed
 
 _WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
 
@@ -34,22 +35,28 @@ def gaps(columns: Sequence[Column]) -> str:
     return listed([f"{each.name} ({each.gaps:,})" for each in _by_gaps(columns)], 6)
 
 
-def ways_out(predictors: Sequence[Column], usable: Flags) -> str:
+def ways_out(predictors: Sequence[Column], usable: Flags, rules: Sequence[str]) -> str:
     """The options that keep more rows. `usable` marks the rows that have all but the predictors."""
     ways = []
     numbers = [column for column in predictors if column.levels is None]
     complete = np.count_nonzero(complete_rows(predictors, usable))
     if (kept := int(np.count_nonzero(complete_rows(numbers, usable)))) > complete:
-        ways.append(f"--missing level makes missing a category of its own and keeps {counted(kept, 'row')}")
+        ways.append(
+            option("missing", "level")
+            + f" makes missing a category of its own and keeps {counted(kept, 'row')}"
+        )
     worst = [column.name for column in _by_gaps(predictors)]
     for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
         others = [each for each in predictors if each.name not in worst[:count]]
         kept = int(np.count_nonzero(complete_rows(others, usable)))
         if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):
-            ways.append(f"{option('exclude', worst[:count])} keeps {counted(kept, 'row')}")
+            ways.append(option("exclude", worst[:count]) + f" keeps {counted(kept, 'row')}")
             break
-    ways.append("--missing pairwise takes each correlation from the rows that have both columns")
-    return "; ".join(ways) + "."
+    if "pairwise" in rules:
+        ways.append(
+            option("missing", "pairwise") + " takes each correlation from the rows that have both columns"
+        )
+    return " Ways out: " + joined("; ", ways) + "." if ways else ""
 
 
 def check_pairs(dataset: Dataset) -> str:
@@ -60,7 +67,7 @@ def check_pairs(dataset: Dataset) -> str:
     if common.min() < 3:
         raise InputError(
             f"{dataset.source}: fewer than 3 rows have both {first} and {second}, "
-            "so they have no correlation. Leave one out with --exclude."
+            "so they have no correlation. Leave one out with " + option("exclude") + "."
         )
     return (
         f"Each correlation uses the rows that have both columns: typically {np.median(common):,.0f}, "

@@ -1,93 +1,91 @@
-"""What a user can say about a table: which columns play which part, and what is missing."""
+"""What a user can say about a table. `explain`, `interplay` and studies all take these options."""
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, get_args
 from unicodedata import normalize
 
-from varimp.core.errors import InputError, suggest
+from pydantic import BeforeValidator, Field, ValidationError
+
+from varimp.core.errors import SettingError, suggest
+from varimp.core.messages import option
+from varimp.core.settings import Settings
 
 Names = str | Iterable[str]
 Codes = Mapping[str, object] | Iterable[object]
 
-MISSING_RULES = ("listwise", "pairwise", "level")
 EVERY_COLUMN = "*"
 
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\ufeff]")
 
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_Columns = Annotated[list[str], _OneOrMore]
+_Codes = Annotated[list[int | float | str], _OneOrMore]
 
-@dataclass(frozen=True)
-class DataOptions:
-    target: str
-    predictors: tuple[str, ...] | None = None
-    exclude: tuple[str, ...] = ()
-    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    controls: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    weights: str | None = None
-    respondent: str | None = None
-    missing: str = "listwise"
-    missing_codes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    log_target: bool = False
+
+class DataOptions(Settings):
+    """Names are kept as the user wrote them, until `roles.resolved` finds them in a table."""
+
+    target: str = Field(description="The column to explain.")
+    predictors: _Columns | None = Field(
+        default=None, description="The columns to use. By default all that are not ids or constants."
+    )
+    exclude: _Columns = Field(default=[], description="Columns to leave out.")
+    groups: dict[str, _Columns] = Field(
+        default={}, description="Columns that count as one predictor, by name."
+    )
+    controls: _Columns = Field(default=[], description="Columns that are in every model and get no score.")
+    categorical: _Columns = Field(default=[], description="Columns of numbers to take as categories.")
+    weights: str | None = Field(default=None, description="The column of case weights.")
+    respondent: str | None = Field(default=None, description="The column that marks rows of one respondent.")
+    missing: Literal["listwise", "pairwise", "level"] = "listwise"
+    missing_codes: dict[str, _Codes] = Field(default={}, description="Values that mean missing, by column.")
+    log_target: bool = Field(default=False, description="Explain the logarithm of the target.")
     matrix: bool = False
-    decimal: str | None = None
-    sheet: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.missing not in MISSING_RULES:
-            raise InputError(f"missing is {self.missing!r}. {suggest(self.missing, MISSING_RULES)}")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"decimal is {self.decimal!r}. Give '.' or ','.")
-        if self.matrix and self.decimal:
-            raise InputError("A matrix's decimal mark is found from its entries. Leave --decimal out.")
-
-    def given(self) -> set[str]:
-        """The options that differ from their defaults."""
-        plain = DataOptions(self.target)
-        return {each.name for each in fields(self) if getattr(self, each.name) != getattr(plain, each.name)}
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, if ambiguous.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
 
     def codes_of(self, column: str) -> tuple[str, ...]:
-        return (*self.missing_codes.get(column, ()), *self.missing_codes.get(EVERY_COLUMN, ()))
+        return as_names([*self.missing_codes.get(column, ()), *self.missing_codes.get(EVERY_COLUMN, ())])
+
+    @classmethod
+    def choices(cls, name: str) -> list[str]:
+        """The words that an option takes in this front end."""
+        kind = cls.model_fields[name].annotation
+        return [word for each in get_args(kind) for word in get_args(each) or [each] if isinstance(word, str)]
 
 
-def data_options(
-    target: str,
-    *,
-    predictors: Names | None = None,
-    exclude: Names | None = None,
-    groups: Mapping[str, Names] | None = None,
-    controls: Names | None = None,
-    categorical: Names | None = None,
-    weights: str | None = None,
-    respondent: str | None = None,
-    missing: str = "listwise",
-    missing_codes: Codes | None = None,
-    log_target: bool = False,
-    matrix: bool = False,
-    decimal: str | None = None,
-    sheet: str | None = None,
-) -> DataOptions:
-    """Options from the forms that callers write: one name or several, one code or several."""
-    if not isinstance(groups, Mapping | None):
-        raise InputError("groups must map each group's name to its columns, as {'Size': ['area', 'rooms']}.")
-    if not isinstance(missing_codes, Mapping):
-        missing_codes = {} if missing_codes is None else {EVERY_COLUMN: missing_codes}
-    return DataOptions(
-        target=_one_name(target, "target"),
-        predictors=None if predictors is None else as_names(predictors),
-        exclude=as_names(exclude),
-        groups={tidy(name): as_names(members) for name, members in (groups or {}).items()},
-        controls=as_names(controls),
-        categorical=as_names(categorical),
-        weights=None if weights is None else _one_name(weights, "weights"),
-        respondent=None if respondent is None else _one_name(respondent, "respondent"),
-        missing=missing,
-        missing_codes={tidy(name): as_names(codes) for name, codes in missing_codes.items()},
-        log_target=log_target,
-        matrix=matrix,
-        decimal=decimal,
-        sheet=sheet,
-    )
+def data_options(target: object, **given: Any) -> DataOptions:
+    """From Python's forms: None for the default, one name or several, and any label of a DataFrame."""
+    plain = {name: _plain(name, value) for name, value in given.items() if value is not None}
+    try:
+        return DataOptions.model_validate(plain | {"target": _one_name(target, "target")})
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        choices = DataOptions.choices(name)
+        remedy = suggest(given[name], choices) if choices else f"{error.errors()[0]['msg']}."
+        raise SettingError(option(name, given[name]) + f" is not possible. {remedy}", name) from None
+
+
+def data_options_among(arguments: Mapping[str, Any]) -> DataOptions:
+    """From all arguments of a call to `explain` or `interplay`."""
+    return data_options(**{name: arguments[name] for name in DataOptions.model_fields})
+
+
+def _plain(name: str, value: Any) -> object:
+    kind = DataOptions.model_fields[name].annotation
+    if name == "missing_codes" and not isinstance(value, Mapping):
+        value = {EVERY_COLUMN: value}
+    if name in ("groups", "missing_codes"):
+        if not isinstance(value, Mapping):
+            example = option(name, {"Size": ["area", "rooms"]})
+            raise SettingError("Give each group's name and its columns, as in " + example + ".", name)
+        return {tidy(key): list(as_names(each)) for key, each in value.items()}
+    if name in ("weights", "respondent"):
+        return _one_name(value, name)
+    if kind in (list[str], _Columns | None):
+        return list(as_names(value))
+    return bool(value) if kind is bool else value
 
 
 def tidy(name: object) -> str:
@@ -102,7 +100,7 @@ def as_names(names: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(tidy, several)))
 
 
-def _one_name(name: object, option: str) -> str:
+def _one_name(name: object, key: str) -> str:
     if not isinstance(name, Hashable) or name is None:
-        raise InputError(f"{option} must be the name of one column, not a {type(name).__name__}.")
+        raise SettingError(option(key) + f" takes the name of one column, not a {type(name).__name__}.", key)
     return tidy(name)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from varimp.core.arrays import Flags, Integers
-from varimp.core.errors import InputError
+from varimp.core.errors import InputError, SettingError
+from varimp.core.messages import joined, option
 from varimp.core.text import counted
 from varimp.data import missing, roles, screening
 from varimp.data.codes import better_as_categories
@@ -24,7 +25,7 @@ from varimp.data.sources import as_path, open_table
 from varimp.data.table import MAX_CELLS, Source, Table
 from varimp.data.totals import without_unlabelled_totals
 from varimp.data.validity import check_validity, is_barely_valid
-from varimp.data.wording import listed, option, quoted
+from varimp.data.wording import listed, quoted
 from varimp.methods.samples import Players
 
 MAX_PREDICTORS = 500
@@ -37,7 +38,9 @@ _NEED_ROWS = {"categorical", "weights", "respondent", "missing", "missing_codes"
 def prepare(source: Source, options: DataOptions) -> Dataset:
     """Read and check the data, or raise an InputError that gives the place, the cause and the remedy."""
     if options.sheet is not None and not _is_workbook(source):
-        raise InputError("Only a workbook has sheets, and these data are none. Leave --sheet out.")
+        raise SettingError(
+            "Only a workbook has sheets, and these data are none. Leave " + option("sheet") + " out.", "sheet"
+        )
     if options.matrix:
         dataset = _from_matrix(source, options)
     else:
@@ -51,9 +54,13 @@ def _is_workbook(source: Source) -> bool:
 
 
 def _from_matrix(source: Source, options: DataOptions) -> Dataset:
-    if refused := sorted(options.given() & _NEED_ROWS):
-        flags = listed(f"--{name.replace('_', '-')}" for name in refused)
-        raise InputError(f"A matrix has no rows, so {flags} cannot be honoured. Give the table itself.")
+    if refused := sorted(options.canonical().keys() & _NEED_ROWS):
+        flags = joined(" and ", map(option, refused))
+        raise InputError("A matrix has no rows, so " + flags + " cannot be honoured. Give the table itself.")
+    if options.decimal:
+        raise InputError(
+            "A matrix's decimal mark is found from its entries. Leave " + option("decimal") + " out."
+        )
     matrix = read_labelled_matrix(source, options.sheet)
     options = roles.resolved(options, matrix.names, matrix.source)
     constant = [
@@ -79,11 +86,15 @@ def _from_matrix(source: Source, options: DataOptions) -> Dataset:
 
 def _players(members: Mapping[str, list[str]], widths: Mapping[str, int], source: str) -> Players:
     if not members:
-        raise InputError(f"{source} has no column that can be a predictor. Name some with --predictors.")
+        raise InputError(
+            f"{source} has no column that can be a predictor. Name some with " + option("predictors") + "."
+        )
     if len(members) > MAX_PREDICTORS or sum(widths.values()) > MAX_COLUMNS:
         raise InputError(
             f"{source} has {len(members):,} predictors in {sum(widths.values()):,} columns, one for each "
-            f"level of a category. The limits are {MAX_PREDICTORS} and {MAX_COLUMNS:,}. Use --predictors."
+            f"level of a category. The limits are {MAX_PREDICTORS} and {MAX_COLUMNS:,}. Use "
+            + option("predictors")
+            + "."
         )
     places = count()
     return tuple(tuple(islice(places, sum(widths[name] for name in group))) for group in members.values())
@@ -112,8 +123,8 @@ class _Preparation:
         rows = EVERY_ROW if kept.all() else np.flatnonzero(kept)
 
         if screening.is_constant(target, rows):
-            raise InputError(
-                f"{table.name}: {target.name} is the same in all rows used. Choose another target."
+            raise SettingError(
+                f"{table.name}: {target.name} is the same in all rows used. Choose another target.", "target"
             )
         predictors, controls = self._varying(predictors, rows), self._varying(controls, rows)
         by_name = {column.name: Term.of(column, rows) for column in predictors}
@@ -164,10 +175,12 @@ class _Preparation:
     def _read(self, name: str) -> Column:
         return self.reader.read(name, self.table.column(name), name in self.options.categorical)
 
-    def _refuse(self, column: Column, faults: Flags, problem: str) -> None:
+    def _refuse(self, column: Column, faults: Flags, problem: str, key: str) -> None:
         if faults.any():
             row = int(faults.argmax())
-            raise InputError(f"{self.table.place(row)}: {column.name} is {column.values[row]:g}, {problem}")
+            raise SettingError(
+                f"{self.table.place(row)}: {column.name} is {column.values[row]:g}, " + problem, key
+            )
 
     def _respondent(self) -> Column | None:
         name = self.options.respondent
@@ -176,12 +189,13 @@ class _Preparation:
     def _target(self) -> Column:
         target = self._read(self.options.target)
         if target.is_empty:
-            raise InputError(f"{self.table.name}: {target.name} is empty. Choose another target.")
+            raise SettingError(f"{self.table.name}: {target.name} is empty. Choose another target.", "target")
         if target.levels is not None:
             if len(target.levels) > 2 or self.options.log_target:
-                raise InputError(
+                raise SettingError(
                     f"{self.table.name}: the target {target.name} holds categories "
-                    f"({listed(map(quoted, target.levels), 4)}). Code it as numbers, or choose another."
+                    f"({listed(map(quoted, target.levels), 4)}). Code it as numbers, or choose another.",
+                    "target",
                 )
             last = max(target.levels, key=str.casefold)
             self.notes.append(f"{target.name} is taken as 1 for {quoted(last)}, and otherwise 0.")
@@ -191,7 +205,10 @@ class _Preparation:
         if not self.options.log_target:
             return target
         self._refuse(
-            target, target.values <= 0, "which has no log. Use --missing-codes, or drop --log-target."
+            target,
+            target.values <= 0,
+            "which has no log. Use " + option("missing_codes") + ", or drop " + option("log_target") + ".",
+            "log_target",
         )
         return Column(target.name, np.log(target.floats))
 
@@ -200,10 +217,11 @@ class _Preparation:
             return None
         weights = self._read(self.options.weights)
         if weights.levels is not None or not (weights.values > 0).any():
-            raise InputError(
-                f"{self.table.name}: {weights.name} holds no positive numbers. Choose other weights."
+            raise SettingError(
+                f"{self.table.name}: {weights.name} holds no positive numbers. Choose other weights.",
+                "weights",
             )
-        self._refuse(weights, weights.values < 0, "but a weight cannot be negative. Correct it.")
+        self._refuse(weights, weights.values < 0, "but a weight cannot be negative. Correct it.", "weights")
         if zeros := int((weights.values == 0).sum()):
             self.notes.append(f"Left out {counted(zeros, 'row')} of weight 0.")
         return weights
@@ -222,17 +240,18 @@ class _Preparation:
             elif screening.is_constant(self._with_gaps_as_asked(column)):
                 self.notes.append(f"Left out {name}: it is constant.")
             elif name not in asked_for and (reason := screening.why_no_driver(column)):
-                self.notes.append(f"Left out {name}: {reason}")
+                self.notes.append(f"Left out {name}: " + reason)
             else:
                 predictors.append(self._checked(column))
                 if name not in asked_for and not options.weights and screening.may_be_case_weights(column):
                     self.notes.append(
                         f"{name} is ranked as a predictor. If it holds case weights, use "
-                        f"{option('weights', [name])}."
+                        + option("weights", name)
+                        + "."
                     )
         if unused := set(options.categorical) - {*(each.name for each in predictors), *options.controls}:
             self.notes.append(
-                f"--categorical has no effect on {listed(sorted(unused))}, which the model lacks."
+                option("categorical") + f" has no effect on {listed(sorted(unused))}, which the model lacks."
             )
         return predictors
 
@@ -255,7 +274,9 @@ class _Preparation:
         if column.levels is not None and len(column.levels) > screening.MAX_LEVELS:
             raise InputError(
                 f"{self.table.name}: {column.name} has {len(column.levels):,} categories, and the limit is "
-                f"{screening.MAX_LEVELS}. Merge the rare ones, or use {option('exclude', [column.name])}."
+                f"{screening.MAX_LEVELS}. Merge the rare ones, or use "
+                + option("exclude", [column.name])
+                + "."
             )
         return self._with_gaps_as_asked(column)
 
@@ -279,14 +300,14 @@ class _Preparation:
             return rows
         usable = missing.complete_rows([*controls, target], usable)
         many_lost = not pairwise and kept < _FEW_LOST * np.count_nonzero(usable)
-        ways_out = f" Ways out: {missing.ways_out(predictors, usable)}" if many_lost else ""
+        ways_out = missing.ways_out(predictors, usable, self.options.choices("missing")) if many_lost else ""
         if kept < 3 or (many_lost and kept <= len(model)):
             raise InputError(
                 f"{self.table.name}: {kept:,} of {len(rows):,} rows are complete, too few for "
-                f"{counted(len(predictors), 'predictor')}. Values are missing in {gaps or 'none'}.{ways_out}"
+                f"{counted(len(predictors), 'predictor')}. Values are missing in {gaps or 'none'}." + ways_out
             )
         gaps = (missing.gaps(design) or "nearly all their columns") if pairwise else gaps
-        self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}.{ways_out}")
+        self.notes.append(f"Lost {counted(len(rows) - kept, 'row')} to missing values in {gaps}." + ways_out)
         return rows
 
     def _varying(self, columns: Sequence[Column], rows: Integers | slice) -> list[Column]:

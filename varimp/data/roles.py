@@ -2,45 +2,53 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 
-from varimp.core.errors import InputError
+from varimp.core.errors import InputError, SettingError
 from varimp.data.options import EVERY_COLUMN, DataOptions, tidy
 from varimp.data.wording import listed
+
+_PARTS = {
+    "target": "the target",
+    "predictors": "a predictor",
+    "exclude": "one to exclude",
+    "controls": "a control",
+    "categorical": "categorical",
+    "weights": "the weights",
+    "respondent": "the respondent",
+}
 
 
 def resolved(options: DataOptions, columns: Sequence[str], source: str) -> DataOptions:
     """The options with every name spelled as in the table, and no column in two parts."""
     folded = {column.casefold(): column for column in columns}
 
-    def find(name: str, part: str) -> str:
+    def find(written: str, key: str, part: str) -> str:
+        name = tidy(written)
         if name in columns or name.casefold() in folded:
             return name if name in columns else folded[name.casefold()]
         close = get_close_matches(name.casefold(), folded, n=1)
         remedy = f"Did you mean '{folded[close[0]]}'?" if close else f"Its columns are {listed(columns, 30)}."
-        raise InputError(f"{source} has no column '{name}' (given as {part}). {remedy}")
+        raise SettingError(f"{source} has no column '{name}' (given as {part}). {remedy}", key)
 
-    def find_all(names: Iterable[str], part: str) -> tuple[str, ...]:
+    def find_all(names: Iterable[str], key: str, part: str) -> list[str]:
         # Commas part names, unless they are in a column's own name.
-        pieces = ([name] if name.casefold() in folded else name.split(",") for name in names)
-        return tuple(dict.fromkeys(find(tidy(name), part) for piece in pieces for name in piece if name))
+        pieces = ([name] if name.casefold() in folded else name.split(",") for name in map(tidy, names))
+        return [*dict.fromkeys(find(name, key, part) for piece in pieces for name in piece if name)]
 
-    options = replace(
-        options,
-        target=find(options.target, "the target"),
-        predictors=None if options.predictors is None else find_all(options.predictors, "a predictor"),
-        exclude=find_all(options.exclude, "one to exclude"),
-        groups={name: find_all(members, f"part of {name}") for name, members in options.groups.items()},
-        controls=find_all(options.controls, "a control"),
-        categorical=find_all(options.categorical, "categorical"),
-        weights=options.weights and find(options.weights, "the weights"),
-        respondent=options.respondent and find(options.respondent, "the respondent"),
-        missing_codes={
-            name if name == EVERY_COLUMN else find(name, "having missing codes"): codes
-            for name, codes in options.missing_codes.items()
-        },
-    )
+    found: dict[str, object] = {
+        key: find(given, key, part) if isinstance(given, str) else find_all(given, key, part)
+        for key, part in _PARTS.items()
+        if (given := getattr(options, key)) is not None
+    }
+    found["groups"] = {
+        tidy(name): find_all(members, "groups", f"part of {name}") for name, members in options.groups.items()
+    }
+    found["missing_codes"] = {
+        name if name == EVERY_COLUMN else find(name, "missing_codes", "having missing codes"): codes
+        for name, codes in options.missing_codes.items()
+    }
+    options = options.model_copy(update=found)
     _check_parts(options)
     counts = Counter(columns)
     for name in (*special_columns(options), *candidates(options, columns)):
@@ -70,27 +78,31 @@ def players_of(predictors: Sequence[str], options: DataOptions) -> dict[str, lis
     players: dict[str, list[str]] = {}
     for name in predictors:
         if name in options.groups and name not in group_of:
-            raise InputError(f"The group '{name}' has the name of another predictor. Rename the group.")
+            raise SettingError(
+                f"The group '{name}' has the name of another predictor. Rename the group.", "groups"
+            )
         players.setdefault(group_of.get(name, name), []).append(name)
     return players
 
 
 def _check_parts(options: DataOptions) -> None:
-    parts: list[tuple[str, Sequence[str | None]]] = [
-        ("the target", [options.target]),
-        ("the weights", [options.weights]),
-        ("the respondent", [options.respondent]),
-        ("a control", options.controls),
-        ("excluded", options.exclude),
-        *((f"in the group {name}", members) for name, members in options.groups.items()),
+    parts: list[tuple[str, str, Sequence[str | None]]] = [
+        ("target", "the target", [options.target]),
+        ("weights", "the weights", [options.weights]),
+        ("respondent", "the respondent", [options.respondent]),
+        ("controls", "a control", options.controls),
+        ("exclude", "excluded", options.exclude),
+        *(("groups", f"in the group {name}", members) for name, members in options.groups.items()),
     ]
     seen: dict[str, str] = {}
-    for part, names in parts:
-        if not names and part.startswith("in the group"):
-            raise InputError(f"No column is {part}. Name its columns.")
+    for key, part, names in parts:
+        if not names and key == "groups":
+            raise SettingError(f"No column is {part}. Name its columns.", key)
         for name in filter(None, names):
             harmless = part == "excluded" and seen.get(name) in ("the weights", "the respondent")
             if seen.setdefault(name, part) != part and not harmless:
-                raise InputError(f"'{name}' is both {seen[name]} and {part}. Give it one part.")
+                raise SettingError(f"'{name}' is both {seen[name]} and {part}. Give it one part.", key)
     if options.target in (options.predictors or ()):
-        raise InputError(f"'{options.target}' is both the target and a predictor. Give it one part.")
+        raise SettingError(
+            f"'{options.target}' is both the target and a predictor. Give it one part.", "predictors"
+        )

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from varimp.core.arrays import Floats, Integers
+from varimp.core.messages import option
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.dates import DATE
 from varimp.data.numbers import EXCEL_ERRORS
 from varimp.data.options import tidy
-from varimp.data.wording import listed, option, quoted
+from varimp.data.wording import listed, quoted
 
 MAX_LEVELS = 200
 
@@ -61,19 +62,21 @@ def may_be_case_weights(column: Column) -> bool:
 def why_no_driver(column: Column) -> str | None:
     """Why a column that the user did not ask for by name is left out, and how to have it after all."""
     name, filled = column.name, len(column.values) - column.gaps
-    remedy = "Name it in --predictors to rank it."
+    remedy = "Name it in " + option("predictors") + " to rank it."
     if _is_an_id(column):
         if _repeats(column):
             remedy += (
-                f" It repeats: if it marks rows of one respondent, use {option('respondent', [name])}, "
-                f"and if it codes a brand or the like, {option('categorical', [name])}."
+                " It repeats: if it marks rows of one respondent, use " + option("respondent", name) + ", "
+                "and if it codes a brand or the like, " + option("categorical", [name]) + "."
             )
-        return f"it looks like an id. {remedy}"
+        return "it looks like an id. " + remedy
     if column.levels is None:
         numbers_rows = _numbers_rows(column) and not _RANKING.fullmatch(_words(name))
-        return f"it numbers the rows. {remedy}" if numbers_rows else None
+        return "it numbers the rows. " + remedy if numbers_rows else None
     if all(re.fullmatch(DATE, level) for level in column.levels[:50]):
-        return f"its dates are ambiguous. Write them as 2024-12-31, or use {option('categorical', [name])}."
+        return (
+            "its dates are ambiguous. Write them as 2024-12-31, or use " + option("categorical", [name]) + "."
+        )
     if len(column.levels) > min(MAX_LEVELS, max(filled / 2, 5)):
         return f"with {len(column.levels):,} different texts in {filled:,} rows, it looks like a label."
     return None
@@ -92,9 +95,10 @@ def is_free_text(name: str, cells: pd.Series) -> bool:
 
 def doubts_about_levels(column: Column) -> list[str]:
     name, levels = column.name, column.levels or ()
-    notes = [
+    notes: list[str] = [
         f"'{level}' in {name} is taken as a category. If it means missing, use "
-        f"{option('missing-codes', [f'{name}={level}'])}."
+        + option("missing_codes", {name: [level]})
+        + "."
         for level in levels
         if level.lower() in _MISSING_LOOKALIKES
     ]

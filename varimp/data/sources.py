@@ -87,7 +87,7 @@ def _parquet_table(file: "ParquetFile", name: str) -> Table:
 
 def _written_table(path: Path, options: DataOptions) -> Table:
     def names_target(cells: list[str]) -> bool:
-        target = options.target.casefold()
+        target = tidy(options.target).casefold()
         if target not in tidy(" ".join(cells)).casefold():  # much quicker than cell by cell
             return False
         return filled_cells(cells) > 1 and target in (tidy(cell).casefold() for cell in cells)

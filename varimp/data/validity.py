@@ -6,8 +6,9 @@ import numpy as np
 
 from varimp.core.arrays import Flags, Floats
 from varimp.core.errors import InputError
+from varimp.core.messages import option
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed, option
+from varimp.data.wording import listed
 
 _TOLERANCE = 1e-11
 _USABLE_EIGENVALUE = 0.05  # a matrix that is only just valid has an R² near 1 that means nothing
@@ -33,7 +34,7 @@ def check_validity(dataset: Dataset, cause: str, other_remedy: str) -> None:
     culprits = _culprits(joint, dataset.column_names)
     raise InputError(
         f"{dataset.source}: no data could have these correlations: {fault}. {cause} Most at fault: "
-        f"{listed(culprits, 4)}. {other_remedy}, or leave out the misfits: {option('exclude', culprits)}"
+        f"{listed(culprits, 4)}. {other_remedy}, or leave out the misfits: " + option("exclude", culprits)
     )
 
 

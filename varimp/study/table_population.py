@@ -1,20 +1,21 @@
 """A user's table as the population of a study."""
 
 import hashlib
-import re
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
-from typing import Annotated, Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from varimp.core.errors import InputError, RunError, SettingError
 from varimp.core.keys import digest
+from varimp.core.messages import Option, spelled
 from varimp.core.settings import Settings
 from varimp.data.dataset import Dataset
-from varimp.data.options import data_options
+from varimp.data.options import DataOptions
 from varimp.data.prepare import prepare
 from varimp.data.table import MAX_CELLS
 from varimp.methods.table import Feature, Method
@@ -22,52 +23,26 @@ from varimp.methods.table import Feature, Method
 MOST_BYTES_IN_A_JOB = 1_000_000
 
 _KEPT_TABLES = 8
-_COLUMN_KEYS = (
-    "target",
-    "predictors",
-    "exclude",
-    "groups",
-    "controls",
-    "categorical",
-    "weights",
-    "respondent",
-    "missing_codes",
-)
-
-Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Codes = Annotated[
-    list[int | float | str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-]
 
 _tables: dict[str, Dataset] = {}
 _reading = Lock()
 
 
-class TableSettings(Settings):
-    """A table whose rows are the population. Samples are drawn from it with replacement."""
-
+class _File(Settings):
     data: str = Field(description="A CSV, Excel or Parquet file, relative to the study file.")
-    target: str = Field(description="The column to explain.")
-    predictors: Names | None = Field(
-        default=None, description="The columns to use. By default all that are not ids or constants."
-    )
-    exclude: Names = Field(default=[], description="Columns to leave out.")
-    groups: dict[str, Names] = Field(default={}, description="Columns that count as one predictor, by name.")
-    controls: Names = Field(default=[], description="Columns that are in every model and get no score.")
-    categorical: Names = Field(default=[], description="Columns of numbers to take as categories.")
-    weights: str | None = Field(
-        default=None, description="The column of case weights, which drawn rows keep."
-    )
-    respondent: str | None = Field(
-        default=None, description="The column that marks rows of one respondent, which are drawn together."
-    )
+
+
+class TableSettings(DataOptions, _File):
+    """A table whose rows are the population. Samples are drawn from it with replacement.
+
+    Drawn rows keep their weights, and a respondent's rows are drawn together.
+    """
+
+    # Drawing rows takes rows, and complete ones.
+    matrix: ClassVar[bool] = False  # type: ignore[misc]
     missing: Literal["listwise", "level"] = Field(
         default="listwise", description="Drop incomplete rows, or make missing a level of each category."
     )
-    missing_codes: dict[str, Codes] = Field(default={}, description="Values that mean missing, by column.")
-    log_target: bool = Field(default=False, description="Explain the logarithm of the target.")
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, if ambiguous.")
-    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
 
     def reading(self) -> dict[str, Any]:
         """How the file is read, whatever its name."""
@@ -145,7 +120,8 @@ def open_table(settings: TableSettings, folder: Path) -> TablePopulation:
         contents = _contents(path)
         dataset = _read(settings, path, contents)
     except InputError as error:
-        raise SettingError(_in_a_studys_words(str(error)), _key_at_fault(settings, str(error))) from None
+        key = error.key if isinstance(error, SettingError) else ["data"]
+        raise SettingError(spelled(error.message, as_key), *key) from None
     if len(dataset.names) < 2:
         raise SettingError(f"a study compares predictors, and {dataset.names[0]} is the only one.", "data")
     small = dataset.complete_cases("A study").values.nbytes <= MOST_BYTES_IN_A_JOB
@@ -155,7 +131,7 @@ def open_table(settings: TableSettings, folder: Path) -> TablePopulation:
 
 
 def notes_on(table: TablePopulation) -> list[str]:
-    return [f"{table.path.name}: {_in_a_studys_words(note)}" for note in table.load().notes]
+    return [f"{table.path.name}: {spelled(note, as_key)}" for note in table.load().notes]
 
 
 def _contents(path: Path) -> str:
@@ -175,7 +151,7 @@ def _read(settings: TableSettings, path: Path, contents: str) -> Dataset:
         if key not in _tables:
             # One thread, so that every process gets the same bits.
             with threadpool_limits(1, "blas"):
-                dataset = prepare(path, data_options(**settings.reading()))
+                dataset = prepare(path, settings)
             if _contents(path) != contents:
                 raise InputError(f"{path} has changed since the study was read.")
             if len(_tables) == _KEPT_TABLES:
@@ -184,19 +160,7 @@ def _read(settings: TableSettings, path: Path, contents: str) -> Dataset:
         return _tables[key]
 
 
-def _in_a_studys_words(message: str) -> str:
-    """Options as a study spells them, not as the command line does."""
-    return re.sub(r"(?<!\S)--([a-z][a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
-
-
-def _key_at_fault(settings: TableSettings, message: str) -> str:
-    """The key that names the column which a message quotes first."""
-    quoted = re.search(r"'([^']*)'", message)
-    for key in _COLUMN_KEYS:
-        value = getattr(settings, key) or []
-        names = [value] if isinstance(value, str) else list(value)
-        if key == "groups":
-            names += [name for group in settings.groups.values() for name in group]
-        if quoted and quoted[1] in names:
-            return key
-    return "data"
+def as_key(named: Option) -> str:
+    """An option as it can be pasted into a study file."""
+    value = "" if named.value is None else f": {json.dumps(named.value, ensure_ascii=False)}"
+    return f"`{named.name}{value}`"
