@@ -11,10 +11,10 @@ import pyarrow as pa
 import pytest
 
 from varimp import InputError
-from varimp.data import grid, grid_table
-from varimp.data.matrix import read_matrix
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
+from varimp.data.read import grid, grid_table
+from varimp.data.read.matrix import read_matrix
 from varimp.report.files import write_table
 
 SWISS = pd.read_csv(Path(__file__).parent / "reference" / "swiss.csv")

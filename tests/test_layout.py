@@ -19,6 +19,10 @@ LAYERS = [
 ]
 
 
+def layer_of(path):
+    return path.relative_to(PACKAGE).parts[0]
+
+
 def imports(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
@@ -28,15 +32,15 @@ def imports(path):
 
 
 def test_a_folder_imports_only_from_those_before_it():
-    for path in PACKAGE.glob("*/*.py"):
+    for path in PACKAGE.glob("*/**/*.py"):
         used = {name[1] for name in imports(path) if name[0] == "varimp" and len(name) > 1}
-        assert used <= set(LAYERS[: LAYERS.index(path.parent.name) + 1]), path
+        assert used <= set(LAYERS[: LAYERS.index(layer_of(path)) + 1]), path
 
 
 def test_only_the_runtime_imports_dask_and_zarr():
     users = {
-        path.parent.name
-        for path in PACKAGE.glob("*/*.py")
+        layer_of(path)
+        for path in PACKAGE.glob("*/**/*.py")
         if {"distributed", "zarr"} & {name[0] for name in imports(path)}
     }
     assert users == {"runtime"}

@@ -16,9 +16,9 @@ from varimp.core.errors import InputError
 from varimp.core.streams import check_seed
 from varimp.core.text import counted
 from varimp.core.threads import thread_count
+from varimp.data.checks.influence import deciding_rows
 from varimp.data.dataset import Dataset
 from varimp.data.directions import directions
-from varimp.data.influence import deciding_rows
 from varimp.data.options import Codes, Names, as_names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source

@@ -13,15 +13,15 @@ from varimp.core.messages import joined, option
 from varimp.core.text import counted
 from varimp.data import missing, roles, screening
 from varimp.data.codes import better_as_categories
-from varimp.data.column_reader import ColumnReader
 from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
 from varimp.data.design import EVERY_ROW, Design, Term
 from varimp.data.diagnostics import dependencies
-from varimp.data.grid import WORKBOOKS
-from varimp.data.matrix import read_labelled_matrix
 from varimp.data.options import EVERY_COLUMN, DataOptions
-from varimp.data.sources import as_path, open_table
+from varimp.data.read.column_reader import ColumnReader
+from varimp.data.read.grid import WORKBOOKS
+from varimp.data.read.matrix import read_labelled_matrix
+from varimp.data.read.sources import as_path, open_table
 from varimp.data.table import MAX_CELLS, Source, Table
 from varimp.data.totals import without_unlabelled_totals
 from varimp.data.validity import check_validity, is_barely_valid

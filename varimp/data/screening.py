@@ -9,9 +9,9 @@ import pandas as pd
 from varimp.core.arrays import Floats, Integers
 from varimp.core.messages import option
 from varimp.data.columns import HEAD_ROWS, Column
-from varimp.data.dates import DATE
-from varimp.data.numbers import EXCEL_ERRORS
 from varimp.data.options import tidy
+from varimp.data.read.dates import DATE
+from varimp.data.read.numbers import EXCEL_ERRORS
 from varimp.data.wording import listed, quoted
 
 MAX_LEVELS = 200

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from varimp.core.errors import InputError, SettingError, suggest
 from varimp.core.text import duration
 from varimp.core.user_code import UserFunction, find_function
-from varimp.data.matrix import read_matrix
+from varimp.data.read.matrix import read_matrix
 from varimp.methods.table import METHODS
 from varimp.methods.user import users_method
 from varimp.populations.population import Population

@@ -9,12 +9,12 @@ import pandas as pd
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
-from varimp.data.grid import Line, read_grid
-from varimp.data.numbers import MISSING_WORDS, readings
 from varimp.data.options import tidy
-from varimp.data.sources import PARQUET, as_path, open_parquet
+from varimp.data.read.grid import Line, read_grid
+from varimp.data.read.numbers import MISSING_WORDS, readings
+from varimp.data.read.sources import PARQUET, as_path, open_parquet
+from varimp.data.read.text_arrays import TEXT
 from varimp.data.table import Source
-from varimp.data.text_arrays import TEXT
 from varimp.data.wording import listed, quoted
 
 MAX_SIZE = 2000

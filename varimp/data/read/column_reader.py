@@ -13,11 +13,11 @@ from varimp.core.errors import InputError
 from varimp.core.messages import option
 from varimp.core.text import counted
 from varimp.data.columns import Column, Numbers
-from varimp.data.dates import DATE, as_seconds
-from varimp.data.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, readings
 from varimp.data.options import DataOptions
+from varimp.data.read.dates import DATE, as_seconds
+from varimp.data.read.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, readings
+from varimp.data.read.text_arrays import TEXT, contains, holds, matches, replaced
 from varimp.data.table import Table
-from varimp.data.text_arrays import TEXT, contains, holds, matches, replaced
 from varimp.data.wording import quoted
 
 _TRIAL_ROWS = 50

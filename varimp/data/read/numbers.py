@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.core.arrays import Floats
-from varimp.data.text_arrays import contains, matches, replaced, with_marks_swapped
+from varimp.data.read.text_arrays import contains, matches, replaced, with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
 MISSING_WORDS = EXCEL_ERRORS.union(

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from varimp.core.arrays import Flags, Integers
-from varimp.data.grid import Grid, Line, filled, named_width, split_lines
-from varimp.data.text_arrays import holds, holds_line_breaks
+from varimp.data.read.grid import Grid, Line, filled, named_width, split_lines
+from varimp.data.read.text_arrays import holds, holds_line_breaks
 
 _LINE_BREAK = r"\r\n|\r|\n"
 _MOST_MISFITS = 10_000

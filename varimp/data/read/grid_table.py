@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
-from varimp.data.bulk import Bulk, split_in_bulk
-from varimp.data.grid import Grid, Line, named_width, unclosed_quote
+from varimp.data.read.bulk import Bulk, split_in_bulk
+from varimp.data.read.grid import Grid, Line, named_width, unclosed_quote
+from varimp.data.read.text_arrays import holds_line_breaks
 from varimp.data.table import Table, check_size, column_names
-from varimp.data.text_arrays import holds_line_breaks
 from varimp.data.wording import listed
 
 _CELLS_AT_ONCE = 500_000

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from varimp.core.errors import InputError, reason_of
-from varimp.data.grid import filled_cells, read_grid
-from varimp.data.grid_table import table_below
 from varimp.data.options import DataOptions, tidy
+from varimp.data.read.grid import filled_cells, read_grid
+from varimp.data.read.grid_table import table_below
 from varimp.data.table import Source, Table, check_size, column_names
 from varimp.data.totals import without_labelled_totals
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from varimp.core.errors import InputError, reason_of, suggest
 from varimp.core.messages import option
 from varimp.core.text import byte_size
-from varimp.data.text_file import read_utf8
+from varimp.data.read.text_file import read_utf8
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook

@@ -1,0 +1,1 @@
+"""Doubts about a table. `doubt.py` has their three outcomes."""
