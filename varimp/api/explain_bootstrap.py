@@ -133,8 +133,7 @@ class Resampling:
         return results
 
     def _weighted_rows(self, counts: Numbers, place: int) -> Rows:
-        whole = self.dataset.rows()
-        return replace(whole, weights=counts[place] * (1.0 if whole.weights is None else whole.weights))
+        return self.dataset.rows().resampled(counts[place].astype(np.float64))
 
     def _repeated_rows(self, counts: Numbers, place: int) -> Rows:
         """Many learners take no weights. They get copies of rows, which are held out together."""

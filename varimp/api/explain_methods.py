@@ -71,7 +71,7 @@ class Choice:
         players, columns = len(dataset.players), len(dataset.joint) - 1
         try:
             method = self.method.given(self.options, players)
-            self.options.check(columns if method.needs_rows else players)
+            self.options.check(dataset.terms if method.needs_rows else players)
             if isinstance(self.options, ForestOptions) and dataset.rows_used:
                 self.options.check_rows(dataset.rows_used)
         except SettingError as error:

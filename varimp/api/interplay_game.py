@@ -92,9 +92,7 @@ class DataGame:
         """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""
         dataset = self.dataset
         if self.options is not None:
-            rows = dataset.rows()
-            if counts is not None:
-                rows = replace(rows, weights=counts if rows.weights is None else counts * rows.weights)
+            rows = dataset.rows() if counts is None else dataset.rows().resampled(counts)
             return RefitGame(rows, dataset.players, self.options, self.learner)
         if counts is None or dataset.cases is None:
             return LinearGame(dataset.samples_from(dataset.joint[None]))

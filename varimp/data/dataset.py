@@ -54,6 +54,11 @@ class Dataset:
     def player_columns(self) -> int:
         return sum(map(len, self.players))
 
+    @property
+    def terms(self) -> int:
+        """How many predictors and controls there are, with groups opened and a category counted once."""
+        return len(self.joint if self.design is None else self.design.terms) - 1
+
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """The eigenvalues and eigenvectors of the predictors and controls."""

@@ -1,7 +1,7 @@
 """What every method takes and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from varimp.core.arrays import Floats, Integers
 
@@ -24,11 +24,17 @@ class Rows:
     # The indicators of each category of three or more levels. A row's level is the one whose column is
     # positive, or else the one that has no column.
     categories: tuple[range, ...] = ()
+    counts: Floats | None = None  # how often a resample holds each row; `weights` includes them
+
+    def resampled(self, counts: Floats) -> "Rows":
+        """The counts act as weights, so that no row is copied."""
+        return replace(self, weights=counts * (1.0 if self.weights is None else self.weights), counts=counts)
 
     def take(self, places: Integers, clusters: Integers | None) -> "Rows":
         """Some of the rows, perhaps more than once, in clusters of their own."""
         weights = None if self.weights is None else self.weights[places]
-        return Rows(self.predictors[places], self.outcome[places], weights, clusters, self.categories)
+        counts = None if self.counts is None else self.counts[places]
+        return Rows(self.predictors[places], self.outcome[places], weights, clusters, self.categories, counts)
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,8 @@ def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
         )
     if condition.table:
         condition.table.check_method(method)
-    chosen.options.check(condition.columns if method.needs_rows else predictors)
+    table = condition.table
+    chosen.options.check(table.load().terms if table and method.needs_rows else predictors)
     if sample:
         chosen.options.check_rows(sample.n)
     if (seconds := condition.method_seconds(chosen)) > MAX_REPLICATION_SECONDS:
