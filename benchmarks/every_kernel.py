@@ -53,10 +53,12 @@ def call_every_kernel() -> None:
 
 
 def kernels_not_called() -> list[str]:
+    package = Path(varimp.__file__).parent
+    paths = [path.relative_to(package.parent).with_suffix("") for path in package.rglob("*_kernel.py")]
     return [
-        f"{path.stem}.{name}"
-        for path in Path(varimp.__file__).parent.glob("*/*_kernel.py")
-        for name, value in vars(importlib.import_module(f"varimp.{path.parent.name}.{path.stem}")).items()
+        f"{path.name}.{name}"
+        for path in paths
+        for name, value in vars(importlib.import_module(".".join(path.parts))).items()
         if isinstance(getattr(value, "_cache", None), FunctionCache) and not value.signatures
     ]
 

@@ -18,9 +18,9 @@ print(sum(random_kernel.open_streams.stats.cache_misses.values()))
 NOWHERE = os.devnull + "/folder"
 
 
-def start(cache, prelude="announce_compiling(True)"):
+def start(cache, prelude="announce_compiling(True)", before=""):
     return subprocess.Popen(
-        [sys.executable, "-c", CALL_ONE_KERNEL.format(prelude=prelude)],
+        [sys.executable, "-c", before + CALL_ONE_KERNEL.format(prelude=prelude)],
         env=os.environ | {"NUMBA_CACHE_DIR": str(cache)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -57,6 +57,48 @@ def test_script_compiles_silently_and_mends_a_cache_that_a_crash_emptied(tmp_pat
     for path in tmp_path.rglob("*.nb?"):
         path.write_bytes(b"")
     assert [compilations_and_note(start(tmp_path))[0] for _ in range(2)] == [1, 0]
+
+
+def test_damage_inside_a_cached_kernel_has_it_compiled_again(tmp_path):
+    compilations_and_note(start(tmp_path))
+    (path,) = tmp_path.rglob("*.nbc")
+    content = path.read_bytes()
+    code = content.index(b"\x7fELF") + 64 if sys.platform == "linux" else len(content) // 4
+    path.write_bytes(content[:code] + bytes(4096) + content[code + 4096 :])
+    assert [compilations_and_note(start(tmp_path))[0] for _ in range(2)] == [1, 0]
+
+
+def test_no_altered_cut_or_misplaced_file_is_loaded(tmp_path):
+    files = kernel_cache._CheckedFiles(tmp_path, "kernel", "stamp")
+    files.save("other", b"other code")
+    files.save("key", b"machine code")
+    path = files._path("key")
+    sound = path.read_bytes()
+    assert files.load("key") == b"machine code"
+    flipped = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in range(len(sound))]
+    for content in *flipped, *(sound[:end] for end in range(len(sound))), files._path("other").read_bytes():
+        path.write_bytes(content)
+        assert files.load("key") is None
+
+
+def test_failed_write_after_an_upgrade_never_brings_back_the_old_code(tmp_path):
+    upgraded = "import numba; numba.__version__ += '.post1'\n"
+    little_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))\n"
+    before = "", upgraded + little_room, upgraded, upgraded
+    assert [compilations_and_note(start(tmp_path, before=each))[0] for each in before] == [1, 1, 1, 0]
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_a_kernel_at_any_depth_is_part_of_the_caches_version(tmp_path):
+    names = "core/compiled.py", "core/short_loops.py", "top_kernel.py", "methods/forest/grow/cut_kernel.py"
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("old")
+    versions = {kernel_cache.kernels_version(tmp_path)}
+    for name in names:
+        (tmp_path / name).write_text("new")
+        versions.add(kernel_cache.kernels_version(tmp_path))
+    assert len(versions) == 1 + len(names)
 
 
 @pytest.fixture
