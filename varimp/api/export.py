@@ -2,7 +2,8 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,10 @@ from varimp.analysis.pooling import By, group_conditions
 from varimp.analysis.records import importance_rows, population_rows
 from varimp.analysis.summary import CostTables, DrawTables, summary
 from varimp.analysis.tiles import gather
+from varimp.api.store_inputs import inputs_of
 from varimp.core.errors import InputError, suggest
+from varimp.report.files import table_writer
+from varimp.report.guard import check_outputs, write_outputs
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
@@ -57,8 +61,8 @@ TABLES: dict[str, Callable[..., pd.DataFrame | Iterable[pd.DataFrame]]] = {
 }
 
 
-def table_parts(store: str | os.PathLike[str], table: str, **options: Any) -> Iterable[pd.DataFrame]:
-    """One of TABLES, in parts that fit in memory. An option that it has no use for is refused."""
+def _maker(catalog: Catalog, table: str, options: dict[str, Any]) -> Callable[[], Iterable[pd.DataFrame]]:
+    """A table that comes whole is computed once, however often it is asked for."""
     if table not in TABLES:
         raise InputError(f"there is no table '{table}'. {suggest(table, TABLES)}")
     for option in options:
@@ -66,5 +70,27 @@ def table_parts(store: str | os.PathLike[str], table: str, **options: Any) -> It
         if table not in users:
             flag = "--" + option.replace("_", "-")
             raise InputError(f"the table '{table}' has no use for {flag}, which is for: {', '.join(users)}.")
-    made = TABLES[table](open_view(Catalog(Store(store)), timings=True), **options)
-    return [made] if isinstance(made, pd.DataFrame) else made
+    whole: list[pd.DataFrame] = []
+
+    def parts() -> Iterable[pd.DataFrame]:
+        if not whole:
+            made = TABLES[table](open_view(catalog, timings=True), **options)
+            if not isinstance(made, pd.DataFrame):
+                return made
+            whole.append(made)
+        return whole
+
+    return parts
+
+
+def table_parts(store: str | os.PathLike[str], table: str, **options: Any) -> Iterable[pd.DataFrame]:
+    """One of TABLES, in parts that fit in memory. An option that it has no use for is refused."""
+    return _maker(Catalog(Store(store)), table, options)()
+
+
+def export_table(store: str | os.PathLike[str], table: str, paths: Sequence[Path], **options: Any) -> None:
+    catalog = Catalog(Store(store))
+    parts, inputs = _maker(catalog, table, options), inputs_of(catalog)
+    writers = {path: table_writer(parts, path) for path in paths}
+    check_outputs(writers, inputs)
+    write_outputs(writers, inputs)

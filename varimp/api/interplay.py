@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from numbers import Integral, Real
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ from varimp.games.edges import USUAL_THRESHOLD, ChanceCorrelation, EdgeRule, thr
 from varimp.games.game import Game
 from varimp.games.result import Interplay
 from varimp.methods.refit_options import MOST_FITS
+from varimp.report.guard import expanded
 from varimp.runtime.cluster import ClientInput, Where
 from varimp.runtime.fits import JOBS_WANTED, StoredFits
 from varimp.runtime.store import Store
@@ -104,7 +106,12 @@ def interplay(
                 found = spender.permutations(chosen.game(), fits, orders)
             if resampled:
                 found = spender.with_resamples(found, resampled)
-        return interplay_of(chosen, found, rule, lasso, len(resampled))
+        result = interplay_of(chosen, found, rule, lasso, len(resampled))
+    return (
+        replace(result, data_file=expanded(data).absolute())
+        if isinstance(data, str | os.PathLike)
+        else result
+    )
 
 
 def _check(

@@ -1,15 +1,17 @@
 """Draws one replication of a store again."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from varimp.api.store_inputs import inputs_of
 from varimp.core.errors import InputError, RunError
-from varimp.report.files import write_table
+from varimp.report.files import table_writer
+from varimp.report.guard import NO_INPUTS, Inputs, check_outputs, write_outputs
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
@@ -37,30 +39,36 @@ class Replay:
     failures: dict[str, str]  # by method
     from_store: list[str]  # methods that were not run again, since that would run a user's code
     matches_store: bool | None  # None where the store has nothing to compare
+    _inputs: Inputs = field(default=NO_INPUTS, compare=False)
 
     @property
     def title(self) -> str:
         levels = f" ({describe(self.levels)})" if self.levels else ""
         return f"Condition {self.condition}{levels}, replication {self.replication}"
 
-    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+    def save(self, path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> list[Path]:
         """Write every table into a folder as CSV, or the sample alone to a .csv or .parquet file."""
-        if Path(path).suffix.lower() in (".csv", ".parquet"):
+        writers = {
+            target: table_writer([table].copy, target)
+            for each in (path, *more)
+            for target, table in self._tables(Path(each)).items()
+        }
+        check_outputs(writers, self._inputs)
+        write_outputs(writers, self._inputs)
+        return list(writers)
+
+    def _tables(self, path: Path) -> dict[Path, pd.DataFrame]:
+        if path.suffix.lower() in (".csv", ".parquet"):
             if self.sample is None:
                 raise InputError(
                     f"{path}: this replication has no rows to save. Name a folder to save the rest."
                 )
-            tables = {Path(path): self.sample}
-        else:
-            tables = {
-                Path(path, "population.csv"): self.population.reset_index(names="variable"),
-                Path(path, "importance.csv"): self.importance.reset_index(allow_duplicates=True),
-            }
-            if self.sample is not None:
-                tables[Path(path, "sample.csv")] = self.sample
-        for target, table in tables.items():
-            write_table([table], target)
-        return list(tables)
+            return {path: self.sample}
+        tables = {
+            path / "population.csv": self.population.reset_index(names="variable"),
+            path / "importance.csv": self.importance.reset_index(allow_duplicates=True),
+        }
+        return tables if self.sample is None else tables | {path / "sample.csv": self.sample}
 
     def __repr__(self) -> str:
         return f"{self.title}\n{self.importance}"
@@ -147,4 +155,5 @@ def replay(
         matches_store=np.allclose(importance[comparable], stored[comparable], 1e-9, 1e-12)
         if comparable
         else None,
+        _inputs=inputs_of(catalog),
     )

@@ -4,6 +4,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from varimp.core.errors import InputError, suggest
+from varimp.report.guard import write_outputs
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -21,16 +22,10 @@ def question(study: Path) -> str:
 
 
 def copy_study(name: str) -> Path:
-    """Write a shipped study to the current folder, never over an existing file."""
+    """Write a shipped study to the current folder."""
     studies, name = shipped_studies(), name.removesuffix(".yaml")
     if name not in studies:
         raise InputError(f"there is no shipped study '{name}'. {suggest(name, studies)}")
     target = Path(f"{name}.yaml")
-    try:
-        with target.open("xb") as file:
-            file.write(studies[name].read_bytes())
-    except FileExistsError:
-        raise InputError(
-            f"{target} exists already, and is left as it is. Rename or remove it first."
-        ) from None
+    write_outputs({target: lambda file: file.write(studies[name].read_bytes())})
     return target

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from varimp.cli.data_options import data_options
+from varimp.cli.output_option import output_option
 from varimp.cli.spelling import notes_with_flags
 
 
@@ -71,8 +72,8 @@ def _arguments(context: click.Context, option: click.Parameter, texts: tuple[str
 @click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Also write a page (.html), .csv or .json.")
-def explain(form: str, output: Path | None, methods: tuple[str, ...], **options: Any) -> None:
+@output_option("Also write a page (.html), .csv or .json.")
+def explain(form: str, outputs: tuple[Path, ...], methods: tuple[str, ...], **options: Any) -> None:
     """Rank the predictors in a table: CSV, Excel or Parquet.
 
     \b
@@ -82,17 +83,18 @@ def explain(form: str, output: Path | None, methods: tuple[str, ...], **options:
     from varimp.api.explain import explain
     from varimp.api.progress import note
     from varimp.cli.explain_output import print_explanation, print_notes
-    from varimp.report.explanation_files import as_csv, as_json, check_output, save
+    from varimp.report.explanation_files import as_csv, as_json, check_names, save
 
-    if output is not None:
-        check_output(output, Path(options["data"]))
+    check_names(outputs, options["data"])
     found = explain(methods=methods or None, progress=True, **options)
     found = replace(found, notes=notes_with_flags(found.notes))
-    if form == "table":
-        print_explanation(found)
-    else:
-        click.echo(as_csv(found) if form == "csv" else as_json(found), nl=False)
-    print_notes(found.notes if form != "csv" else [found.fit, found.agreement, *found.notes])
-    if output is not None:
-        save(found, output)
+    try:
+        if form == "table":
+            print_explanation(found)
+        else:
+            click.echo(as_csv(found) if form == "csv" else as_json(found), nl=False)
+        print_notes(found.notes if form != "csv" else [found.fit, found.agreement, *found.notes])
+    finally:
+        save(found, outputs, options["data"])
+    for output in outputs:
         note(f"Wrote {output}")

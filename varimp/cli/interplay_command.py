@@ -11,6 +11,7 @@ import click
 from varimp.cli.cluster_options import cluster_options
 from varimp.cli.data_options import Command, data_options
 from varimp.cli.explain_command import explain
+from varimp.cli.output_option import output_option
 from varimp.cli.spelling import notes_with_flags
 
 _AS_IN_EXPLAIN = (
@@ -52,15 +53,7 @@ def _choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]
 @cluster_options
 @_choice("--format", "table", "csv", help="What goes to standard output.")
 @_choice("--table", "pairs", "predictors", "triples", "gains", help="What CSV holds.")
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=Path,
-    multiple=True,
-    metavar="FILE",
-    help="Also write .html, .svg, .csv or .graphml. Repeat for more.",
-)
+@output_option("Also write .html, .svg, .csv or .graphml.")
 @click.option("--trees", type=int, help="Trees in each forest.  [default: 100]")
 def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any) -> None:
     """Graph which predictors substitute for or complement each other.
@@ -74,28 +67,23 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
     from varimp.cli.explain_output import print_notes
     from varimp.cli.interplay_output import print_interplay
     from varimp.report.files import write_csv
-    from varimp.report.interplay_files import check_ending, tidy_table, write_interplay
+    from varimp.report.interplay_files import check_names, save, tidy_table
 
-    data = Path(options["data"]).expanduser()
-    for output in outputs:
-        check_ending(output := output.expanduser())
-        if output.is_dir() or (output.exists() and data.exists() and output.samefile(data)):
-            raise click.BadParameter(
-                f"{output} is a folder or the data. Choose another name.", param_hint="-o"
-            )
+    check_names(outputs, options["data"], options["store"])
     if table == "gains" and options["estimator"] != "permutations":
         raise click.BadParameter("gains come from --estimator permutations.", param_hint="--table")
 
     found = interplay(progress=True, **options)
     found = replace(found, notes=notes_with_flags(found.notes))
-    for output in outputs:
-        write_interplay(found, output, table)
-    if format == "csv":
-        write_csv([tidy_table(found, table)], sys.stdout)
-        print_notes([found.method, found.rule, found.coverage])
-    else:
-        print_interplay(found)
-    print_notes(found.notes)
+    try:
+        if format == "csv":
+            write_csv([tidy_table(found, table)], sys.stdout)
+            print_notes([found.method, found.rule, found.coverage])
+        else:
+            print_interplay(found)
+        print_notes(found.notes)
+    finally:
+        save(found, outputs, table)
     for output in outputs:
         note(f"Wrote {output}")
 

@@ -12,6 +12,7 @@ import click
 from varimp import __version__
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
 from varimp.cli.spelling import with_flags
+from varimp.cli.streams import output_problem, steady_streams
 from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import InputError, RunError
 
@@ -32,8 +33,6 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             _stop(with_flags(error.message), BAD_INPUT)
-        except BrokenPipeError:
-            raise  # click ends quietly, as after `| head`
         except (RunError, OSError) as error:
             _stop(str(error), UNFINISHED)
         except KeyboardInterrupt:
@@ -76,4 +75,9 @@ def main() -> None:
     # A queue system sends SIGTERM at its time limit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     announce_compiling(True)
-    command(prog_name="varimp")
+    steady_streams()
+    try:
+        command(prog_name="varimp")
+    finally:
+        if problem := output_problem():
+            _stop(problem, UNFINISHED)

@@ -1,19 +1,25 @@
 """The commands that turn a store into a report, tables, or one replication."""
 
 import sys
+from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import click
 
+from varimp.cli.output_option import output_option
+from varimp.cli.streams import output_is_open
+
 
 @click.command()
 @click.argument("store")
-@click.option("-o", "--output", metavar="FILE", help="The page to write.  [default: beside the store]")
-def report(store: str, output: str | None) -> None:
+@output_option("The page to write.  [default: beside the store]")
+def report(store: str, outputs: tuple[Path, ...]) -> None:
     """Write a study's report as one HTML page."""
-    from varimp.api.report import write_report
+    from varimp.api.report import write_reports
 
-    click.echo(f"Report: {write_report(store, output)}")
+    for path in write_reports(store, outputs):
+        click.echo(f"Report: {path}")
 
 
 @click.command()
@@ -21,9 +27,7 @@ def report(store: str, output: str | None) -> None:
 @click.option(
     "--table", default="agreement", show_default=True, metavar="NAME", help="One of the tables above."
 )
-@click.option(
-    "-o", "--output", metavar="FILE", help="A .csv or .parquet file.  [default: CSV on standard output]"
-)
+@output_option("A .csv or .parquet file.  [default: CSV on standard output]")
 @click.option(
     "--by", multiple=True, metavar="FACTORS", help="Group by these, or by `condition`: --by n,predictors."
 )
@@ -39,7 +43,7 @@ def report(store: str, output: str | None) -> None:
     "--truth", type=click.Choice(["measured", "error_free"]), help="For accuracy.  [default: measured]"
 )
 @click.option("--count", type=click.IntRange(1), metavar="N", help="How many worst cases.  [default: 10]")
-def export(store: str, table: str, output: str | None, by: tuple[str, ...], **options: Any) -> None:
+def export(store: str, table: str, outputs: tuple[Path, ...], by: tuple[str, ...], **options: Any) -> None:
     """Write a tidy table as CSV or Parquet.
 
     \b
@@ -55,16 +59,16 @@ def export(store: str, table: str, output: str | None, by: tuple[str, ...], **op
     timings      seconds for each replication
     failures     each failed replication, with its reason
     """
-    from varimp.api.export import table_parts
-    from varimp.report.files import write_csv, write_table
+    from varimp.api.export import export_table, table_parts
+    from varimp.report.files import write_csv
 
     options["by"] = [name.strip() for names in by for name in names.split(",") if name.strip()] or None
-    parts = table_parts(store, table, **{name: value for name, value in options.items() if value is not None})
-    if output is None:
-        write_csv(parts, sys.stdout)
+    given = {name: value for name, value in options.items() if value is not None}
+    if outputs:
+        export_table(store, table, outputs, **given)
+        click.echo(f"Wrote {', '.join(map(str, outputs))}.", err=True)
     else:
-        write_table(parts, output)
-        click.echo(f"Wrote {output}.", err=True)
+        write_csv(takewhile(lambda part: output_is_open(), table_parts(store, table, **given)), sys.stdout)
 
 
 @click.command()
@@ -72,21 +76,20 @@ def export(store: str, table: str, output: str | None, by: tuple[str, ...], **op
 @click.option("--condition", type=int, required=True, metavar="C", help="The condition's number, from 0.")
 @click.option("--replication", type=int, required=True, metavar="R", help="The replication's number, from 0.")
 @click.option("--study", metavar="FILE", help="The study file, to run its own methods or generators too.")
-@click.option(
-    "-o",
-    "--output",
-    metavar="PATH",
-    help="A folder for the population, sample and scores; or a .csv or .parquet file for the sample.",
+@output_option(
+    "A folder for the population, sample and scores; or a .csv or .parquet file for the sample.", "PATH"
 )
-def replay(store: str, condition: int, replication: int, study: str | None, output: str | None) -> None:
+def replay(
+    store: str, condition: int, replication: int, study: str | None, outputs: tuple[Path, ...]
+) -> None:
     """Draw one replication again, and show or save it."""
     from varimp.api.replay import replay as draw_again
     from varimp.cli.replay_output import print_replay
 
     replayed = draw_again(store, condition, replication, study=study)
     print_replay(replayed)
-    if output is not None:
-        click.echo(f"Wrote {', '.join(map(str, replayed.save(output)))}.", err=True)
+    if outputs:
+        click.echo(f"Wrote {', '.join(map(str, replayed.save(*outputs)))}.", err=True)
 
 
 COMMANDS = [report, export, replay]

@@ -1,6 +1,7 @@
 """What `varimp.interplay` finds, and how it is put into words."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -32,6 +33,7 @@ class Interplay:
     gains: pd.DataFrame | None = None  # orders by predictors, from the estimator `permutations`
     regressions: pd.DataFrame | None = None  # each predictor's intercept and R², from the same
     notes: tuple[str, ...] = ()
+    data_file: Path | None = None  # which no output may replace
 
     @property
     def directed(self) -> bool:

@@ -1,44 +1,20 @@
-"""Writing files: whole or not at all, and with users' text staying text in a spreadsheet."""
+"""Tables as CSV and Parquet, with users' text staying text in a spreadsheet."""
 
-import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import codecs
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
+from varimp.report.guard import FileName, Writer, write_outputs
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _ROWS_AT_ONCE = 50_000
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary path that takes the file's place once it is written."""
-    target = Path(path).expanduser()
-    if target.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    if target.exists() and not target.is_file():
-        yield target  # a pipe or a device, such as /dev/stdout
-        return
-    target = target.resolve()
-    temporary = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary.touch()
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another place.") from None
-    try:
-        yield temporary
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _field(value: object) -> str:
@@ -60,7 +36,7 @@ def _fields(column: pd.Series) -> pa.Array:
     return text
 
 
-def write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
+def write_csv(parts: Iterable[pd.DataFrame], file: TextIO | codecs.StreamWriter) -> None:
     """One table from parts with the same columns.
 
     Arrow writes numbers and joins fields many times faster than pandas. Its own CSV writer would quote every
@@ -75,26 +51,27 @@ def write_csv(parts: Iterable[pd.DataFrame], file: TextIO) -> None:
             file.write("\n".join(lines.to_pylist()) + "\n")
 
 
-def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
+def _write_parquet(parts: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
     tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
     first = next(tables)
     # Measured numbers hardly repeat, and building a dictionary of them would take most of the time.
     labels = [name for name in first.column_names if 2 * len(first[name].unique()) <= len(first)]
-    with pq.ParquetWriter(path, first.schema, use_dictionary=labels) as writer:
+    with pq.ParquetWriter(file, first.schema, use_dictionary=labels) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))
 
 
-def write_table(parts: Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
-    """A CSV or Parquet file, by its ending."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".parquet"):
-        raise InputError(f"{path}: a table is written as CSV or Parquet. End the name with .csv or .parquet.")
-    with replacing(path) as temporary:
-        if suffix == ".parquet":
-            _write_parquet(iter(parts), temporary)
-        else:
-            with temporary.open("w", encoding="utf-8", newline="") as file:
-                write_csv(parts, file)
+def table_writer(parts: Callable[[], Iterable[pd.DataFrame]], path: Path) -> Writer:
+    """For CSV or Parquet, by the name's ending."""
+    match path.suffix.lower():
+        case ".csv":
+            return lambda file: write_csv(parts(), codecs.getwriter("utf-8")(file, "backslashreplace"))
+        case ".parquet":
+            return lambda file: _write_parquet(iter(parts()), file)
+    raise InputError(f"{path}: a table is written as CSV or Parquet. End the name with .csv or .parquet.")
+
+
+def write_table(parts: Iterable[pd.DataFrame], path: FileName) -> None:
+    write_outputs({Path(path): table_writer(list(parts).copy, Path(path))})

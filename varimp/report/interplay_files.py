@@ -1,7 +1,7 @@
 """Interplay as a file: a page, a picture, a table, or a graph for other programs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,8 +11,10 @@ from varimp.core.errors import InputError, suggest
 from varimp.data.wording import listed
 from varimp.games.result import Interplay, kind_of
 from varimp.report import interplay_graph, page
-from varimp.report.files import replacing, write_table
+from varimp.report.files import table_writer
+from varimp.report.guard import FileName, Inputs, Writer, check_outputs, expanded, write_outputs
 from varimp.report.interplay_page import interplay_page
+from varimp.report.own_output import sealed
 
 TABLES = ("pairs", "predictors", "triples", "gains")
 
@@ -23,28 +25,38 @@ _GRAPHML_KEYS = {
 }
 
 
-def check_ending(path: str | os.PathLike[str]) -> str:
-    if (ending := Path(path).suffix.lower()) not in _ENDINGS:
+def _ending(path: Path) -> str:
+    if (ending := path.suffix.lower()) not in _ENDINGS:
         raise InputError(
             f"{path}: interplay is written as {listed(_ENDINGS)}. End the name with one of them."
         )
     return ending
 
 
+def check_names(paths: Sequence[Path], data: FileName, store: FileName | None) -> None:
+    for path in paths:
+        _ending(path)
+    check_outputs(paths, Inputs(expanded(data), store))
+
+
+def _writer(found: Interplay, path: Path, table: str) -> Writer:
+    if (ending := _ending(path)) == ".csv":
+        return table_writer(lambda: [tidy_table(found, table)], path)
+    markups: dict[str, Callable[[], bytes]] = {
+        ".html": lambda: page.render(interplay_page(found)),
+        ".svg": lambda: interplay_graph.render("graph", found).encode("utf-8", "replace"),
+        ".graphml": lambda: _graphml(found),
+    }
+    return lambda file: file.write(sealed(markups[ending](), "interplay"))
+
+
+def save(found: Interplay, paths: Sequence[Path], table: str) -> None:
+    write_outputs({path: _writer(found, path, table) for path in paths}, Inputs(found.data_file))
+
+
 def write_interplay(found: Interplay, path: str | os.PathLike[str], table: str = "pairs") -> None:
     """Write .html, .svg, .graphml or .csv. CSV holds one table: pairs, predictors, triples or gains."""
-    match check_ending(path):
-        case ".csv":
-            return write_table([tidy_table(found, table)], path)
-        case ".html":
-            content = page.render(interplay_page(found))
-        case ".svg":
-            content = interplay_graph.render("graph", found).encode("utf-8", "replace")
-        case _:
-            content = _graphml(found)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
-    return None
+    save(found, [Path(path)], table)
 
 
 def tidy_table(found: Interplay, table: str) -> pd.DataFrame:
