@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from varimp.core.arrays import Keys
+from varimp.core.arrays import Floats, Keys
 from varimp.core.settings import Options
 from varimp.core.user_code import UserFunction
 from varimp.methods import classic
@@ -40,6 +40,7 @@ from varimp.methods.sampled_shapley import (
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.shapley import SHAPLEY_MAX_PREDICTORS, shapley_scores, shapley_seconds
 from varimp.methods.shapley_options import ShapleyOptions
+from varimp.methods.true_effects import conditional_effects, permutation_effects, total_effects
 
 FromCorrelations = Callable[[Samples], Scores]
 
@@ -55,7 +56,7 @@ class Method:
     summary: str
     score: Callable[[Samples, Any, Keys], Scores]  # samples, options, one random stream for each sample
     seconds: Callable[[Any, int, int], float]  # options, rows, predictors: the cost of one sample
-    truth: FromCorrelations | None  # its value, or a benchmark for it, in a linear population
+    truth: FromCorrelations | None  # its value in a population, where the correlations settle that
     options: type[Options] = Options
     needs_rows: bool = False
     has_errors: bool = False
@@ -63,6 +64,8 @@ class Method:
     code: UserFunction | None = None  # for a user's own method or learner
     honours: frozenset[Feature] = frozenset()  # it is not defined for data with any other feature
     adapt: Callable[["Method", Any, int, FindCode], "Method"] | None = None
+    true_effects: Callable[[Samples, Floats], Scores] | None = None  # in place of `truth`, for one on rows
+    truth_has_errors: bool = False
 
     def given(self, options: Options, predictors: int, find: FindCode = find_in_working_folder) -> "Method":
         """The record as it holds for these options and this many players. May raise SettingError."""
@@ -114,7 +117,9 @@ def _sampled_truth(error: float, samples: Samples) -> Scores:
 def _adapt_shapley(method: Method, options: ShapleyOptions, predictors: int, find: FindCode) -> Method:
     if options.is_exact(predictors):
         return replace(method, max_predictors=SHAPLEY_MAX_PREDICTORS)
-    return replace(method, truth=partial(_sampled_truth, options.error), has_errors=True)
+    return replace(
+        method, truth=partial(_sampled_truth, options.error), has_errors=True, truth_has_errors=True
+    )
 
 
 def _score_permutation(samples: Samples, options: LearnerOptions, streams: Keys) -> Scores:
@@ -139,8 +144,8 @@ def _adapt_permutation(method: Method, options: LearnerOptions, predictors: int,
     )
 
 
-def _linear_shapley(samples: Samples) -> Scores:
-    return _score_shapley(samples, ShapleyOptions(), np.zeros((len(samples), 2), np.uint64))
+def _shapley_effects(normal: Samples, measured: Floats) -> Scores:
+    return _score_shapley(normal, ShapleyOptions(), np.zeros((len(normal), 2), np.uint64))
 
 
 def _adapt_refit(method: Method, options: RefitOptions, predictors: int, find: FindCode) -> Method:
@@ -153,10 +158,15 @@ def _adapt_refit(method: Method, options: RefitOptions, predictors: int, find: F
     return replace(method, score=partial(score, learner=learner), code=learner.code, honours=honours)
 
 
-def _doubled(scores: FromCorrelations, samples: Samples) -> Scores:
-    """Shuffling a term of the true linear function adds twice the variance that the shuffle frees."""
-    found = scores(samples)
-    return replace(found, importance=2 * found.importance)
+def _adapt_forest_shapley(method: Method, options: RefitOptions, predictors: int, find: FindCode) -> Method:
+    sampled = not ShapleyOptions().is_exact(predictors)
+    return replace(_adapt_refit(method, options, predictors, find), truth_has_errors=sampled)
+
+
+def _adapt_conditional(
+    method: Method, options: ConditionalForestOptions, predictors: int, find: FindCode
+) -> Method:
+    return replace(method, true_effects=partial(conditional_effects, options.threshold))
 
 
 METHODS: dict[str, Method] = {
@@ -198,8 +208,9 @@ METHODS: dict[str, Method] = {
         "Breiman's out-of-bag permutation importance in a random forest.",
         _score_permutation,
         _permutation_seconds,
-        partial(_doubled, classic.squared_beta_scores),
+        None,
         LearnerOptions,
+        true_effects=permutation_effects,
         adapt=_adapt_permutation,
         needs_rows=True,
         has_errors=True,
@@ -209,8 +220,9 @@ METHODS: dict[str, Method] = {
         "Strobl's conditional permutation importance in a random forest.",
         forest_conditional_scores,
         forest_conditional_seconds,
-        partial(_doubled, classic.drop_one_scores),
+        None,
         ConditionalForestOptions,
+        adapt=_adapt_conditional,
         needs_rows=True,
         has_errors=True,
         honours=WITH_ROWS,
@@ -219,9 +231,10 @@ METHODS: dict[str, Method] = {
         "The Shapley value of the out-of-bag R² of a forest that is refitted on each subset.",
         forest_shapley_scores,
         forest_shapley_seconds,
-        _linear_shapley,
+        None,
         ForestShapleyOptions,
-        adapt=_adapt_refit,
+        true_effects=_shapley_effects,
+        adapt=_adapt_forest_shapley,
         needs_rows=True,
         has_errors=True,
         max_predictors=FOREST_SHAPLEY_MAX_PREDICTORS,
@@ -231,8 +244,9 @@ METHODS: dict[str, Method] = {
         "The loss in out-of-bag R² when a forest is refitted without the predictor.",
         forest_drop_one_scores,
         forest_drop_one_seconds,
-        classic.drop_one_scores,
+        None,
         ForestDropOneOptions,
+        true_effects=total_effects,
         adapt=_adapt_refit,
         needs_rows=True,
         has_errors=True,

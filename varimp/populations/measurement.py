@@ -60,6 +60,11 @@ class Measurement(Settings):
                 name,
             )
 
+    def with_errors_alone(self, drawn: Populations) -> Populations:
+        """The normal variables behind the margins."""
+        errors = Measurement(reliability=self.reliability, outcome_reliability=self.outcome_reliability)
+        return errors.apply(drawn, None)
+
     def apply(self, drawn: Populations, nonlinear: Nonlinear | None) -> Populations:
         """The exact correlations of the measured variables."""
         predictors = drawn.validities.shape[1]

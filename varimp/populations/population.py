@@ -57,6 +57,15 @@ class Population(Settings):
         return not self.nonlinear and (not self.measurement or self.measurement.is_normal)
 
     @property
+    def keeps_effects(self) -> bool:
+        """Whether the outcome stays linear in normal predictors that can be told from their measures.
+
+        A skewed predictor loses nothing, but a rated one does, and so does any margin of the outcome.
+        """
+        each = self.measurement
+        return not each or not (each.points or each.outcome_points or each.outcome_skew)
+
+    @property
     def _share(self) -> float:
         return self.nonlinear.share if self.nonlinear else 0.0
 

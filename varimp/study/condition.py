@@ -104,16 +104,24 @@ class Condition:
         if self.table:
             self.table.load()
 
-    def has_truth(self, chosen: ChosenMethod) -> bool:
-        return bool(self.table or chosen.method.truth)
-
     def outputs(self, chosen: ChosenMethod) -> list[str]:
         """The variables in which a method gives one number for each predictor."""
+        method, population = chosen.method, self.population.settings
+        if isinstance(population, TablePopulation):
+            truth, error_free, inexact = True, False, method.truth_has_errors or not method.truth
+        else:
+            effects = method.true_effects is not None and not population.nonlinear
+            truth = method.truth is not None or (effects and population.keeps_effects)
+            # A user's method may correct for errors that the error-free population does not have.
+            known = effects or (method.truth is not None and not chosen.is_users)
+            error_free, inexact = known and self.population.is_measured, method.truth_has_errors
         variables = {
             "importance": True,
-            "standard_error": chosen.method.has_errors,
-            "truth": self.has_truth(chosen),
-            "error_free_truth": chosen.method.truth is not None and self.population.is_measured,
+            "standard_error": method.has_errors,
+            "truth": truth,
+            "error_free_truth": error_free,
+            "truth_error": truth and inexact,
+            "error_free_truth_error": error_free and inexact,
         }
         return [variable for variable, given in variables.items() if given]
 

@@ -14,8 +14,7 @@ from varimp.populations.sample import draw_samples
 from varimp.study.condition import ChosenMethod, Condition
 from varimp.study.table_population import TablePopulation
 from varimp.study.table_samples import draw_from_table, whole_table
-
-_table_truths: dict[str, Floats] = {}  # kept for the process, as a forest on a whole table takes seconds
+from varimp.study.truths import truth_variables
 
 
 @dataclass(frozen=True)
@@ -66,29 +65,6 @@ def draw(condition: Condition, replications: range) -> Draw:
     return Draw(condition, replications, error_free, populations, samples, r2, failures | each.failures)
 
 
-def _truth_in_table(chosen: ChosenMethod, condition: Condition, table: TablePopulation) -> Floats:
-    key = _stream_key(condition, "truth", condition.population.key, chosen.key)
-    if key not in _table_truths:
-        scores = chosen.method.score(table.load().samples(), chosen.options, stage_streams(key, range(1)))
-        _table_truths[key] = np.full_like(scores.importance, np.nan) if scores.failures else scores.importance
-    return _table_truths[key]
-
-
-def _truth(chosen: ChosenMethod, drawn: Draw, populations: Populations) -> Floats:
-    """A method's value in the populations; NaN where it has none."""
-    population = drawn.condition.population.settings
-    if isinstance(population, TablePopulation):
-        return _truth_in_table(chosen, drawn.condition, population)
-    assert chosen.method.truth
-    whole = Samples(populations.correlations, populations.validities, drawn.samples.players)
-    scores = chosen.method.truth(whole)
-    truth = scores.importance.copy()
-    truth[list(scores.failures)] = np.nan
-    if chosen.method.needs_rows and population.nonlinear:
-        truth[:] = np.nan  # the benchmarks for forests hold for linear outcomes alone
-    return truth
-
-
 def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[int, str]]:
     """One method's variables for a batch, and the reason for each replication that failed."""
     condition, method = drawn.condition, chosen.method
@@ -99,12 +75,7 @@ def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[in
     variables = {"importance": scores.importance, "seconds": np.array([seconds])}
     if scores.standard_error is not None:
         variables["standard_error"] = scores.standard_error
-    if condition.has_truth(chosen):
-        variables["truth"] = (
-            _truth(chosen, drawn, drawn.populations) if condition.sample else scores.importance
-        )
-        if condition.population.is_measured:
-            variables["error_free_truth"] = _truth(chosen, drawn, drawn.error_free)
+    variables |= truth_variables(chosen, condition, scores, drawn.populations, drawn.error_free)
     not_finite = np.flatnonzero(~np.isfinite(scores.importance).all(axis=1)).tolist()
     return variables, dict.fromkeys(
         not_finite, "a score is not a finite number"
