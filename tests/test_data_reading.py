@@ -15,7 +15,7 @@ from varimp.data.options import data_options
 from varimp.data.prepare import prepare
 from varimp.data.read import grid, grid_table
 from varimp.data.read.matrix import read_matrix
-from varimp.report.files import write_table
+from varimp.report.files import write_csv
 
 SWISS = pd.read_csv(Path(__file__).parent / "reference" / "swiss.csv")
 CLEAN = SWISS.to_csv(index=False)
@@ -473,7 +473,8 @@ def test_words_that_spell_no_finite_number_are_categories(tmp_path):
 
 
 def test_equal_values_of_different_kinds_are_written_as_they_are(tmp_path):
-    write_table([pd.DataFrame({"value": [1, 1.0, True, None, "=1"], "row": range(5)})], tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open("w") as file:
+        write_csv([pd.DataFrame({"value": [1, 1.0, True, None, "=1"], "row": range(5)})], file)
     assert (tmp_path / "out.csv").read_text().split() == [
         "value,row",
         "1,0",

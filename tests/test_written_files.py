@@ -291,8 +291,9 @@ def test_a_write_that_fails_leaves_the_earlier_output():
     write_outputs({Path("out.csv"): lambda file: file.write(b"whole")})
     before = snapshot(".")
     with pytest.raises(RunError, match=r"out\.csv cannot be written"):
-        write_outputs({Path("out.csv"): half})
+        write_outputs({Path("out.csv"): half, Path("new/out.csv"): half})
     assert snapshot(".") == before
+    assert not Path("new").exists()
 
 
 def test_a_file_that_is_saved_during_the_write_is_kept():

@@ -12,9 +12,9 @@ import click
 from varimp import __version__
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
 from varimp.cli.spelling import with_flags
-from varimp.cli.streams import output_problem, steady_streams
 from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import InputError, RunError
+from varimp.core.standard_output import output_problem, steady_output
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -75,7 +75,7 @@ def main() -> None:
     # A queue system sends SIGTERM at its time limit.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     announce_compiling(True)
-    steady_streams()
+    steady_output()
     try:
         command(prog_name="varimp")
     finally:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
-from varimp.report.guard import FileName, Writer, write_outputs
+from varimp.report.guard import Writer
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _ROWS_AT_ONCE = 50_000
@@ -71,7 +71,3 @@ def table_writer(parts: Callable[[], Iterable[pd.DataFrame]], path: Path) -> Wri
         case ".parquet":
             return lambda file: _write_parquet(iter(parts()), file)
     raise InputError(f"{path}: a table is written as CSV or Parquet. End the name with .csv or .parquet.")
-
-
-def write_table(parts: Iterable[pd.DataFrame], path: FileName) -> None:
-    write_outputs({Path(path): table_writer(list(parts).copy, Path(path))})

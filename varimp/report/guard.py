@@ -143,9 +143,12 @@ def _store_around(target: Path, inputs: Inputs) -> Path | None:
     return None
 
 
+def _nearest_folder(target: Path) -> Path:
+    return next(filter(Path.exists, target.parents), target.parent)
+
+
 def _check_folder(path: Path, target: Path) -> None:
-    folder = next(filter(Path.exists, target.parents), target.parent)
-    if not os.access(folder, os.W_OK):
+    if not os.access(folder := _nearest_folder(target), os.W_OK):
         raise InputError(f"{path} cannot be written: the folder {folder} is read-only. Name another place.")
 
 
@@ -207,8 +210,7 @@ def _write(path: Path, writer: Writer, inputs: Inputs) -> None:
                 writer(file)
             return
         checked = _version(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
+        temporary = _nearest_folder(target) / f".{uuid.uuid4().hex}.partial"
         try:
             with temporary.open("xb") as file:
                 if checked:
@@ -220,6 +222,7 @@ def _write(path: Path, writer: Writer, inputs: Inputs) -> None:
                 _checked(path, inputs, writer)
             if target.exists() and unsealed_kind(target):
                 _set_aside(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)

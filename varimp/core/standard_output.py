@@ -41,7 +41,7 @@ def _steady(stream: TextIO | None) -> TextIO:
     )
 
 
-def steady_streams() -> None:
+def steady_output() -> None:
     """What goes to a file or a pipe is UTF-8, like varimp's files, whatever the system's code page."""
     sys.stdout, sys.stderr = _steady(sys.stdout), _steady(sys.stderr)
 
