@@ -78,3 +78,23 @@ def test_xarray_reads_the_subsets_and_their_values(tmp_path):
     values = xr.open_zarr(tmp_path, group="plan-1/data", consolidated=False)["values"][0]
     assert 2 * len(values) == found.batches
     assert np.isin(values.sel(field="first_held_by.a"), [0, 1]).all()
+
+
+def test_a_store_opens_where_last_digits_differ(tmp_path, fitted, monkeypatch):
+    table = TABLE.assign(y=np.exp(TABLE.y), w=np.arange(1, 61) / 7)
+    options = {"store": tmp_path, "log_target": True, "weights": "w"}
+    found, count = run(table, **options), len(fitted)
+    for name in "log", "sqrt":  # as another processor rounds them
+        exact = getattr(np, name)
+        monkeypatch.setattr(
+            np, name, lambda *given, exact=exact, **named: exact(*given, **named) * (1 + 4e-16)
+        )
+    np.testing.assert_allclose(run(table, **options).all_pairs.strength, found.all_pairs.strength)
+    assert len(fitted) == count
+
+
+def test_a_store_goes_by_the_cells_in_use_and_not_by_their_file(tmp_path, fitted):
+    found, count = run(store=tmp_path / "store"), len(fitted)
+    TABLE.assign(unused=TABLE.a**3).to_parquet(tmp_path / "table.parquet")
+    assert same(found, run(tmp_path / "table.parquet", exclude="unused", store=tmp_path / "store"))
+    assert len(fitted) == count

@@ -148,20 +148,19 @@ def test_extended_study_equals_one_run_at_once_and_rewrites_nothing(whole, tmp_p
     ("override", "words"),
     [
         ("seed=4", "seed: the store was computed with 3"),
-        ("replications=11", "replications: the store holds 12"),
-        ("n=[30]", "factors.n: the store holds the level 60"),
-        ("exclude=[{n: 30, predictors: 5}]", "predictors=5, n=30"),
+        ("n=[30, 70]", "factors.n: the store holds the level 60"),
+        ("exclude=[{n: 30, predictors: 5}] & replications=13", "predictors=5, n=30"),
         ("population.outcome.r2=0.6", "population.outcome.r2: the store was computed with 0.5"),
         ("population.correlations.eta=2", "eta: the store was computed with the default"),
         ("methods.forest_permutation.trees=11", "methods.forest_permutation.trees"),
-        ("methods={shapley: {}}", "holds the method 'relative_weights'"),
+        ("methods=[shapley, car]", "holds the method 'relative_weights'"),
     ],
 )
 def test_any_other_change_is_refused_with_its_key(whole, override, words):
     store = whole.encoding["source"]
     before = snapshot(store)
     with pytest.raises(varimp.InputError, match="--store") as refusal:
-        run(SMALL, store, overrides=[override])
+        run(SMALL, store, overrides=override.split(" & "))
     assert words in str(refusal.value)
     assert snapshot(store) == before
 
@@ -176,7 +175,7 @@ def test_a_folder_that_holds_something_else_is_left_untouched(tmp_path, content)
 
 
 def test_a_store_of_a_later_format_is_refused(tmp_path):
-    (tmp_path / "zarr.json").write_text('{"attributes": {"varimp_format": 2}}')
+    (tmp_path / "zarr.json").write_text('{"attributes": {"varimp_format": 3}}')
     with pytest.raises(varimp.InputError, match="Upgrade"):
         varimp.open_results(tmp_path)
 
@@ -229,7 +228,7 @@ def test_failed_draws_are_recorded_counted_and_not_redrawn(folder):
 
 def test_xarray_opens_the_store_without_varimp(whole):
     tree = xr.open_datatree(whole.encoding["source"], engine="zarr", consolidated=False)
-    assert tree.attrs["varimp_format"] == 1
+    assert tree.attrs["varimp_format"] == 2
     assert json.loads(tree["plan-1"].attrs["design"]["text"]) == SMALL
     values = tree["plan-1/segment-1"]["values"].sel(condition=0, field="shapley.importance.x2")
     np.testing.assert_array_equal(

@@ -25,7 +25,7 @@ print("\nThe top predictor's share")
 print(
     top_share.to_dataframe("share")
     .reset_index()
-    .pivot(index=factors, columns="method", values="share")
+    .pivot(index=factors, columns="method_name", values="share")
     .round(3)
 )
 

@@ -7,6 +7,7 @@ independent of each other, and so are a unit's replications. Hence
     Var θ = Σ over units of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,7 +29,9 @@ By = str | Sequence[str] | None
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
-    return [name for name in results.attrs.get("factors", []) if name in results.coords]
+    names = results.attrs.get("factors", [])
+    listed = json.loads(names) if isinstance(names, str) else names  # as a netCDF file holds them
+    return [name for name in listed if name in results.coords]
 
 
 def as_names(by: By) -> list[str]:

@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from varimp.runtime.catalog import holds_results, plans_of
 from varimp.runtime.store import Store
 from varimp.study.parts import divided
-from varimp.study.plan import without
+from varimp.study.plan import without_retired
 from varimp.study.planner import next_plan
 from varimp.study.study import Study
 
@@ -32,18 +34,18 @@ def store_of(study: Study, store: StoreInput) -> Store:
 
 
 def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
-    plans = store.plans()
-    if plan := next_plan(study, plans, store.only_failed):
-        plans = without([*plans, plan], plan.retired)
+    plans = plans_of(store.ledger.entries())
+    if plan := next_plan(study, plans, partial(holds_results, store)):
+        plans = without_retired([*plans, plan])
     segments = [segment for plan in plans for segment in plan.segments]
     stored = {segment.path: store.stored(segment) for segment in segments}
-    pending, part_seconds = 0, [0.0] * parts
-    for number, _, segment, chunk in divided(plans, parts):
+    jobs, pending, part_seconds = 0, 0, [0.0] * parts
+    for number, _, segment, chunk in divided(plans, study.design, parts):
+        jobs += 1
         if chunk not in stored[segment.path]:
             pending += 1
             part_seconds[number - 1] += segment.job_seconds(chunk)
-    jobs = sum(segment.jobs for segment in segments)
-    files = 1 + len(plans) + _FILES_PER_SEGMENT * len(segments) + jobs
+    files = 1 + len(plans) + sum(_FILES_PER_SEGMENT + segment.jobs for segment in segments)
     block = max(segment.bytes / segment.jobs for segment in segments)
     memory = (
         _PROCESS_BYTES + _COPIES_OF_A_BLOCK * block + max(condition.bytes() for condition in study.conditions)

@@ -1,6 +1,5 @@
 """The game that a caller chose, on a table and on resamples of its rows."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 from varimp.api.explain_methods import Choice, choose
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError, suggest
-from varimp.core.keys import digest
 from varimp.core.text import counted
 from varimp.data.dataset import Dataset
+from varimp.data.fingerprint import fingerprint
 from varimp.data.validity import are_valid
 from varimp.games.game import Game
 from varimp.methods.learner import Learner, find_learner
@@ -22,6 +21,8 @@ from varimp.methods.refit_options import RefitOptions
 
 GAMES = ("forest", "raw_forest", "linear")
 MAX_PREDICTORS = 60
+
+_DEFINITION = 1  # raise it in a release that gives other fits for the same data and options
 
 
 def choose_game(game: object, given: Mapping[str, object]) -> Choice:
@@ -103,11 +104,11 @@ class DataGame:
 
     def identity(self) -> dict[str, Any]:
         """All that a subset's value depends on, besides its stream."""
-        dataset, content = self.dataset, hashlib.blake2b(digest_size=8)
-        cases = dataset.cases
-        for array in (dataset.joint,) if cases is None else (cases.values, cases.weights, cases.respondents):
-            content.update(b"none" if array is None else np.ascontiguousarray(array).tobytes())
-        identity: dict[str, Any] = {"data": digest(content.hexdigest(), dataset.players), "game": self.name}
+        identity: dict[str, Any] = {
+            "data": fingerprint(self.dataset),
+            "game": self.name,
+            "definition": _DEFINITION,
+        }
         if self.options is not None:
             identity |= self.options.model_dump(exclude={"learner_options", "fits"})
         if self.learner is not None:

@@ -18,7 +18,7 @@ from varimp.runtime.view import open_view
 from varimp.study.builder import ConditionBuilder
 from varimp.study.condition import Condition
 from varimp.study.design import Design, Label, describe, predictor_names
-from varimp.study.extension import check_extends
+from varimp.study.extension import check_asks_for, check_same_meaning, names_code
 from varimp.study.outline import Outline
 from varimp.study.replications import draw, score
 from varimp.study.study import StudyInput, load_study
@@ -74,21 +74,16 @@ class Replay:
         return f"{self.title}\n{self.importance}"
 
 
-def _names_code(settings: Any) -> bool:
-    """Whether stored settings name a user's code. They then carry its fingerprint."""
-    return isinstance(settings, dict) and ("source" in settings or any(map(_names_code, settings.values())))
-
-
 def _from_store(design: Design, number: int) -> tuple[Condition, list[str]]:
     """The condition with its built-in methods, and their labels."""
     keys = design.conditions[number]
-    if _names_code(design.settings[keys.population]):
+    if names_code(design.settings[keys.population]):
         raise InputError(
             "this population comes from the study's own code or data, which a store never runs or opens. "
             "Name the study file with --study."
         )
     methods = {label: design.settings[key] for label, key in zip(design.methods, keys.methods, strict=True)}
-    methods = {label: settings for label, settings in methods.items() if not _names_code(settings)}
+    methods = {label: settings for label, settings in methods.items() if not names_code(settings)}
     population, sample = design.settings[keys.population], design.settings[keys.sample]
     outline = Outline.model_construct(seed=design.seed, population=population, sample=sample, methods=methods)
     return ConditionBuilder(outline, folder=None).condition({}), list(methods)
@@ -118,7 +113,10 @@ def replay(
         chosen, labels = _from_store(design, condition)
     else:
         loaded = load_study(study, design.overrides)
-        check_extends(loaded, design)
+        check_same_meaning(loaded, design)
+        check_asks_for(
+            loaded, design, set(map(design.conditions[condition].cell, range(len(design.methods))))
+        )
         chosen, labels = Workbook(loaded).condition(design.conditions[condition]), design.methods
     drawn = draw(chosen, range(replication, replication + 1))
     if drawn.error_free.failures:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 import xarray as xr
 
@@ -10,26 +11,45 @@ from varimp.api.progress import note, progress_bar
 from varimp.api.sweep import refine_sweep
 from varimp.core.errors import RunError
 from varimp.core.text import counted
-from varimp.runtime.catalog import Catalog
+from varimp.runtime.catalog import Catalog, holds_results, plans_of
 from varimp.runtime.cluster import ClientInput, Where
+from varimp.runtime.ledger import Content, Entry
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
+from varimp.study.extension import check_asks_for
 from varimp.study.parts import Part, divided
-from varimp.study.plan import plan_path
 from varimp.study.planner import next_plan
 from varimp.study.study import Study, StudyInput, load_study
 from varimp.study.workbook import Workbook
 
 
 def _join(study: Study, store: Store) -> Catalog:
-    """Create or extend the store. Whoever loses the race for a plan's number starts from the winner's."""
-    while plan := next_plan(study, plans := store.plans(), store.only_failed):
-        store.publish(plan_path(len(plans) + 1), plan.to_json())
+    """Create or extend the store, and rebuild whatever follows from its plans."""
+
+    def addition(entries: list[Entry]) -> Content | None:
+        plan = next_plan(study, plans_of(entries), partial(holds_results, store))
+        return plan.to_json() if plan else None
+
+    plans = plans_of(store.ledger.join(addition))
     for plan in plans:
         for segment in plan.segments:
             store.prepare(segment, plan.field_names(segment))
-    return Catalog(store, plans)
+    return Catalog(store, plans, study.design)
+
+
+def _note_what_else_is_held(catalog: Catalog) -> None:
+    if not catalog.is_whole:
+        latest = catalog.plans[-1].design
+        held = f"{latest.size} of {counted(len(latest.methods), 'method')}"
+        note(
+            f"The store keeps more than this study asks for: {held}. "
+            "Its report and its exported tables cover all of that."
+        )
+    elif (
+        most := max(each.first + each.replications for each in catalog.segments)
+    ) > catalog.design.replications:
+        note(f"The store keeps up to {most:,} replications, and shows the rest when a study asks for them.")
 
 
 def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, progress: bool) -> Catalog:
@@ -38,14 +58,25 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
     store, plans = catalog.store, catalog.plans
     own = [
         (plan, segment, chunk)
-        for number, plan, segment, chunk in divided(plans, part.count)
+        for number, plan, segment, chunk in divided(plans, study.design, part.count)
         if number == part.number
     ]
-    if damaged := catalog.verify({(segment.path, chunk) for _, segment, chunk in own}):
-        say(f"{counted(damaged, 'damaged chunk')} will be computed again.")
+    damaged = catalog.verify({(segment.path, chunk) for _, segment, chunk in own})
+    if damaged:
+        say(f"{counted(len(damaged), 'damaged chunk')} will be computed again.")
     pending = [
         (plan, segment, chunk) for plan, segment, chunk in own if chunk not in catalog.stored[segment.path]
     ]
+    if not catalog.is_whole:  # a job that is still to do needs the settings of all that it holds
+        rows = {(segment.path, row) for _, segment, (row, _) in pending}
+        shared = {
+            cell
+            for plan in plans
+            for segment in plan.segments
+            for cell, place, _ in plan.cells(segment)
+            if (segment.path, place // segment.chunk[0]) in rows
+        }
+        check_asks_for(study, plans[-1].design, shared)
     say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
     if not pending:
         return catalog
@@ -53,7 +84,7 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
     jobs = (
         Job(
             store.location,
-            segment.path,
+            segment.layout,
             chunk,
             workbook.work(plan, segment, chunk),
             segment.job_seconds(chunk),
@@ -65,8 +96,9 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
         where.connect(len(pending)) as connection,
         progress_bar(seconds, progress) as advance,
     ):
-        problems = run_jobs(connection, jobs, advance)
-    catalog = Catalog(store, plans)
+        problems = run_jobs(connection, jobs, advance, catalog.confirm)
+    catalog = Catalog(store, plans, study.design)
+    catalog.verify(damaged)  # they may have stayed in place
     if left := sum(chunk not in catalog.stored[segment.path] for _, segment, chunk in pending):
         causes = "; ".join(problems[:3]) or "the workers wrote to a store that this process does not see"
         raise RunError(
@@ -82,6 +114,8 @@ def compute(study: Study, store: Store, where: Where, part: Part | None, progres
     catalog = _join(study, store)
     if progress and len(versions := catalog.versions()) > 1:
         note(f"Last digits may differ, as this store has met several versions: {'; '.join(versions)}.")
+    if progress:
+        _note_what_else_is_held(catalog)
     catalog = _compute_pending(study, catalog, where, part or Part(1, 1), progress)
     if part is None:
         refine_sweep(study, catalog)

@@ -1,5 +1,6 @@
 """Refines a finished sweep's crossings, and keeps them in its store."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -7,10 +8,10 @@ import numpy as np
 from varimp.analysis.crossings import Line, trace_orders
 from varimp.core.arrays import Floats
 from varimp.runtime.catalog import Catalog
+from varimp.runtime.store import DamagedChunk
 from varimp.runtime.view import open_view
 from varimp.study.design import Label
 from varimp.study.factors import Combination, Level
-from varimp.study.plan import sweep_path
 from varimp.study.replications import draw, score
 from varimp.study.study import Study
 
@@ -41,14 +42,16 @@ def _trace_line(study: Study, levels: dict[str, Label], members: list[int], stor
 
 def refine_sweep(study: Study, catalog: Catalog) -> None:
     """Only exact scores have crossings: with anything random, each level is another draw."""
-    design, path = study.design, sweep_path(len(catalog.plans))
+    design = study.design
     exact = design.swept and all(condition.is_exact for condition in study.conditions)
-    if not exact or catalog.store.document(path):
-        return
+    with suppress(DamagedChunk):
+        if not exact or catalog.sweep is not None:
+            return
+    catalog.sweep = None
     members: dict[tuple[tuple[str, Label], ...], list[int]] = {}
     for condition in range(len(design.conditions)):
         others = tuple(item for item in design.levels(condition).items() if item[0] != design.swept)
         members.setdefault(others, []).append(condition)
     stored = open_view(catalog)["importance"].values[:, :, 0]
     lines = [_trace_line(study, dict(others), line, stored) for others, line in members.items()]
-    catalog.store.publish(path, {"lines": lines})
+    catalog.keep_sweep(lines)

@@ -106,14 +106,16 @@ def status(store: str, verify: bool) -> None:
     from varimp.runtime.store import Store
 
     catalog = Catalog(Store(store))
-    damaged = catalog.verify() if verify else 0
+    damaged = len(catalog.verify()) if verify else 0
     print_status(catalog)
     print_failures(catalog)
     if damaged:
-        click.echo(f"{counted(damaged, 'damaged chunk')} set aside. Run the study again to recompute.")
+        click.echo(
+            f"{counted(damaged, 'damaged chunk')} counted as pending. Run the study to mend the store."
+        )
         sys.exit(1)
     if verify:
-        click.echo("Every stored chunk passes its checksum.")
+        click.echo("Every stored chunk passes its checksum, and every plan is sound.")
 
 
 @click.command()

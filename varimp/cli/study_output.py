@@ -129,7 +129,9 @@ def print_failures(catalog: Catalog) -> bool:
     examples: dict[tuple[int, str], str] = {}
     for method, condition, reason, replications in catalog.failures():
         counts[method, reason] += len(replications)
-        examples.setdefault((method, reason), f"condition {condition}, replication {replications[0]}")
+        examples.setdefault(
+            (method, reason), f"condition {catalog.numbers[condition]}, replication {replications[0]}"
+        )
     for (method, reason), count in counts.most_common(_MOST_REASONS):
         label = catalog.design.methods[method]
         print_text(

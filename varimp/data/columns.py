@@ -23,6 +23,7 @@ class Column:
     name: str
     values: Numbers  # numbers, or each row's place among the levels; NaN where missing
     levels: tuple[str, ...] | None = None  # in order of first appearance, which no spelling changes
+    as_read: Numbers | None = None  # where the values are computed from these, as logarithms are
 
     @cached_property
     def _least(self) -> float:

@@ -210,7 +210,7 @@ class _Preparation:
             "which has no log. Use " + option("missing_codes") + ", or drop " + option("log_target") + ".",
             "log_target",
         )
-        return Column(target.name, np.log(target.floats))
+        return Column(target.name, np.log(target.floats), as_read=target.values)
 
     def _weights(self) -> Column | None:
         if self.options.weights is None:

@@ -4,9 +4,9 @@ Each plan adds, for each game, one segment with the next draws of its series. A 
 subsets' values, then for each player the first of those subsets that holds it.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -19,14 +19,20 @@ from varimp.core.text import counted
 from varimp.games.game import Game, Series, fit_streams, play
 from varimp.runtime.cluster import Connection
 from varimp.runtime.job import Job
+from varimp.runtime.ledger import Content, Entry
 from varimp.runtime.loop import run_jobs
 from varimp.runtime.store import DamagedChunk, Store
-from varimp.study.plan import Block, Chunk, Field, Segment, plan_path
+from varimp.study.plan import STAMP, Block, Chunk, Field, Segment, plan_path
 
 JOBS_WANTED = 48
 
 _JOB_SECONDS = 0.25, 10.0
 _MOST_DRAWS_IN_A_JOB = 5000
+_DRAWS_FITTED_AGAIN = 16
+_IN_WORDS = {
+    "data": "other data: other rows, columns or data options",
+    "definition": "another release of varimp, which defines them otherwise",
+}
 
 
 @dataclass(frozen=True)
@@ -54,17 +60,22 @@ class _Part:
         rows = (row for row, (series, draw) in enumerate(self.draws()) if draw < counts[series])
         return [(0, column) for column, _ in groupby(row // size for row in rows)]
 
-    def jobs(self, store: Store, chunks: Sequence[Chunk]) -> Iterator[Job]:
+    def inputs(self) -> tuple[Flags, Keys]:
+        """Each row's subsets and streams."""
         subsets = np.concatenate([series.subsets(span.stop)[span.start :] for series, span in self.spans])
-        streams = np.concatenate([fit_streams(series, span) for series, span in self.spans])
+        return subsets, np.concatenate([fit_streams(series, span) for series, span in self.spans])
+
+    def jobs(self, store: Store, chunks: Sequence[Chunk]) -> Iterator[Job]:
+        subsets, streams = self.inputs()
         for chunk in chunks:
             rows = self.segment.region(chunk)[1]
-            work = partial(_fit, self.request.game, subsets[rows], streams[rows])
-            yield Job(store.location, self.segment.path, chunk, work, self.segment.job_seconds(chunk))
+            work = partial(_fit, self.request.game, subsets[rows], streams[rows], self.segment.shape[2])
+            yield Job(store.location, self.segment.layout, chunk, work, self.segment.job_seconds(chunk))
 
 
-def _fit(game: Game, subsets: Flags, streams: Keys) -> Block:
-    return Block(np.hstack([play(game, subsets, streams), subsets.argmax(axis=1)])[None], [])
+def _fit(game: Game, subsets: Flags, streams: Keys, fields: int) -> Block:
+    found = np.hstack([play(game, subsets, streams), subsets.argmax(axis=1)])
+    return Block(np.pad(found, [(0, 0), (0, fields - found.shape[1])])[None], [])  # with room for a stamp
 
 
 @dataclass(frozen=True)
@@ -74,18 +85,27 @@ class StoredFits:
     names: Sequence[str]  # of the players
     connect: Callable[[], Connection]  # called only where there is work
     progress: Callable[[float], AbstractContextManager[Callable[[float], None]]]
+    _compared: set[tuple[str, ...]] = field(
+        default_factory=set
+    )  # games whose fits of format 1 came out again
 
     def values(self, requests: Sequence[Request]) -> list[list[Floats]]:
         """By request and series: (draw, subset). What the store lacks is computed first."""
-        parts = self._join(requests)
+        entries = self.store.ledger.join(partial(self._addition, requests))
+        parts = self._parts(requests, entries)
+        for part in parts:
+            self.store.prepare(part.segment, self._field_names(part.segment))
         blocks = [self._read(part) for part in parts]
         pending = [
             [chunk for chunk in part.needed() if chunk not in own]
             for part, own in zip(parts, blocks, strict=True)
         ]
         if any(pending):
+            confirm = partial(self.store.ledger.confirm, len(entries), entries[-1].checksum)
             blocks = self._compute(
-                [(part, chunks) for part, chunks in zip(parts, pending, strict=True) if chunks], parts
+                [(part, chunks) for part, chunks in zip(parts, pending, strict=True) if chunks],
+                parts,
+                confirm,
             )
         found = {
             each.name: {series: np.empty((count, series.width)) for series, count in each.counts.items()}
@@ -99,13 +119,13 @@ class StoredFits:
         return [list(by_series.values()) for by_series in found.values()]
 
     def _compute(
-        self, pending: list[tuple[_Part, list[Chunk]]], parts: list[_Part]
+        self, pending: list[tuple[_Part, list[Chunk]]], parts: list[_Part], confirm: Callable[[], None]
     ) -> list[dict[Chunk, Floats]]:
         jobs = (job for part, chunks in pending for job in part.jobs(self.store, chunks))
         seconds = sum(part.segment.job_seconds(chunk) for part, chunks in pending for chunk in chunks)
         connection = self.connect()
         with self.progress(seconds) as advance:
-            problems = run_jobs(connection, jobs, advance)
+            problems = run_jobs(connection, jobs, advance, confirm)
         blocks = [self._read(part) for part in parts]
         if left := sum(len(part.needed()) - len(own) for part, own in zip(parts, blocks, strict=True)):
             causes = "; ".join(problems[:3]) or "the workers wrote to a store that this process does not see"
@@ -115,54 +135,78 @@ class StoredFits:
             )
         return blocks
 
-    def _read(self, part: _Part) -> dict[Chunk, Floats]:
-        """The needed chunks that are stored. A damaged one counts as absent, and so is written anew."""
+    def _read(self, part: _Part, chunks: Iterable[Chunk] | None = None) -> dict[Chunk, Floats]:
+        """Those of the needed chunks that are stored. A damaged one counts as absent, and is written anew."""
         blocks = {}
-        for chunk in self.store.stored(part.segment).intersection(part.needed()):
+        for chunk in self.store.stored(part.segment).intersection(chunks or part.needed()):
             with suppress(DamagedChunk):
                 blocks[chunk] = self.store.read(part.segment, chunk)
         return blocks
 
-    def _join(self, requests: Sequence[Request]) -> list[_Part]:
-        """Create or extend the store. Whoever loses the race for a plan's number starts from the winner's."""
-        while added := _additions(requests, plans := self._plans()):
-            self.store.publish(plan_path(len(plans) + 1), {"identity": self.identity, "segments": added})
+    def _addition(self, requests: Sequence[Request], entries: list[Entry]) -> Content | None:
+        if entries:
+            self._check_identity(entries[-1])
+            self._check_fits_of_format_1(requests, entries)
+        added = _additions(requests, [entry.content for entry in entries])
+        return {"identity": self.identity, "segments": added} if added else None
+
+    def _refusal(self, difference: str) -> InputError:
+        return InputError(
+            f"{self.store.name}: its fits were made with {difference}. Name another store, "
+            "or go back to what it was made with."
+        )
+
+    def _check_identity(self, latest: Entry) -> None:
+        held = latest.content["identity"]
+        keys = {**self.identity, **held} if latest.is_checked else held.keys() - {"data"}
+        for key in keys:
+            if (stored := held.get(key)) != (asked := self.identity.get(key)):
+                raise self._refusal(_IN_WORDS.get(key, f"{key} = {stored}, not {asked}"))
+
+    def _check_fits_of_format_1(self, requests: Sequence[Request], entries: list[Entry]) -> None:
+        """Its plans know the data only by computed numbers, and no definition. So some fits are repeated."""
+        if (names := tuple(request.name for request in requests)) in self._compared:
+            return
+        for part in self._parts(requests, entries):
+            if part.segment.plan is None and (blocks := self._read(part, part.segment.chunks())):
+                stored = np.concatenate([blocks[chunk][0] for chunk in sorted(blocks)])
+                rows = np.concatenate([part.segment.region(chunk)[1] for chunk in sorted(blocks)])
+                some = np.unique(np.linspace(0, len(rows) - 1, _DRAWS_FITTED_AGAIN).astype(int))
+                subsets, streams = part.inputs()
+                again = _fit(part.request.game, subsets[rows[some]], streams[rows[some]], stored.shape[1])
+                if not np.allclose(again.values[0], stored[some], rtol=0, atol=1e-9):
+                    raise self._refusal("other data or data options, or an earlier varimp's definitions")
+                self._compared.add(names)
+                return
+
+    def _parts(self, requests: Sequence[Request], entries: list[Entry]) -> list[_Part]:
         by_name = {request.name: request for request in requests}
         return [
-            self._prepared(by_name[entry["game"]], f"{plan_path(number)}/{entry['game']}", entry)
-            for number, plan in enumerate(plans, 1)
-            for entry in plan["segments"]
-            if entry["game"] in by_name
+            self._part(by_name[added["game"]], f"{plan_path(number)}/{added['game']}", added, entry.stamp)
+            for number, entry in enumerate(entries, 1)
+            for added in entry.content["segments"]
+            if added["game"] in by_name
         ]
 
-    def _plans(self) -> list[dict[str, Any]]:
-        plans = self.store.plan_documents()
-        held = plans[0]["identity"] if plans else self.identity
-        for key in {**self.identity, **held}:
-            if (stored := held.get(key)) != (asked := self.identity.get(key)):
-                difference = (
-                    "other data: other rows, columns or data options"
-                    if key == "data"
-                    else f"{key} = {stored}, not {asked}"
-                )
-                raise InputError(
-                    f"{self.store.name}: its fits were made with {difference}. Name another store, "
-                    "or go back to what it was made with."
-                )
-        return plans
-
-    def _prepared(self, request: Request, path: str, entry: Mapping[str, Any]) -> _Part:
+    def _part(self, request: Request, path: str, added: Mapping[str, Any], plan: str | None) -> _Part:
         by_name = {series.name: series for series in request.counts}
-        spans = [(by_name[name], range(*ends)) for name, ends in entry["draws"].items()]
+        if not added["draws"].keys() <= by_name.keys():
+            raise self._refusal(_IN_WORDS["data"])
+        spans = [(by_name[name], range(*ends)) for name, ends in added["draws"].items()]
         width, draws = spans[0][0].width, sum(len(span) for _, span in spans)
         fields = [Field(None, "value", width), Field(None, "first_held_by", len(self.names))]
-        segment = Segment(path, [0], [], 0, draws, [1, entry["chunk"]], fields, width * request.game.seconds)
-        labels = [
-            *(f"value.{place}" for place in range(width)),
+        fields += [STAMP] if plan else []
+        seconds = width * request.game.seconds
+        return _Part(
+            request, Segment(path, [0], [], 0, draws, [1, added["chunk"]], fields, seconds, plan), spans
+        )
+
+    def _field_names(self, segment: Segment) -> list[str]:
+        return [
+            *(f"value.{place}" for place in range(segment.fields[0].width)),
             *(f"first_held_by.{name}" for name in self.names),
+            *(each.variable for each in segment.fields[2:]),
         ]
-        self.store.prepare(segment, labels)
-        return _Part(request, segment, spans)
 
 
 def _additions(requests: Sequence[Request], plans: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

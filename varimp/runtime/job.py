@@ -10,9 +10,9 @@ from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
 from varimp.core.elsewhere import call_elsewhere
-from varimp.runtime.saving import compute_and_save, patiently
+from varimp.runtime.saving import compute_and_save
 from varimp.runtime.store import Store
-from varimp.study.plan import Block, Chunk
+from varimp.study.plan import Block, Chunk, Layout
 
 _MOST_THREADS = 4  # beyond this, the Python between kernels would queue for the GIL
 
@@ -49,20 +49,17 @@ class Job:
     """Computes one block and stores it. Running it twice does no harm."""
 
     store: str
-    segment: str
+    segment: Layout
     chunk: Chunk
     work: Callable[[], Block]
     seconds: float
 
     def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
-        store = Store(self.store)
-        if patiently(partial(store.document, self.segment), store) is None:
-            return f"it does not see the store {self.store}"
-        task = partial(compute_and_save, self.work, store, self.segment, self.chunk)
+        task = partial(compute_and_save, self.work, Store(self.store), self.segment, self.chunk)
         if get_worker().state.nthreads > _MOST_THREADS:
-            call_elsewhere(task)
+            saved = call_elsewhere(task)
         else:
             with _serial_algebra():
-                task()
-        return None
+                saved = task()
+        return None if saved else f"it does not see the store {self.store}"

@@ -3,6 +3,7 @@
 That keyword names a way to match labels, so plain xarray would silently return every method.
 """
 
+import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -20,6 +21,10 @@ def _guarded(item: Item) -> Item:
     if isinstance(item, xr.DataArray | xr.Dataset):
         item.__class__ = ResultArray if isinstance(item, xr.DataArray) else Results
     return item
+
+
+def _needs_text(value: object) -> bool:
+    return isinstance(value, list) or (isinstance(value, int) and value >= 2**31)
 
 
 def _refusal(selector: str, wanted: object) -> InputError:
@@ -61,3 +66,8 @@ class ResultArray(_RefusesMethod, xr.DataArray):  # type: ignore[no-untyped-call
 
 class Results(_RefusesMethod, xr.Dataset):  # type: ignore[no-untyped-call]
     __slots__ = ()
+
+    def to_netcdf(self, *arguments: Any, **named: Any) -> Any:
+        """Classic netCDF holds neither lists of text nor long integers, so those attributes become JSON."""
+        texts = {name: json.dumps(value) for name, value in self.attrs.items() if _needs_text(value)}
+        return xr.Dataset.to_netcdf(self.assign_attrs(texts), *arguments, **named)

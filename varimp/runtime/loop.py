@@ -69,11 +69,18 @@ class _Workers:
 
 
 class _Loop:
-    def __init__(self, connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        jobs: Iterable[Job],
+        advance: Callable[[float], None],
+        confirm: Callable[[], None],
+    ) -> None:
+        self._confirm = confirm
         self._connection, self._waiting, self._advance = connection, iter(jobs), advance
         self._workers = _Workers(connection)
         self._again: deque[Job] = deque()
-        self._blamed: Counter[tuple[str, object]] = Counter()
+        self._blamed: Counter[object] = Counter()
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
         self._errors_in_a_row = 0
         self.running: dict[Future[Any], Job] = {}
@@ -110,6 +117,7 @@ class _Loop:
             self.problems[reason_of(error)] = None
         else:
             if unfit:
+                self._confirm()  # no worker is to blame for a store that has gone
                 self._workers.refuse(*unfit)
                 self._again.append(job)
             else:
@@ -130,12 +138,18 @@ class _Loop:
             future.release()
 
 
-def run_jobs(connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None]) -> list[str]:
-    """Run the jobs, and return why some stay pending. `advance` gets each one's estimated seconds."""
-    loop = _Loop(connection, jobs, advance)
+def run_jobs(
+    connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None], confirm: Callable[[], None]
+) -> list[str]:
+    """Run the jobs, and return why some stay pending.
+
+    `advance` gets each one's estimated seconds. `confirm` raises if the store is no longer the jobs' own.
+    """
+    loop = _Loop(connection, jobs, advance, confirm)
     try:
         loop.run()
     finally:
         for future in loop.running:
             future.release()
+    confirm()
     return list(loop.problems)

@@ -1,24 +1,26 @@
-"""Where a store's objects lie: in a folder, or under a prefix on S3."""
+"""Where a store's objects lie: in a folder, or in a zip file for reading."""
 
-import atexit
 import os
-import time
+import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import NoReturn
 
-import numpy as np
-from numpy.typing import NDArray
-from zarr.abc.store import Store as Objects
-from zarr.core.buffer import default_buffer_prototype
-from zarr.core.sync import sync
-from zarr.storage import FsspecStore, LocalStore
+from zarr.buffer import cpu
+from zarr.core.sync import sync  # Zarr's stores are asynchronous, and belong to its own event loop
+from zarr.storage import LocalStore, StorePath, ZipStore
 
 from varimp.core.errors import InputError, RunError, reason_of
+
+METADATA = "zarr.json"
+
+_LITTER = (".*", "zarr.*.partial", "Thumbs.db", "desktop.ini", "lost+found", "__MACOSX")
+"""What file managers, file systems and interrupted writes leave behind."""
 
 
 class StorageError(RunError):
@@ -29,24 +31,27 @@ async def _listed(keys: AsyncIterator[str]) -> list[str]:
     return [key async for key in keys]
 
 
+def _is_litter(name: str) -> bool:
+    return any(map(PurePosixPath(name).match, _LITTER))
+
+
 class Place:
     location: str  # the same from any working folder, and free of secrets
     errors: tuple[type[Exception], ...] = (OSError,)
     patience = 0.0  # seconds for which a job tries again to store its block
 
-    def objects(self) -> Objects:
+    def at(self, key: str, writing: bool = False) -> StorePath:
         raise NotImplementedError
 
-    def names(self) -> list[str]:
-        """What lies directly here."""
-        raise NotImplementedError
-
-    def create(self, key: str, content: bytes) -> None:
-        """Write an object unless it exists. Of several writers at once, exactly one succeeds."""
+    def found(self, folder: str, metadata: bytes) -> None:
+        """Make a folder with its metadata unless it exists. Of several writers, exactly one succeeds."""
         raise NotImplementedError
 
     def rename(self, key: str, new_key: str) -> None:
         raise NotImplementedError
+
+    def check_writable(self) -> None:
+        """Refuse a place in which runs cannot safely keep their results."""
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -56,130 +61,110 @@ class Place:
             cause = getattr(error, "strerror", None) or reason_of(error)
             raise StorageError(f"{self.location} cannot be read or written: {cause}") from None
 
-    def view(self, key: str) -> NDArray[np.uint8] | None:
-        """An object's bytes, if it exists."""
-        raise NotImplementedError
+    def get(self, key: str) -> bytes | None:
+        with self.reaching(), suppress(FileNotFoundError):
+            content = sync(self.at(key).get())
+            return None if content is None else content.to_bytes()
+        return None
+
+    def put(self, key: str, content: bytes) -> None:
+        """Readers see the old object or the new one, never a part."""
+        with self.reaching():
+            sync(self.at(key, writing=True).set(cpu.Buffer.from_bytes(content)))
 
     def keys(self, folder: str) -> list[str]:
+        place = self.at(folder)
         with self.reaching(), suppress(FileNotFoundError):
-            return sync(_listed(self.objects().list_dir(folder)))
+            return sync(_listed(place.store.list_dir(place.path)))
         return []
+
+    def names(self, folder: str = "") -> list[str]:
+        """What lies directly in a folder, without litter."""
+        return [name for name in self.keys(folder) if name and not _is_litter(name)]
 
 
 class Folder(Place):
-    def __init__(self, name: str) -> None:
-        self.path = Path(name.removeprefix("file://")).expanduser().resolve()
-        self.location = str(self.path)
+    def __init__(self, path: Path) -> None:
+        self.path, self.location = path, str(path)
 
-    def objects(self) -> Objects:
-        objects = LocalStore(self.path)
-        objects._is_open = True  # opening would create the folder, also where it is only looked for
-        return objects
+    def at(self, key: str, writing: bool = False) -> StorePath:
+        # A store that may write creates its folder, also where that is only looked for.
+        return StorePath(LocalStore(self.path, read_only=not writing), key)
 
-    def view(self, key: str) -> NDArray[np.uint8] | None:
-        # Zarr would read in a thread of its own, whose memory is mapped afresh for every chunk.
-        with self.reaching(), suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            return np.fromfile(self.path / key, np.uint8)
-        return None
-
-    def names(self) -> list[str]:
+    def names(self, folder: str = "") -> list[str]:
         try:
-            return [entry.name for entry in self.path.iterdir() if not entry.match("zarr.*.partial")]
+            self.path.stat()
+            if not self.path.is_dir():
+                raise InputError(f"{self.path}: this is a file, and a store is a folder. Name a new folder.")
         except FileNotFoundError:
             return []
         except OSError as error:
             raise InputError(
                 f"{self.path}: cannot hold a store: {error.strerror}. Name a new folder."
             ) from None
+        return super().names(folder)
 
-    def create(self, key: str, content: bytes) -> None:
-        # Zarr's own exclusive create does not flush, so a node's crash could leave an empty plan for good.
-        target = self.path / key
-        temporary = target.with_name(f"zarr.{uuid.uuid4().hex}.partial")
+    def found(self, folder: str, metadata: bytes) -> None:
+        # A folder cannot be renamed onto one that has contents. Unlike a hard link, that works everywhere.
+        target, temporary = self.path / folder, self.path / f"zarr.{uuid.uuid4().hex}.partial"
         with self.reaching():
-            if target.exists():
-                return
-            target.parent.mkdir(parents=True, exist_ok=True)
+            temporary.mkdir(parents=True)
             try:
-                with temporary.open("wb") as file:
-                    file.write(content)
+                with (temporary / METADATA).open("wb") as file:
+                    file.write(metadata)
                     file.flush()
-                    os.fsync(file.fileno())
-                with suppress(FileExistsError):
-                    target.hardlink_to(temporary)
+                    os.fsync(file.fileno())  # or a node's crash could leave an empty plan
+                temporary.rename(target)
+            except OSError:
+                if not target.exists():
+                    raise
             finally:
-                temporary.unlink(missing_ok=True)
+                shutil.rmtree(temporary, ignore_errors=True)
 
     def rename(self, key: str, new_key: str) -> None:
         with self.reaching(), suppress(FileNotFoundError):
             (self.path / key).replace(self.path / new_key)
 
 
-@cache
-def _s3_files(file_system: Any) -> Any:
-    """One connection pool for this process, on Zarr's event loop."""
-    files = file_system(asynchronous=True, use_listings_cache=False, skip_instance_cache=True)
-    session = sync(files.set_session())
-    atexit.register(lambda: sync(session.close()))
-    return files
+class Archive(Place):
+    """A zip file that holds one store, at its top or in a folder."""
 
+    errors = OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError
 
-class Bucket(Place):
-    """Each process finds its own credentials, as every AWS tool does. Only the URL is passed on."""
+    def __init__(self, path: Path) -> None:
+        self.path, self.location = path, str(path)
 
-    patience = 120.0
-
-    def __init__(self, url: str) -> None:
-        parts = urlsplit(url)
-        if "@" in url.removeprefix("s3://").partition("/")[0] or ":" in parts.netloc or parts.query:
-            raise InputError(
-                "a store's URL is s3://BUCKET/PATH and nothing more. "
-                "Give credentials and the server in the AWS_* variables or in ~/.aws."
-            )
-        try:
-            from botocore.exceptions import BotoCoreError, ClientError
-            from s3fs import S3FileSystem
-        except ImportError:
-            raise InputError(f"{url}: a store on S3 needs varimp's extra: pip install '.[s3]'") from None
-        self.location, self._root = url.rstrip("/"), f"{parts.netloc}{parts.path}".rstrip("/")
-        self.errors = OSError, BotoCoreError, ClientError
+    @cached_property
+    def _root(self) -> StorePath:
         with self.reaching():
-            self._files = _s3_files(S3FileSystem)
+            objects = sync(ZipStore.open(self.path, mode="r"))
+            keys = [PurePosixPath(key) for key in sync(_listed(objects.list()))]
+        groups = {key.parent for key in keys if key.name == METADATA}
+        tops = sorted(str(group) for group in groups if groups.isdisjoint(group.parents))
+        if len(tops) != 1:
+            held = f"several stores: {', '.join(tops[:5])}" if tops else "no store"
+            raise InputError(f"{self.path}: this zip file holds {held}. Unzip it, and name a store's folder.")
+        return StorePath(objects, "" if tops == ["."] else tops[0])
 
-    def objects(self) -> Objects:
-        return FsspecStore(self._files, path=self._root, allowed_exceptions=(FileNotFoundError,))
+    def at(self, key: str, writing: bool = False) -> StorePath:
+        if writing:
+            self.check_writable()
+        return self._root / key if key else self._root
 
-    def view(self, key: str) -> NDArray[np.uint8] | None:
-        with self.reaching():
-            content = sync(self.objects().get(key, default_buffer_prototype()))
-        return None if content is None else content.as_numpy_array()
+    def rename(self, key: str, new_key: str) -> NoReturn:
+        raise StorageError(f"{self.path} is a zip file")
 
-    def names(self) -> list[str]:
-        return [name for name in self.keys("") if name]
-
-    def create(self, key: str, content: bytes) -> None:
-        # Zarr's set_if_not_exists checks and then writes, so that several writers can win. This is one PUT.
-        with self.reaching():
-            try:
-                sync(self._files._pipe_file(f"{self._root}/{key}", content, mode="create"))
-            except OSError:
-                # A loser of the race can hear so before the winner's write has ended.
-                for pause in 0, 0.2, 1, 3:
-                    time.sleep(pause)
-                    if self.view(key) is not None:
-                        return
-                raise
-
-    def rename(self, key: str, new_key: str) -> None:
-        with self.reaching(), suppress(FileNotFoundError):
-            sync(self._files._cp_file(f"{self._root}/{key}", f"{self._root}/{new_key}"))
-            sync(self._files._rm_file(f"{self._root}/{key}"))
+    def check_writable(self) -> NoReturn:
+        raise InputError(f"{self.path}: a zipped store can only be read. Unzip it, and name its folder.")
 
 
 def place_of(name: str) -> Place:
     scheme, separator, _ = name.partition("://")
     if not separator or scheme == "file":
-        return Folder(name)
+        path = Path(name.removeprefix("file://")).expanduser().resolve()
+        return Archive(path) if path.suffix.lower() == ".zip" and not path.is_dir() else Folder(path)
     if scheme == "s3":
+        from varimp.runtime.bucket import Bucket
+
         return Bucket(name)
     raise InputError(f"a store cannot be at a {scheme}:// address. Give a folder, or s3://BUCKET/PATH.")

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from varimp.runtime.places import StorageError
 from varimp.runtime.store import Store
-from varimp.study.plan import Block, Chunk
+from varimp.study.plan import Block, Chunk, Layout
 
 Result = TypeVar("Result")
 
 _RETRY_SECONDS = 2.0
 
 
-def patiently(action: Callable[[], Result], store: Store) -> Result:
+def _patiently(action: Callable[[], Result], store: Store) -> Result:
     deadline = time.monotonic() + store.place.patience
     while True:
         try:
@@ -25,5 +25,14 @@ def patiently(action: Callable[[], Result], store: Store) -> Result:
             time.sleep(_RETRY_SECONDS)
 
 
-def compute_and_save(work: Callable[[], Block], store: Store, segment: str, chunk: Chunk) -> None:
-    patiently(partial(store.write, segment, chunk, work()), store)
+def _save(store: Store, layout: Layout, chunk: Chunk, block: Block) -> bool:
+    if is_there := store.has(layout):
+        store.write(layout, chunk, block)
+    return is_there
+
+
+def compute_and_save(work: Callable[[], Block], store: Store, layout: Layout, chunk: Chunk) -> bool:
+    """False where the store that the job was planned for is not there, before or after the work."""
+    if not _patiently(partial(store.has, layout), store):
+        return False
+    return _patiently(partial(_save, store, layout, chunk, work()), store)

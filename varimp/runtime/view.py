@@ -13,18 +13,9 @@ from xarray.core import indexing
 
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.labelled import Results
+from varimp.runtime.ledger import FORMAT_VERSION
 from varimp.runtime.reader import Reader, as_index
-from varimp.runtime.store import FORMAT_VERSION
-from varimp.study.design import (
-    DIMENSIONS_OF,
-    DRAW_VARIABLES,
-    METHOD,
-    METHOD_VARIABLES,
-    PENDING,
-    PREDICTOR_VARIABLES,
-    Design,
-)
-from varimp.study.plan import sweep_path
+from varimp.study.design import METHOD, PENDING, VARIABLES, Design
 
 
 def _places(part: Any, axis: range) -> Sequence[int]:
@@ -77,14 +68,14 @@ def coordinate(dimension: str, values: ArrayLike) -> xr.Variable:
     return xr.Variable((dimension,), np.asarray(values), fastpath=True)
 
 
-def _coordinates(design: Design) -> dict[str, Any]:
+def _coordinates(design: Design, numbers: list[int]) -> dict[str, Any]:
     counts = [keys.predictors for keys in design.conditions]
     draws = {
         draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
     }
     return {
         METHOD: coordinate(METHOD, design.methods),
-        "condition": coordinate("condition", np.arange(len(counts))),
+        "condition": coordinate("condition", numbers),
         "replication": pd.RangeIndex(design.replications),
         "predictor": coordinate("predictor", design.predictor_names(max(counts))),
         **{name: coordinate("condition", _levels(labels)) for name, labels in design.factors.items()},
@@ -103,18 +94,19 @@ def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
         "study": design.text,
         "overrides": design.overrides,
         "versions": "; ".join(catalog.versions()),
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if catalog.plans[-1].is_checked else 1,
     }
     if design.swept:
         attributes["swept"] = design.swept
-        if sweep := catalog.store.document(sweep_path(len(catalog.plans))):
-            attributes["sweep"] = json.dumps(sweep["lines"])
-    results = Results(coords=_coordinates(design), attrs=attributes)
-    present = {field.variable for segment in catalog.segments for field in segment.fields} | {"truth"}
+        if catalog.sweep is not None:
+            attributes["sweep"] = json.dumps(catalog.sweep)
+    results = Results(coords=_coordinates(design, catalog.numbers), attrs=attributes)
+    present = catalog.variables() | {"truth"}
     reader = Reader(catalog)
-    for name, description in (PREDICTOR_VARIABLES | METHOD_VARIABLES | DRAW_VARIABLES).items():
+    declared = {name: variable for plan in catalog.plans for name, variable in plan.variables.items()}
+    for name, (dimensions, description) in (VARIABLES | declared).items():
         if name in present and (timings or name != "seconds"):
-            sizes = {dimension: results.sizes[dimension] for dimension in DIMENSIONS_OF[name]}
+            sizes = {dimension: results.sizes[dimension] for dimension in dimensions}
             lazy = indexing.LazilyIndexedArray(_Variable(reader, name, sizes))
             results[name] = xr.Variable(tuple(sizes), lazy, {"long_name": description})
     results.encoding["source"] = str(catalog.store.location)

@@ -29,11 +29,25 @@ PREDICTOR_VARIABLES = {
 }
 METHOD = "method_name"  # xarray takes `sel(method=...)` for a keyword of its own
 DIMENSIONS = (METHOD, "condition", "replication", "predictor")
-DIMENSIONS_OF: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(PREDICTOR_VARIABLES, DIMENSIONS),
-    **dict.fromkeys(METHOD_VARIABLES, DIMENSIONS[:3]),
-    **dict.fromkeys(DRAW_VARIABLES, DIMENSIONS[1:3]),
+
+
+class Variable(NamedTuple):
+    """As plans declare it, so that a store describes its own results."""
+
+    dimensions: tuple[str, ...]
+    description: str
+
+
+VARIABLES = {
+    name: Variable(dimensions, description)
+    for described, dimensions in (
+        (PREDICTOR_VARIABLES, DIMENSIONS),
+        (METHOD_VARIABLES, DIMENSIONS[:3]),
+        (DRAW_VARIABLES, DIMENSIONS[1:3]),
+    )
+    for name, description in described.items()
 }
+DIMENSIONS_OF = {name: variable.dimensions for name, variable in VARIABLES.items()}
 RESERVED_NAMES = {
     *("method", "predictor_count", "population_id", "reference", "done", "failed", "pending"),
     *DIMENSIONS,
@@ -55,6 +69,8 @@ class ConditionKeys(NamedTuple):
     population: str
     sample: str
     methods: list[str]
+    replications: int
+    revisions: list[str]  # for each method, the names of those that apply to it here, joined by spaces
 
     def cell(self, method: int) -> Cell:
         return Cell(self.population, self.sample, self.methods[method])
@@ -66,7 +82,7 @@ class Design:
     text: str
     overrides: list[str]
     seed: int
-    replications: int
+    replications: int  # the most that any condition has
     methods: list[str]
     reference: str
     factors: dict[str, list[Label]]  # each condition's level
@@ -87,6 +103,15 @@ class Design:
         longest = max(names, key=len)
         shared = all(each and each == longest[: len(each)] for each in names)
         return list(longest[:count]) if shared else predictor_names(count)
+
+    def cells(self) -> set[Cell]:
+        return set(self.counts())
+
+    def counts(self) -> dict[Cell, int]:
+        """How many replications it asks of each cell."""
+        ascending = sorted(self.conditions, key=lambda keys: keys.replications)
+        methods = range(len(self.methods))
+        return {keys.cell(method): keys.replications for keys in ascending for method in methods}
 
     def levels(self, condition: int) -> dict[str, Label]:
         return {name: labels[condition] for name, labels in self.factors.items()}

@@ -1,12 +1,15 @@
-"""A study may add to a store, but must ask for everything that the store already holds."""
+"""A study may add to a store, or ask for less than it holds.
 
-from collections import defaultdict
+It may not drop some methods or levels and add others, since the store shows the last study that added to it.
+"""
+
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from varimp.core.errors import InputError
 from varimp.study.design import Cell, Design, describe
 from varimp.study.plan import Plan, Segment
+from varimp.study.revisions import REVISIONS
 from varimp.study.source import Key
 from varimp.study.study import Study
 from varimp.study.validation import shown
@@ -62,50 +65,78 @@ def _what_differs(design: Design, stored: Design, condition: int, label: str) ->
     return key, f"the store was computed with {old_text}, but the study has {new_text}."
 
 
-def _cells(design: Design) -> set[Cell]:
-    return {keys.cell(method) for keys in design.conditions for method in range(len(design.methods))}
+def names_code(settings: Any) -> bool:
+    """Whether stored settings name a user's code or file. They then carry its fingerprint."""
+    return isinstance(settings, dict) and ("source" in settings or any(map(names_code, settings.values())))
 
 
 def retirable(
-    study: Study, plans: list[Plan], only_failed: Callable[[list[Segment]], bool]
-) -> dict[str, list[str]]:
-    """The segments of users' methods that never gave a result, and that the study corrects or drops."""
-    wanted = {cell.method for cell in _cells(study.design)}
-    segments: dict[str, list[Segment]] = defaultdict(list)
-    mixed = set()
-    for plan in plans:
-        for segment in plan.segments:
-            keys = {cell.method for cell, _, _ in plan.cells(segment)}
-            for key in keys - wanted:
-                if "source" in plan.design.settings[key]:
-                    segments[key].append(segment)
-            if keys & wanted:
-                mixed |= keys
-    return {
-        key: [segment.path for segment in found]
-        for key, found in segments.items()
-        if key not in mixed and only_failed(found)
+    study: Study, plans: list[Plan], holds_results: Callable[[Segment], bool]
+) -> tuple[list[str], set[Cell]]:
+    """The segments, and their cells, in which a user's code gave no result and that the study drops."""
+    wanted, settings = study.design.cells(), plans[-1].design.settings
+    cells = {
+        segment.path: (segment, {cell for cell, _, _ in plan.cells(segment)})
+        for plan in plans
+        for segment in plan.segments
     }
+    empty = {
+        path
+        for path, (segment, own) in cells.items()
+        if own.isdisjoint(wanted)
+        and all(names_code(settings[cell.method]) or names_code(settings[cell.population]) for cell in own)
+        and not holds_results(segment)
+    }
+    while True:  # a cell goes whole or not at all
+        kept = {cell for path, (_, own) in cells.items() if path not in empty for cell in own}
+        if not (partly := {path for path in empty if cells[path][1] & kept}):
+            return sorted(empty), {cell for path in empty for cell in cells[path][1]}
+        empty -= partly
 
 
-def check_extends(study: Study, stored: Design, retired: Container[str] = ()) -> None:
-    def refusal(key: Key, problem: str) -> InputError:
-        way_out = (
-            "A store can gain replications, levels and methods, and nothing else may change. "
-            "Undo this change, or keep both sets of results by naming a new store with --store."
-        )
-        return study.source.error(key, f"{problem}\n{way_out}")
+def _refusal(study: Study, key: Key, problem: str) -> InputError:
+    way_out = (
+        "A store can gain replications, levels and methods, and nothing else may change. "
+        "Undo this change, or keep both sets of results by naming a new store with --store."
+    )
+    return study.source.error(key, f"{problem}\n{way_out}")
 
+
+def _places(design: Design) -> Iterator[tuple[Cell, int, int]]:
+    for condition, keys in enumerate(design.conditions):
+        yield from ((keys.cell(method), condition, method) for method in range(len(design.methods)))
+
+
+def check_same_meaning(study: Study, stored: Design) -> None:
+    """Refuse a study for which the same settings give other numbers than those stored."""
     design = study.design
     if design.seed != stored.seed:
-        raise refusal(
-            ("seed",), f"the store was computed with {stored.seed}, but the study has {design.seed}."
-        )
-    wanted = _cells(design)
-    for condition, keys in enumerate(stored.conditions):
-        for method, label in enumerate(stored.methods):
-            if keys.cell(method) not in wanted and keys.methods[method] not in retired:
-                raise refusal(*_what_differs(design, stored, condition, label))
-    if design.replications < stored.replications:
-        problem = f"the store holds {stored.replications:,}, but the study asks for {design.replications:,}."
-        raise refusal(("replications",), problem)
+        problem = f"the store was computed with {stored.seed}, but the study has {design.seed}."
+        raise _refusal(study, ("seed",), problem)
+    held = {
+        cell: stored.conditions[condition].revisions[method] for cell, condition, method in _places(stored)
+    }
+    for cell, condition, method in _places(design):
+        current = design.conditions[condition].revisions[method]
+        if held.get(cell, current) != current:
+            names = sorted(set(current.split()) ^ set(held[cell].split()))
+            raise study.source.error(("methods", design.methods[method]), _other_definition(names))
+
+
+def _other_definition(revisions: list[str]) -> str:
+    if not set(revisions) <= set(REVISIONS):
+        return "a later varimp computed the store's results, by another definition. Upgrade varimp."
+    changes = "; ".join(REVISIONS[name].change.rstrip(".") for name in revisions)
+    return (
+        f"an earlier varimp computed the store's results, by another definition. Since then, {changes}.\n"
+        "Old and new results must not mix. The store stays readable, for `varimp report` and `export`. "
+        "To run the study, name a new store with --store."
+    )
+
+
+def check_asks_for(study: Study, stored: Design, cells: Container[Cell]) -> None:
+    """Refuse a study that does not ask for these stored cells, with the first setting that differs."""
+    wanted = study.design.cells()
+    for cell, condition, method in _places(stored):
+        if cell in cells and cell not in wanted:
+            raise _refusal(study, *_what_differs(study.design, stored, condition, stored.methods[method]))

@@ -67,6 +67,8 @@ class _Filler:
     def _put(self, batch: range, slot: int | None, variables: dict[str, Floats], failed: list[int]) -> None:
         rows = self.values[batch.start - self.replications.start :][: len(batch)]
         for variable, values in variables.items():
+            if (slot, variable) not in self.columns:  # an earlier release planned this segment without it
+                continue
             target = rows[:, self.columns[slot, variable]]
             target[:] = values.reshape(len(values), -1)
             if failed:

@@ -6,13 +6,14 @@ A plan records a design and the segments that it adds to those of earlier plans.
 
 import itertools
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from varimp.core.arrays import Floats
-from varimp.study.design import Cell, ConditionKeys, Design, predictor_names
+from varimp.core.keys import digest
+from varimp.study.design import Cell, ConditionKeys, Design, Variable, predictor_names
 
 Chunk = tuple[int, int]
 
@@ -23,6 +24,10 @@ class Field(NamedTuple):
     slot: int | None  # the place among the segment's methods, or None for what describes the draw
     variable: str
     width: int
+
+
+STAMP = Field(None, "stamp", 1)
+"""A segment's last field, which ties each chunk to its plan and its place."""
 
 
 class Failure(NamedTuple):
@@ -41,6 +46,21 @@ class Block(NamedTuple):
     failures: list[Failure]
 
 
+class Layout(NamedTuple):
+    """All that a job must know of a segment to store its block."""
+
+    path: str
+    plan: str | None
+    first: int
+    shape: tuple[int, int, int]
+    chunk: tuple[int, ...]
+    grid: tuple[int, int]
+
+    def stamp(self, chunk: Chunk) -> int | None:
+        """52 bits, which a float holds exactly."""
+        return None if self.plan is None else int(digest(self.plan, self.path, chunk)[:13], 16)
+
+
 @dataclass(frozen=True)
 class Segment:
     path: str
@@ -51,6 +71,11 @@ class Segment:
     chunk: list[int]  # how many conditions and replications one job does
     fields: list[Field]
     seconds: float  # the estimated mean cost of a replication
+    plan: str | None = None  # its plan's checksum; None in format 1, which has no stamps
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.path, self.plan, self.first, self.shape, tuple(self.chunk), self.grid)
 
     @cached_property
     def columns(self) -> dict[tuple[int | None, str], slice]:
@@ -100,7 +125,10 @@ class Segment:
 class Plan:
     design: Design
     segments: list[Segment]
-    retired: list[str]  # earlier segments of a user's method that only failed, and was corrected or dropped
+    retired: list[str]  # earlier segments in which a user's code gave no result, and was then changed
+    variables: dict[str, Variable]  # those that its segments hold
+    checksum: str = ""  # once it is published
+    is_checked: bool = True  # False in format 1
 
     def cells(self, segment: Segment) -> Iterator[tuple[Cell, int, int]]:
         """Each series of results in a segment, with its place along conditions and its slot."""
@@ -116,25 +144,32 @@ class Plan:
         return names
 
     def to_json(self) -> dict[str, Any]:
-        segments = [
-            {name: getattr(each, name) for name in each.__dataclass_fields__} for each in self.segments
-        ]
-        return {"design": vars(self.design), "segments": segments, "retired": self.retired}
+        names = [name for name in Segment.__dataclass_fields__ if name != "plan"]
+        return {
+            "design": vars(self.design),
+            "segments": [{name: getattr(each, name) for name in names} for each in self.segments],
+            "retired": self.retired,
+            "variables": self.variables,
+        }
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Plan":
+    def from_json(cls, values: dict[str, Any], checksum: str = "", stamp: str | None = None) -> "Plan":
         conditions = [ConditionKeys(*keys) for keys in values["design"]["conditions"]]
         return cls(
             Design(**values["design"] | {"conditions": conditions}),
             [
-                Segment(**each | {"fields": [Field(*field) for field in each["fields"]]})
+                Segment(**each | {"fields": [Field(*field) for field in each["fields"]]}, plan=stamp)
                 for each in values["segments"]
             ],
             values["retired"],
+            {name: Variable(tuple(axes), about) for name, (axes, about) in values["variables"].items()},
+            checksum,
+            stamp is not None,
         )
 
 
-def without(plans: list[Plan], retired: Container[str]) -> list[Plan]:
+def without_retired(plans: list[Plan]) -> list[Plan]:
+    retired = {path for plan in plans for path in plan.retired}
     return [
         replace(plan, segments=[each for each in plan.segments if each.path not in retired]) for plan in plans
     ]

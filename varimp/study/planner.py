@@ -9,9 +9,9 @@ from typing import NamedTuple
 from varimp.core.text import byte_size
 from varimp.core.vector_kernel import LANES
 from varimp.study.condition import Condition
-from varimp.study.design import DRAW_VARIABLES, METHOD_VARIABLES, Cell
-from varimp.study.extension import check_extends, retirable
-from varimp.study.plan import Field, Plan, Segment, plan_path
+from varimp.study.design import DRAW_VARIABLES, METHOD_VARIABLES, VARIABLES, Cell
+from varimp.study.extension import check_asks_for, check_same_meaning, retirable
+from varimp.study.plan import STAMP, Field, Plan, Segment, plan_path
 from varimp.study.study import Study
 
 MAX_STORE_BYTES = 10e12
@@ -27,6 +27,8 @@ class _Likeness(NamedTuple):
 
     methods: tuple[int, ...]
     first: int
+    last: int  # the replication after its own
+    code: tuple[str, ...]  # so that a user's code which gives no result can be retired alone
     fields: tuple[Field, ...]
     cost_class: int
 
@@ -41,7 +43,7 @@ def _fields(condition: Condition) -> tuple[Field, ...]:
     for slot, chosen in enumerate(condition.methods):
         fields += [Field(slot, variable, 1) for variable in METHOD_VARIABLES]
         fields += [Field(slot, variable, condition.predictors) for variable in condition.outputs(chosen)]
-    return tuple(fields)
+    return *fields, STAMP
 
 
 def _row_bytes(fields: tuple[Field, ...]) -> int:
@@ -67,8 +69,8 @@ def _missing(study: Study, earlier: list[Plan]) -> Iterator[tuple[int, tuple[int
         groups = defaultdict(list)
         for method, chosen in enumerate(condition.methods):
             first = planned.get(keys.cell(method), 0)
-            planned[keys.cell(method)] = study.design.replications
-            if first < study.design.replications:
+            if first < keys.replications:
+                planned[keys.cell(method)] = keys.replications
                 # A user's method may kill its process, and must not take other results with it.
                 groups[first, method if chosen.is_users else None].append(method)
         yield from ((number, tuple(methods), first) for (first, _), methods in groups.items())
@@ -80,35 +82,52 @@ def _even(length: int, most: float) -> int:
 
 
 def next_plan(
-    study: Study, earlier: list[Plan], only_failed: Callable[[list[Segment]], bool] = lambda segments: False
+    study: Study, earlier: list[Plan], holds_results: Callable[[Segment], bool] = lambda segment: True
 ) -> Plan | None:
-    """The plan that brings a store up to the study, or None where its latest already does."""
+    """The plan that brings a store up to the study, or None where it needs none."""
     retired: list[str] = []
+    if earlier and earlier[-1].design == study.design:
+        return None
+    missing = list(_missing(study, earlier))
     if earlier:
-        if earlier[-1].design == study.design:
+        latest = earlier[-1].design
+        check_same_meaning(study, latest)
+        retired, given_up = retirable(study, earlier, holds_results)
+        left_out = latest.cells() - study.design.cells() - given_up
+        if not missing and (left_out or study.design.replications < latest.replications):
             return None
-        given_up = retirable(study, earlier, only_failed)
-        check_extends(study, earlier[-1].design, given_up)
-        retired = sorted({path for paths in given_up.values() for path in paths})
+        check_asks_for(study, latest, left_out)
+    segments = _segments(study, missing, plan_path(len(earlier) + 1))
+    if (size := sum(segment.bytes for segment in segments)) > MAX_STORE_BYTES:
+        problem = f"the results would fill {byte_size(size)}, and the limit is {byte_size(MAX_STORE_BYTES)}."
+        raise study.source.error(("replications",), f"{problem} Use fewer replications.")
+    held = {field.variable for segment in segments for field in segment.fields}
+    return Plan(
+        study.design, segments, retired, {name: VARIABLES[name] for name in VARIABLES if name in held}
+    )
+
+
+def _segments(study: Study, missing: list[tuple[int, tuple[int, ...], int]], folder: str) -> list[Segment]:
     costs: dict[_Likeness, dict[int, float]] = defaultdict(dict)
     fewest: dict[_Likeness, float] = defaultdict(float)
-    for number, methods, first in _missing(study, earlier):
-        condition = study.conditions[number]
+    for number, methods, first in missing:
+        last, condition = study.design.conditions[number].replications, study.conditions[number]
         condition = replace(condition, methods=tuple(condition.methods[method] for method in methods))
-        fields, replications = _fields(condition), study.design.replications - first
+        fields, replications = _fields(condition), last - first
         seconds = condition.seconds() + _BYTE_SECONDS * _row_bytes(fields) + _CONDITION_SECONDS / replications
-        likeness = _Likeness(methods, first, fields, math.floor(math.log(seconds, _COST_RATIO)))
+        code = tuple(each.fingerprint for each in condition.users_code)
+        likeness = _Likeness(methods, first, last, code, fields, math.floor(math.log(seconds, _COST_RATIO)))
         fewest[likeness] = max(fewest[likeness], _fewest_rows(condition, seconds, replications))
         costs[likeness][number] = seconds
-    total = sum((study.design.replications - like.first) * sum(each.values()) for like, each in costs.items())
+    total = sum((like.last - like.first) * sum(each.values()) for like, each in costs.items())
     segments: list[Segment] = []
     for likeness, each in costs.items():
-        replications = study.design.replications - likeness.first
+        replications = likeness.last - likeness.first
         in_time = max(_job_seconds(total) / max(each.values()), fewest[likeness])
         rows = min(in_time, _CHUNK_BYTES / _row_bytes(likeness.fields))
         segments.append(
             Segment(
-                path=f"{plan_path(len(earlier) + 1)}/segment-{len(segments) + 1}",
+                path=f"{folder}/segment-{len(segments) + 1}",
                 conditions=list(each),
                 methods=list(likeness.methods),
                 first=likeness.first,
@@ -118,7 +137,4 @@ def next_plan(
                 seconds=sum(each.values()) / len(each),
             )
         )
-    if (size := sum(segment.bytes for segment in segments)) > MAX_STORE_BYTES:
-        problem = f"the results would fill {byte_size(size)}, and the limit is {byte_size(MAX_STORE_BYTES)}."
-        raise study.source.error(("replications",), f"{problem} Use fewer replications.")
-    return Plan(study.design, segments, retired)
+    return segments

@@ -17,3 +17,7 @@ class Revision(NamedTuple):
 
 REVISIONS: dict[str, Revision] = {}
 """By the names that plans record. A released name never changes."""
+
+
+def revisions_of(chosen: ChosenMethod, condition: Condition) -> str:
+    return " ".join(sorted(name for name, each in REVISIONS.items() if each.applies(chosen, condition)))

@@ -19,6 +19,7 @@ from varimp.study.design import ConditionKeys, Design, describe
 from varimp.study.factors import Combination, Grid, Level, check_references, combinations, read_factors
 from varimp.study.interval import levels_within, valid_interval
 from varimp.study.outline import Outline
+from varimp.study.revisions import revisions_of
 from varimp.study.source import Source, read_source
 from varimp.study.validation import validate
 
@@ -103,7 +104,9 @@ def _swept_factor(
     return None
 
 
-def _keys_and_settings(conditions: list[Condition]) -> tuple[list[ConditionKeys], dict[str, Any]]:
+def _keys_and_settings(
+    conditions: list[Condition], replications: int
+) -> tuple[list[ConditionKeys], dict[str, Any]]:
     keys, settings = [], dict[str, Any]()
     for condition in conditions:
         population, sample = condition.population, condition.sample_settings
@@ -114,9 +117,9 @@ def _keys_and_settings(conditions: list[Condition]) -> tuple[list[ConditionKeys]
             chosen.key: chosen.canonical() for chosen in condition.methods if chosen.key not in settings
         }
         methods = [chosen.key for chosen in condition.methods]
-        keys.append(
-            ConditionKeys(condition.predictors, population.draw_key, population.key, sample_key, methods)
-        )
+        revisions = [revisions_of(chosen, condition) for chosen in condition.methods]
+        blocks = population.draw_key, population.key, sample_key
+        keys.append(ConditionKeys(condition.predictors, *blocks, methods, replications, revisions))
     return keys, settings
 
 
@@ -154,7 +157,7 @@ def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
             with _located(source, combination):
                 conditions.append(builder.condition(combination))
         _check_total_cost(conditions, outline.replications)
-    keys, settings = _keys_and_settings(conditions)
+    keys, settings = _keys_and_settings(conditions, outline.replications)
     design = Design(
         name=outline.name or Path(source.name).stem,
         text=source.text,

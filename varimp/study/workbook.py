@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from varimp.study.condition import Condition
-from varimp.study.design import ConditionKeys
+from varimp.study.design import ConditionKeys, Design
 from varimp.study.job import StudyWork
 from varimp.study.plan import Chunk, Plan, Segment
 from varimp.study.study import Study
@@ -39,7 +39,15 @@ class Workbook:
         )
 
 
-def planned_jobs(plans: list[Plan]) -> Iterator[tuple[Plan, Segment, Chunk]]:
-    return (
-        (plan, segment, chunk) for plan in plans for segment in plan.segments for chunk in segment.chunks()
-    )
+def planned_jobs(plans: list[Plan], design: Design) -> Iterator[tuple[Plan, Segment, Chunk]]:
+    """The jobs that hold anything which a design asks for."""
+    counts = design.counts()
+    for plan in plans:
+        for segment in plan.segments:
+            asked = [0] * segment.grid[0]
+            for cell, place, _ in plan.cells(segment):
+                row = place // segment.chunk[0]
+                asked[row] = max(asked[row], counts.get(cell, 0) - segment.first)
+            for row, column in segment.chunks():
+                if column * segment.chunk[1] < asked[row]:
+                    yield plan, segment, (row, column)
