@@ -48,7 +48,8 @@ def write_csv(parts: Iterable[pd.DataFrame], file: TextIO | codecs.StreamWriter)
         for start in range(0, len(part), _ROWS_AT_ONCE):
             fields = (_fields(column) for _, column in part.iloc[start : start + _ROWS_AT_ONCE].items())
             lines = pc.binary_join_element_wise(*fields, ",", null_handling="replace")
-            file.write("\n".join(lines.to_pylist()) + "\n")
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py())
+            file.write("\n")
 
 
 def _write_parquet(parts: Iterator[pd.DataFrame], file: IO[bytes]) -> None:

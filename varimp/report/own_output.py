@@ -8,10 +8,10 @@ state, which outlasts a copy or a checkout, and in an attribute of the file, whi
 import os
 import re
 import sys
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import google_crc32c
 from platformdirs import user_state_path
 
 from varimp.core.keys import digest
@@ -40,7 +40,7 @@ _UNSEALED = {
 def sealed(markup: bytes, kind: str) -> bytes:
     """With the seal before the last closing tag."""
     end = markup.rindex(b"</")
-    seal = _SEAL_START + f"{kind}, checksum {zlib.crc32(markup):08x} -->\n".encode()
+    seal = _SEAL_START + f"{kind}, checksum {google_crc32c.value(markup):08x} -->\n".encode()
     return markup[:end] + seal + markup[end:]
 
 
@@ -53,7 +53,7 @@ def sealed_kind(path: Path) -> str | None:
     """What the file is, if its seal is unbroken."""
     content = _markup(path)
     seal = _SEAL.match(content, content.rfind(_SEAL_START))
-    if seal and int(seal[2], 16) == zlib.crc32(content[: seal.start()] + content[seal.end() :]):
+    if seal and int(seal[2], 16) == google_crc32c.value(content[: seal.start()] + content[seal.end() :]):
         return seal[1].decode()
     return None
 
@@ -73,8 +73,8 @@ def _receipts() -> Path:
 def _receipt(content: Path, name: str) -> bytes:
     checksum = 0
     with content.open("rb") as file:
-        while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+        while block := file.read(1 << 18):
+            checksum = google_crc32c.extend(checksum, block)
         return f"{digest(name.casefold(), file.tell(), checksum)}\n".encode()
 
 
