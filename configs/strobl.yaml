@@ -7,6 +7,7 @@ replications: 500
 
 factors:
   features: [1, 3, 8]   # predictors tried at each split
+  min_leaf: [5, 2]      # smaller leaves make a finer grid to condition on
 
 population:
   predictors: 12
@@ -18,6 +19,6 @@ sample: {n: 100}
 methods:
   drop_one: {}
   shapley: {}
-  forest_permutation: {trees: 200, features_per_split: $features}
-  forest_conditional: {trees: 200, features_per_split: $features}
+  forest_permutation: {trees: 200, features_per_split: $features, min_leaf: $min_leaf}
+  forest_conditional: {trees: 200, features_per_split: $features, min_leaf: $min_leaf}
 reference: drop_one

@@ -1,6 +1,7 @@
 """Whole forests on batches of samples: agreement with scikit-learn, and what the scores mean."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
+from tests.forest_cases import batch, streams
 from varimp.core.errors import SettingError
-from varimp.core.streams import stage_streams
 from varimp.methods.forest import (
     ConditionalForestOptions,
     ForestOptions,
@@ -18,19 +19,9 @@ from varimp.methods.forest import (
 )
 from varimp.methods.forest_fit import fit_forest
 from varimp.methods.forest_table import rank_rows
-from varimp.methods.samples import Rows, Samples, single_players
+from varimp.methods.samples import Rows, single_players
 
 SHARED = Path(__file__).parents[2] / "shared"
-
-
-def streams(count):
-    return stage_streams("f0", range(count))
-
-
-def batch(rows, players=None):
-    columns = rows[0].predictors.shape[1]
-    unused = np.zeros((len(rows), columns, columns)), np.zeros((len(rows), columns))
-    return Samples(*unused, players or single_players(columns), rows.__getitem__)
 
 
 def linear_rows(seed, count, coefficients, noise=1.0):
@@ -147,6 +138,41 @@ def test_weights_give_the_importance_in_the_weighted_population():
     assert importance == pytest.approx(2 * variances / variances.sum(), abs=0.04)
 
 
+def two_kinds_of_rows(seed):
+    """A tenth of the rows have 77% of the weight and follow the second predictor; the others, the first."""
+    random, heavy = np.random.default_rng(seed), np.arange(1000) < 100
+    X = random.normal(size=(1000, 3))
+    return Rows(X, 2 * np.where(heavy, X[:, 1], X[:, 0]) + 0.5 * random.normal(size=1000), 1 + 29.0 * heavy)
+
+
+@pytest.mark.parametrize("score", [forest_permutation_scores, forest_conditional_scores])
+def test_light_rows_get_no_leaves_of_their_own(score):
+    """The true function gives 0.10 and 1.11. Leaves of any five rows gave about 0.25 and 0.4."""
+    samples = batch([two_kinds_of_rows(seed) for seed in range(12)])
+    light, heavy, _ = score(samples, ConditionalForestOptions(trees=60), streams(12)).importance.mean(axis=0)
+    assert light == pytest.approx(0.1, abs=0.07)
+    assert 0.5 < heavy < 1.11
+
+
+def test_one_huge_weight_does_not_stop_the_trees_from_growing():
+    rows = linear_rows(1, 500, [1, 0])
+    weighted = Rows(rows.predictors, rows.outcome, np.r_[400.0, np.ones(499)])
+    assert rank_rows(weighted).typical_weight == pytest.approx(1 / 400)
+    assert (
+        forest_permutation_scores(batch([weighted]), ForestOptions(trees=50), streams(1)).importance[0, 0]
+        > 0.2
+    )
+
+
+def test_a_resamples_counts_set_no_least_weight_for_a_leaf():
+    resample = linear_rows(1, 300, [1, 0.5]).resampled(np.random.default_rng(0).poisson(size=300) * 1.0)
+    sample, options = rank_rows(resample), ForestOptions(trees=20)
+    fits = (
+        fit_forest(each, options, streams(1)[0]) for each in (sample, replace(sample, typical_weight=0.0))
+    )
+    assert next(fits).oob_r2 == next(fits).oob_r2
+
+
 def test_rows_without_weight_are_as_good_as_absent():
     rows, kept = linear_rows(7, 200, [1, 0.5, 0]), np.arange(200) % 4 > 0
     pair = [Rows(rows.predictors, rows.outcome, 3.0 * kept), Rows(rows.predictors[kept], rows.outcome[kept])]
@@ -192,12 +218,22 @@ def strobl_rows(seed):
     return Rows(X, X[:, :7] @ [5, 5, 2, 0, -5, -5, -2] + 0.5 * random.normal(size=100))
 
 
-def test_conditioning_reduces_the_bias_towards_correlated_predictors():
-    samples, options = batch([strobl_rows(seed) for seed in range(60)]), ConditionalForestOptions(trees=100)
-    plain = forest_permutation_scores(samples, options, streams(60)).importance.mean(axis=0)
-    conditional = forest_conditional_scores(samples, options, streams(60)).importance.mean(axis=0)
-    assert plain[3] > plain[4:6].max()
-    assert conditional[3] < conditional[4:6].min()
+@pytest.mark.parametrize("features", [1, 3])
+def test_conditioning_shrinks_the_useless_predictors_share_and_with_small_leaves_ends_its_lead(features):
+    samples = batch([strobl_rows(seed) for seed in range(60)])
+
+    def shares(score, min_leaf):
+        options = ConditionalForestOptions(trees=60, features_per_split=features, min_leaf=min_leaf)
+        mean = score(samples, options, streams(60)).importance.mean(axis=0)
+        return mean[3] / mean.sum(), mean[4:6].mean() / mean.sum()
+
+    (plain, useful), (small_plain, small_useful) = (
+        shares(forest_permutation_scores, each) for each in (5, 2)
+    )
+    assert plain > useful
+    assert small_plain > small_useful
+    assert shares(forest_conditional_scores, 5)[0] < plain
+    assert np.less(*shares(forest_conditional_scores, 2))
 
 
 def test_conditional_importance_matches_a_slow_version_on_scikit_learns_trees():

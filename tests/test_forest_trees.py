@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
+from tests.forest_cases import with_categories
 from varimp.methods.forest import ForestOptions
-from varimp.methods.forest_cut_kernel import DISTINCT, MOST_TALLIED, TALLIED, TIED, Limits
-from varimp.methods.forest_fit import bootstrap_bags, fit_forest, membership, tree_streams
-from varimp.methods.forest_room import Room
-from varimp.methods.forest_score_kernel import Shuffles, Totals, grow_and_score
+from varimp.methods.forest_cut_kernel import DISTINCT, MOST_TALLIED, TALLIED, TIED
+from varimp.methods.forest_fit import Grower, bootstrap_bags, fit_forest, tree_streams
+from varimp.methods.forest_grow_kernel import Tree
+from varimp.methods.forest_match_kernel import Conditions, score_matched
+from varimp.methods.forest_score_kernel import Totals, score_shuffled
 from varimp.methods.forest_table import rank_rows
 from varimp.methods.samples import Rows, single_players
 
@@ -27,7 +29,7 @@ def mixed_rows(seed, count=600, weighted=False):
     X[:, 2], X[:, 3], X[:, 4] = np.round(8 * X[:, 2]), np.round(X[:, 3]), X[:, 4] > 0
     y = X @ [1, 0.5, 0.1, 0.7, 1] + X[:, 0] * X[:, 4] + random.normal(size=count)
     X = np.column_stack([X, np.round(50 * X[:, 0])])  # too many values to tally, but ties
-    return Rows(X, y, random.uniform(0.2, 3, count) if weighted else None)
+    return Rows(X, y, random.lognormal(size=count) if weighted else None)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -51,13 +53,48 @@ def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_d
     X, y = rows.predictors[:, columns], rows.outcome
     weights = rows.weights if weighted else np.ones(len(y))
     bag = np.random.default_rng(seed).poisson(size=len(y))
-    oracle = DecisionTreeRegressor(min_samples_leaf=min_leaf, max_depth=max_depth, random_state=0)
+    capped = np.minimum(weights, np.sort(weights)[-20])
+    least = weighted * min_leaf * (capped @ capped) / capped.sum() / (bag @ weights)
+    oracle = DecisionTreeRegressor(
+        min_samples_leaf=min_leaf, min_weight_fraction_leaf=least, max_depth=max_depth, random_state=0
+    )
     errors = y - oracle.fit(X, y, sample_weight=bag * weights).predict(X)
     expected = 1 - np.average(errors**2, weights=weights * (bag == 0)) / np.cov(y, aweights=weights, ddof=0)
 
     options = ForestOptions(trees=1, features_per_split="all", min_leaf=min_leaf, max_depth=max_depth)
     fit = fit_forest(rank_rows(rows).select(columns), options, stream(seed), bags=bag[None])
     assert fit.oob_r2 == pytest.approx(expected, abs=1e-12)
+
+
+def category_rows(seed, levels, weighted):
+    """The table's columns are two numbers, a category of so many levels, and one of 4."""
+    rows, random = mixed_rows(seed, weighted=weighted), np.random.default_rng(seed)
+    codes = random.integers([levels, 4], size=(len(rows.outcome), 2))
+    outcome = rows.outcome + 2 * random.normal(size=levels)[codes[:, 0]] + codes[:, 1] % 2
+    return with_categories(rows.predictors[:, :2], codes.T, outcome, rows.weights)[0]
+
+
+def ranks_in(grown):
+    """As (row, column), with each category in the first tree's order."""
+    ranks = grown.table.ranks.T.copy()
+    for category, column in enumerate(grown.category_columns):
+        ranks[:, column] = grown.draws.level_ranks[0, category, ranks[:, column]]
+    return ranks
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("levels", [3, 40, 150])
+def test_tree_on_categories_equals_scikit_learns_on_the_ranks_of_their_levels(levels, weighted):
+    rows = category_rows(levels, levels, weighted)
+    sample, options = rank_rows(rows), ForestOptions(features_per_split="all", min_leaf=12)
+    bags, y, weights = bootstrap_bags(sample, stream(1)[None]), sample.table.outcome, sample.table.weights
+    grown = Grower(sample, options).grow(bags, stream(2)[None])
+    X, least = np.c_[rows.predictors[:, :2], ranks_in(grown)[:, 2:]], 12 * sample.typical_weight
+    oracle = DecisionTreeRegressor(min_samples_leaf=12, min_weight_fraction_leaf=least / (bags[0] @ weights))
+    oracle.fit(X, y, sample_weight=bags[0] * weights)
+    assert 2 in oracle.tree_.feature
+    found = [predict(first_tree(grown), row) for row in ranks_in(grown)]
+    assert found == pytest.approx(oracle.predict(X), abs=1e-12)
 
 
 def with_lists(sample):
@@ -87,25 +124,24 @@ def test_tallies_and_lists_grow_the_same_forest_though_gains_tie(values, min_lea
 
 
 def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_the_room():
-    sample = rank_rows(mixed_rows(0, count=203, weighted=True))
+    sample = rank_rows(category_rows(0, 70, weighted=True).take(np.arange(203), None))
     for_bags, for_growth = tree_streams(stream(3), 20)
     bags, moved = bootstrap_bags(sample, for_bags), np.eye(sample.columns, dtype=bool)
     bags[10] = 1  # fills the lists to their ends
+    conditions = Conditions.of(np.roll(moved, 1, axis=1), sample.is_category)
 
     def rises(trees):
-        room = Room(sample.columns, sample.rows, 1)
+        grower = Grower(sample, ForestOptions(features_per_split=2, min_leaf=1))
         totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), sample.columns)))
-        given = (
-            sample.table,
-            bags[trees],
-            for_growth[trees],
-            Limits(2, 1, sample.rows),
-            Shuffles(moved, moved),
-        )
-        grow_and_score(*given, False, room.growth, room.search, room.tree, room.scoring, totals)
+        grown, room = grower.grow(bags[trees], for_growth[trees]), grower.room
+        score_matched(grown, moved, conditions, room.scoring, room.matching, totals)
         return totals.rises
 
-    np.testing.assert_array_equal(rises(range(20)), np.concatenate([rises([tree]) for tree in range(20)]))
+    def in_new_room(tree):
+        with ThreadPoolExecutor(1) as new_thread:
+            return new_thread.submit(rises, [tree]).result()
+
+    np.testing.assert_array_equal(rises(range(20)), np.concatenate([in_new_room(tree) for tree in range(20)]))
 
 
 def test_kept_working_memory_carries_nothing_from_one_sample_to_the_next():
@@ -124,20 +160,26 @@ def test_kept_working_memory_carries_nothing_from_one_sample_to_the_next():
     assert scores(second) == in_new_room
 
 
+def first_tree(grown):
+    return Tree(*(each[0] for each in grown.trees[:4]))
+
+
 def score_one_tree(sample, player, held, key):
-    """Run the kernel on one tree and one player, and keep the tree and the donors that it used."""
+    """Run the kernels on one tree and one player, and keep the tree and the donors that they used."""
     bags = bootstrap_bags(sample, tree_streams(stream(key), 1)[0])
-    room = Room(sample.columns, sample.rows, 5)
-    growth, search, tree, scoring = room.growth, room.search, room.tree, room.scoring
+    grower = Grower(sample, ForestOptions(features_per_split=2))
+    grown, room = grower.grow(bags, stream(key + 1000)[None]), grower.room
     totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((1, 1)))
-    shuffles = Shuffles(membership((player,), sample.columns), membership((held,), sample.columns))
-    limits, streams = Limits(2, 5, sample.rows), stream(key + 1000)[None]
-    grow_and_score(
-        sample.table, bags, streams, limits, shuffles, bool(held), growth, search, tree, scoring, totals
-    )
+    moved, fixed = (np.isin(range(sample.columns), columns)[None] for columns in (player, held))
+    if matched := held or sample.table.weighted:
+        score_matched(
+            grown, moved, Conditions.of(fixed, sample.is_category), room.scoring, room.matching, totals
+        )
+    else:
+        score_shuffled(grown, moved, room.scoring, totals)
     cases = np.flatnonzero(bags[0] == 0)
-    donors = cases[(scoring.donors if held else scoring.shuffled)[: len(cases)]]
-    return tree, cases, donors, totals.rises[0, 0]
+    donors = cases[(room.matching.donors if matched else room.scoring.shuffled)[: len(cases)]]
+    return grown, cases, donors, totals.rises[0, 0]
 
 
 def predict(tree, ranks, node=0):
@@ -156,21 +198,35 @@ def cuts(tree, node=0):
     ]
 
 
-@pytest.mark.parametrize("key", range(3))
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("categories", [False, True])
 @pytest.mark.parametrize(
-    ("player", "held"), [((0,), ()), ((4,), ()), ((1, 3), ()), ((0,), (2, 4)), ((3, 4), (1,))]
+    ("player", "held"), [((0,), ()), ((2,), ()), ((1, 3), ()), ((0,), (2, 3)), ((2, 3), (1,))]
 )
-def test_rise_equals_walking_every_shuffled_row_from_the_root(key, player, held):
-    sample = rank_rows(mixed_rows(key, weighted=True))
-    tree, cases, donors, rise = score_one_tree(sample, player, held, key)
-    ranks, y, weights = sample.table.ranks.T, sample.table.outcome[cases], sample.table.weights
+def test_rise_equals_walking_every_shuffled_row_from_the_root(player, held, categories, weighted):
+    sample = rank_rows(category_rows(1, 30, weighted) if categories else mixed_rows(1, weighted=weighted))
+    grown, cases, donors, rise = score_one_tree(sample, player, held, key=1)
+    tree, ranks, y = first_tree(grown), ranks_in(grown), sample.table.outcome[cases]
     shuffled = ranks[cases]
     shuffled[:, player] = ranks[donors][:, player]
     before, after = ((y - [predict(tree, row) for row in table]) ** 2 for table in (ranks[cases], shuffled))
-    assert sorted(donors) == list(cases)
-    assert rise == pytest.approx(
-        np.average(after - before, weights=weights[cases] * weights[donors]), abs=1e-12
-    )
+    assert weighted or sorted(donors) == list(cases)
+    assert rise == pytest.approx(np.average(after - before, weights=sample.table.weights[cases]), abs=1e-12)
+
+
+@pytest.mark.parametrize("held", [(), (3,)])
+def test_every_case_gets_a_donor_of_its_own_level_in_proportion_to_the_weights(held):
+    rows = category_rows(0, 3, weighted=False).take(np.arange(80), None)
+    weights = np.where(np.arange(80) < 20, 9.0, 1.0)  # the heavy rows come first, as in a sorted file
+    sample = rank_rows(replace(rows, weights=weights))
+    levels, surpluses = sample.table.ranks[3] * bool(held), []
+    for key in range(400):
+        _, cases, donors, _ = score_one_tree(sample, (0,), held, key)
+        assert (levels[cases] == levels[donors]).all()
+        offered = (levels[cases] == levels[cases, None]) * weights[cases]
+        surplus = (donors < 20) - offered @ (cases < 20) / offered.sum(axis=1)
+        surpluses.append([surplus[0], surplus[-1], surplus.mean()])
+    assert (np.abs(np.mean(surpluses, axis=0)) < 4 * np.std(surpluses, axis=0) / 400**0.5).all()
 
 
 @pytest.mark.parametrize("held", [(), (4,), (2,), (1, 3, 4)])
@@ -178,8 +234,8 @@ def test_donors_are_a_uniform_shuffle_within_the_cells_of_the_trees_grid(held):
     sample = rank_rows(mixed_rows(0, count=150))
     ranks, unmoved, cells = sample.table.ranks.T, 0, 0
     for key in range(300):
-        tree, cases, donors, _ = score_one_tree(sample, (0,), held, key)
-        grid = [(column, cut) for column, cut in cuts(tree) if column in held]
+        grown, cases, donors, _ = score_one_tree(sample, (0,), held, key)
+        grid = [(column, cut) for column, cut in cuts(first_tree(grown)) if column in held]
         sides = ranks[:, [column for column, _ in grid]] > [cut for _, cut in grid]
         assert (sides[cases] == sides[donors]).all()
         unmoved += (cases == donors).sum()

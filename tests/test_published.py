@@ -53,8 +53,10 @@ def test_each_line_of_a_sweep_has_its_own_interval(folder):
     np.testing.assert_allclose(starts.first(), [2 * 0.5**2 - 1, 2 * 0.7**2 - 1], atol=1e-6)
 
 
-def test_permutation_favours_strobls_useless_predictor_and_conditioning_reduces_that(tmp_path):
-    results = run(CONFIGS / "strobl.yaml", tmp_path, overrides=["replications=60", "features=3"])
+def test_permutation_favours_strobls_useless_predictor_and_conditioning_on_small_leaves_ends_that(tmp_path):
+    results = run(
+        CONFIGS / "strobl.yaml", tmp_path, overrides=["replications=60", "features=3", "min_leaf=2"]
+    )
     mean = results.importance.mean("replication").squeeze("condition").to_pandas()
     plain, conditional = mean.loc["forest_permutation"], mean.loc["forest_conditional"]
     assert plain.x4 > max(plain.x5, plain.x6)

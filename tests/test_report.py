@@ -163,7 +163,7 @@ def test_report_is_never_written_into_the_store(usual):
 
 
 def test_strobl_report_sets_the_useless_x4_against_a_useful_predictor(tmp_path):
-    results, report = reported(tmp_path, CONFIGS / "strobl.yaml", overrides=["replications=10"])
+    results, report = reported(tmp_path, CONFIGS / "strobl.yaml", overrides=["replications=10", "min_leaf=5"])
     scores = results["importance"].sel(method_name="forest_permutation")
     x4 = (scores / abs(scores).sum("predictor")).sel(predictor="x4")
     assert "x4 has a coefficient of 0" in report.findings

@@ -12,6 +12,7 @@ from varimp.analysis.explanation import Explanation
 from varimp.analysis.ranks import rank
 from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
 from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
+from varimp.api.forest_notes import notes_on_twins
 from varimp.core.errors import InputError
 from varimp.core.streams import check_seed
 from varimp.core.text import counted
@@ -174,6 +175,7 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
         copies = 0 if dataset.clusters is None else rows - int(dataset.clusters.max()) - 1
         if copies:
             notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")
+        notes += notes_on_twins(dataset)
     return notes
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from varimp.api.forest_notes import notes_on_twins
 from varimp.api.interplay_estimate import USUAL_BUDGET, Estimate
 from varimp.api.interplay_game import DataGame
 from varimp.core.arrays import Flags, Floats
@@ -142,4 +143,4 @@ def _cautions(
         )
     if chosen.name == "raw_forest" and chosen.learner is None:
         notes.append("In the raw_forest game, useless predictors get negative values and false edges.")
-    return notes
+    return notes + (notes_on_twins(chosen.dataset) if chosen.options else [])

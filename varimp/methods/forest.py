@@ -5,15 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Keys
+from varimp.core.arrays import Floats, Keys
 from varimp.core.errors import InputError
-from varimp.methods.forest_fit import ForestFit, fit_forest, membership
+from varimp.methods.forest_dependence import held_columns
+from varimp.methods.forest_fit import ForestFit, fit_forest
 from varimp.methods.forest_options import ConditionalForestOptions, ForestOptions
-from varimp.methods.forest_table import rank_rows, standardised, weighted_rows
+from varimp.methods.forest_table import rank_rows
 from varimp.methods.held_out import deal_folds, held_out_importance
 from varimp.methods.learner import Learner
 from varimp.methods.learner_options import LearnerOptions
-from varimp.methods.samples import Players, Rows, Samples, Scores
+from varimp.methods.samples import Rows, Samples, Scores
 
 __all__ = [
     "ConditionalForestOptions",
@@ -36,11 +37,11 @@ def forest_permutation_scores(samples: Samples, options: ForestOptions, streams:
 
 
 def forest_conditional_scores(samples: Samples, options: ConditionalForestOptions, streams: Keys) -> Scores:
-    """The same rise, for a shuffle within the grid of the tree's cuts on the correlated predictors."""
+    """The same rise, for a shuffle among rows that are alike on the predictors which depend on a player."""
 
     def fit(rows: Rows, stream: Keys) -> ForestFit:
         ranked = rank_rows(rows)
-        held = _correlated_columns(rows, samples.players, options.threshold)
+        held = held_columns(ranked, samples.players, options.threshold)
         return fit_forest(ranked, options, stream, samples.players, held=held, workers=samples.workers)
 
     return score_each(samples, streams, fit)
@@ -91,14 +92,3 @@ def score_each(
         except InputError as error:
             failures[sample] = str(error)
     return Scores(importance, standard_error, failures, None if np.isnan(oob_r2).all() else oob_r2)
-
-
-def _correlated_columns(rows: Rows, players: Players, threshold: float) -> Flags:
-    """As (player, column): the other columns, controls included, that correlate with one of a player's."""
-    rows = weighted_rows(rows)
-    weights = np.ones(len(rows.outcome)) if rows.weights is None else rows.weights
-    columns = np.array([standardised(column, weights) for column in rows.predictors.T])
-    correlations = np.einsum("ir,jr->ij", columns * (weights / weights.sum()), columns)
-    members = membership(players, len(columns))
-    held: Flags = (members @ (np.abs(correlations).clip(max=1) > threshold)) & ~members
-    return held

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 from varimp.core.arrays import Floats, Keys
 from varimp.core.compiled import inline_step
 from varimp.core.random_kernel import below
+from varimp.core.vector_kernel import LANES
+from varimp.core.vectors import room_for
 from varimp.methods.forest_vector_kernel import add_at
 
 Counts = NDArray[np.uint8]
@@ -31,7 +33,7 @@ MOST_TALLIED = 64  # ranks: one for each bit of a word
 
 # Successive rows add to different copies of a rank's tally, so that they do not wait for each other.
 _COPIES, _TERMS = 4, 4
-TALLY_SIZE = MOST_TALLIED * _COPIES * _TERMS
+_TALLY_SIZE = MOST_TALLIED * _COPIES * _TERMS
 
 # A score is one number: a gain, with its place in line in the lowest bits. Gains that differ only by
 # rounding therefore tie, and the first of them wins. So do gains that are nothing but rounding.
@@ -51,11 +53,13 @@ class Table(NamedTuple):
     ways: Counts  # by column
     outcome: Floats
     weights: Floats
+    weighted: bool  # whether they differ
 
 
 class Limits(NamedTuple):
     features_per_split: int
     min_leaf: int
+    min_leaf_weight: float
     max_depth: int
 
 
@@ -89,6 +93,23 @@ class Search(NamedTuple):
     left_totals: Floats
     best_cuts: Indices  # (column, 3): the place before its best cut, and the keys on either side
     best_left: Sums  # by column
+
+    @classmethod
+    def sized(cls, columns: int, rows: int) -> "Search":
+        tallies = room_for(_TALLY_SIZE // LANES)
+        tallies.fill(0)
+        return cls(
+            cases=np.empty(rows, np.complex128),
+            list_of=np.empty(columns, np.uint32),
+            candidates=np.empty(columns, np.uint32),
+            constant_from=np.empty(columns, np.uint32),
+            tallies=tallies,
+            keys=np.empty(rows, np.uint32),
+            left_weights=np.empty(rows),
+            left_totals=np.empty(rows),
+            best_cuts=np.empty((columns, 3), np.uint32),
+            best_left=np.empty(columns, np.complex128),
+        )
 
 
 @inline_step
@@ -140,6 +161,18 @@ def _sum_along_tallies(occurring: uint64, fewest: int, most: int, search: Search
 
 
 @inline_step
+def _heavy_enough(
+    first: uint64, last: uint64, node: Node, least: float, left_weights: Floats
+) -> tuple[uint64, uint64]:
+    """The part of a range of places that leaves the least weight on both sides."""
+    while first < last and left_weights[first] < least:
+        first += _ONE
+    while first < last and node.weight - left_weights[last - _ONE] < least:
+        last -= _ONE
+    return first, last
+
+
+@inline_step
 def _best_place(keys: Indices, first: uint64, last: uint64, node: Node, search: Search) -> int:
     """The best score of a cut between unequal keys, or 0. Apart, this loop's divisions are vectorised."""
     weight = node.weight * (1 + 1e-12)  # so that rounding leaves the right side some weight
@@ -155,10 +188,10 @@ def _best_place(keys: Indices, first: uint64, last: uint64, node: Node, search: 
 
 @inline_step
 def _try_column(
-    table: Table, column: uint64, rows: Indices, node: Node, min_leaf: int, search: Search
+    table: Table, column: uint64, rows: Indices, node: Node, limits: Limits, search: Search
 ) -> int:
     """Note the column's best cut, or that it is constant, and return that cut's score."""
-    keys, most = search.keys, len(rows) - min_leaf
+    keys, min_leaf, most = search.keys, limits.min_leaf, len(rows) - limits.min_leaf
     if table.ways[column] == TALLIED:
         occurring = _tally(rows, table.small_ranks[column], search)
         first, last = _sum_along_tallies(occurring, min_leaf, most, search)
@@ -173,6 +206,8 @@ def _try_column(
         else:
             keys, varies = rows, True  # rows differ as ranks do, and need no looking up
     search.constant_from[column] = node.end if varies else node.start
+    if limits.min_leaf_weight:
+        first, last = _heavy_enough(first, last, node, limits.min_leaf_weight, search.left_weights)
     score = _best_place(keys, first, last, node, search)
     place = uint64(~score & _PLACE if score else 0)
     search.best_cuts[column, 0] = place
@@ -204,7 +239,7 @@ def best_column(
         column = uint64(candidates[uint64(turn)])
         if node.start < search.constant_from[column]:
             rows = lists[search.list_of[column], node.start : node.end]
-            score = _try_column(table, column, rows, node, limits.min_leaf, search)
+            score = _try_column(table, column, rows, node, limits, search)
             best = max(best, (score | _PLACE) - turn)
             any_varies |= node.start < search.constant_from[column]
     return candidates[uint64(~best & _PLACE)] if best > _PLACE else -1

@@ -1,6 +1,6 @@
 """Grow a forest in blocks of trees, and put their scores together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +10,17 @@ from varimp.core.errors import InputError
 from varimp.core.streams import open_streams
 from varimp.core.threads import map_in_order
 from varimp.methods.forest_cut_kernel import Counts, Limits
+from varimp.methods.forest_grow_kernel import Draws, draw_bags, grow_trees
+from varimp.methods.forest_levels import LevelOrders
+from varimp.methods.forest_match_kernel import Conditions, score_matched
 from varimp.methods.forest_options import ForestOptions
-from varimp.methods.forest_room import working_memory
-from varimp.methods.forest_score_kernel import Shuffles, Totals, draw_bags, grow_and_score
+from varimp.methods.forest_room import OwnTable, Room, working_memory
+from varimp.methods.forest_score_kernel import Grown, Totals, score_shuffled
 from varimp.methods.forest_table import RankedRows
 from varimp.methods.samples import Players
 
-# Blocks depend on the sample alone, so sums are taken in one order whatever the number of workers.
-_ROWS_PER_BLOCK, _FEWEST_TREES_PER_BLOCK = 2**17, 4
+Scorer = Callable[[Grown, Room, Totals], None]
+"""Adds a block of grown trees to the totals."""
 
 
 @dataclass(frozen=True)
@@ -41,21 +44,16 @@ def fit_forest(
 ) -> ForestFit:
     """Grow a forest and score it out of bag. Without players nothing is shuffled, which is cheaper.
 
-    `held` marks, as (player, column), what each player's shuffle is conditioned on. `bags` counts, as
-    (tree, row), how often each row enters each tree. By default they are `bootstrap_bags` of the stream,
-    and so the same for every subset of a sample's columns.
+    `held` marks, as (player, column of the table), what each player's shuffle is conditioned on. `bags`
+    counts, as (tree, row), how often each row enters each tree. By default they are `bootstrap_bags` of the
+    stream, and so the same for every subset of a sample's columns.
     """
     options.check_rows(sample.rows)
     if not sample.columns:
         raise InputError("A forest needs a predictor. Give it at least one.")
     if bags is not None and (bags.shape != (options.trees, sample.rows) or not bags.any(axis=1).all()):
         raise InputError(f"Give {options.trees} bags, each with {sample.rows} counts that are not all 0.")
-    limits = Limits(
-        options.features_tried(sample.columns), options.min_leaf, options.max_depth or sample.rows
-    )
-    moved = membership(players, sample.columns)
-    shuffles = Shuffles(moved, np.zeros_like(moved) if held is None else held)
-    room = working_memory(sample.columns, sample.rows, options.min_leaf)
+    grower, score = Grower(sample, options), _permutation_scorer(sample, players, held)
     for_bags, for_growth = tree_streams(stream, options.trees)
 
     def score_block(trees: slice) -> Totals:
@@ -65,15 +63,45 @@ def fit_forest(
             else np.array(bags[trees], np.uint8, order="C")
         )
         totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(own), len(players))))
-        arrays = room.growth, room.search, room.tree, room.scoring
-        grow_and_score(
-            sample.table, own, for_growth[trees], limits, shuffles, held is not None, *arrays, totals
-        )
+        score(grower.grow(own, for_growth[trees]), grower.room, totals)
         return totals
 
-    size = max(_FEWEST_TREES_PER_BLOCK, _ROWS_PER_BLOCK // sample.rows)
+    size = grower.room.trees_per_block
     blocks = [slice(first, first + size) for first in range(0, options.trees, size)]
     return _combine(sample, map_in_order(score_block, blocks, min(workers, len(blocks))))
+
+
+class Grower:
+    """Grows blocks of trees on one sample, in any number of threads."""
+
+    def __init__(self, sample: RankedRows, options: ForestOptions) -> None:
+        self.room = working_memory(sample.columns, sample.rows, options.min_leaf)
+        self._table, self._orders = sample.table, LevelOrders(sample)
+        self._own = OwnTable(sample.table) if len(self._orders.categories.columns) else None
+        self._limits = Limits(
+            options.features_tried(sample.columns),
+            options.min_leaf,
+            options.min_leaf * sample.typical_weight * (1 - 1e-9),  # rounding must not tip equal weights
+            options.max_depth or sample.rows,
+        )
+
+    def grow(self, bags: Counts, streams: Keys) -> Grown:
+        """A tree for each bag, up to a block of them. They last until this thread grows the next."""
+        room, categories = self.room, self._orders.categories
+        draws = Draws(bags, self._orders.draw(bags, streams), streams)
+        table = self._own.table if self._own else self._table
+        grow_trees(table, categories, draws, self._limits, room.growth, room.search, room.trees)
+        return Grown(self._table, categories.columns, draws, room.trees)
+
+
+def _permutation_scorer(sample: RankedRows, players: Players, held: Flags | None) -> Scorer:
+    moved = sample.membership(players)
+    if not players or (held is None and not sample.table.weighted):
+        return lambda grown, room, totals: score_shuffled(grown, moved, room.scoring, totals)
+    conditions = Conditions.of(np.zeros_like(moved) if held is None else held, sample.is_category)
+    return lambda grown, room, totals: score_matched(
+        grown, moved, conditions, room.scoring, room.matching, totals
+    )
 
 
 def tree_streams(stream: Keys, trees: int) -> Keys:
@@ -88,15 +116,6 @@ def bootstrap_bags(sample: RankedRows, streams: Keys) -> Counts:
     bags = np.zeros((len(streams), units), np.uint8)
     draw_bags(streams, bags)
     return bags if sample.clusters is None else bags.take(sample.clusters, axis=1)
-
-
-def membership(players: Players, columns: int) -> Flags:
-    """Which columns belong to each player, as (player, column)."""
-    members = np.zeros((len(players), columns), np.bool_)
-    for player, own in enumerate(players):
-        for column in own:
-            members[player, column] = True
-    return members
 
 
 def _combine(sample: RankedRows, blocks: Iterator[Totals]) -> ForestFit:

@@ -1,17 +1,21 @@
-"""Grow one regression tree on columns that were sorted beforehand.
+"""Grow regression trees on columns that were sorted beforehand.
 
 A node owns the same stretch of every sorted list of rows. Splitting it deals each stretch out to the two
 children, in order and without branches: the left child's rows stay, and the right child's go to the other
 half of the room. Right children are split first, so all that lies beyond a node's end is done with, and
 whole groups of rows may be read and written across that end.
+
+A category is one column. Before each tree it is ranked anew, by that tree's order of its levels.
 """
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy import uint32, uint64
 
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.random_kernel import below
 from varimp.methods.forest_cut_kernel import (
     DISTINCT,
     MOST_TALLIED,
@@ -43,6 +47,38 @@ class Tree(NamedTuple):
     mean: Floats
 
 
+class Trees(NamedTuple):
+    """The nodes of a block of trees, as (tree, node)."""
+
+    column: Indices
+    cut: Indices
+    left: Indices
+    mean: Floats
+    nodes: Integers  # by tree: how many it has
+
+    @classmethod
+    def sized(cls, trees: int, leaves: int) -> "Trees":
+        column, cut, left = np.empty((3, trees, 2 * leaves), np.uint32)
+        return cls(column, cut, left, np.empty(left.shape), np.empty(trees, np.int64))
+
+
+class Draws(NamedTuple):
+    """What is drawn for each tree of a block before it grows."""
+
+    bags: Counts  # (tree, row): how often the row enters
+    level_ranks: Indices  # (tree, category, level): its place in the tree's order
+    streams: Keys  # for its splits, and then for its shuffle
+
+
+class Categories(NamedTuple):
+    """The columns whose values are levels in no order, numbered from 0."""
+
+    columns: Indices  # by category
+    level_counts: Indices  # by category
+    level_of: Indices  # (category, row)
+    level_sizes: Indices  # (category, level): its number of rows
+
+
 class Growth(NamedTuple):
     """Room to grow a tree in."""
 
@@ -52,6 +88,34 @@ class Growth(NamedTuple):
     weight: Floats  # by node
     gaps: Indices  # (split, 2): its node, and the distance between the ranks around its cut
     midways: Floats  # by split
+    next_place: Indices  # by a level's rank: where its next row goes in the category's list
+
+    @classmethod
+    def sized(cls, columns: int, rows: int, leaves: int) -> "Growth":
+        return cls(
+            lists=np.zeros((2, columns, rows + GROUP), np.uint32),
+            goes_right=np.empty(rows, np.uint8),
+            waiting=np.empty((leaves + 1, 5), np.uint32),
+            weight=np.empty(2 * leaves),
+            gaps=np.empty((leaves, 2), np.uint32),
+            midways=np.empty(leaves),
+            next_place=np.empty(rows, np.uint32),
+        )
+
+
+@inline_step
+def tree_at(trees: Trees, number: int) -> Tree:
+    return Tree(trees.column[number], trees.cut[number], trees.left[number], trees.mean[number])
+
+
+@kernel
+def draw_bags(streams: Keys, bags: Counts) -> None:
+    """Bootstrap samples, as how often each unit is drawn."""
+    units = bags.shape[1]
+    for tree in range(len(bags)):
+        stream = streams[tree]
+        for _ in range(units):
+            bags[tree, uint64(below(stream, units))] += 1
 
 
 @kernel
@@ -68,6 +132,23 @@ def rank_columns(values: Floats, order: Integers, table: Table) -> None:
             table.ranks[column, row] = table.small_ranks[column, row] = rank
         few = rank < min(MOST_TALLIED, rows // _ROWS_PER_TALLY)
         table.ways[column] = TALLIED if few else TIED if rank + 1 < rows else DISTINCT
+
+
+@inline_step
+def _rank_category(
+    table: Table, categories: Categories, category: int, level_ranks: Indices, next_place: Indices
+) -> None:
+    """Rewrite a category's column of the table, with a counting sort."""
+    column, start = categories.columns[category], 0
+    for level in range(categories.level_counts[category]):
+        next_place[level_ranks[level]] = categories.level_sizes[category, level]
+    for rank in range(categories.level_counts[category]):
+        next_place[rank], start = start, start + next_place[rank]
+    for row in range(len(table.outcome)):
+        rank = level_ranks[categories.level_of[category, row]]
+        place = next_place[rank]
+        table.ranks[column, row] = table.small_ranks[column, row] = rank
+        table.order[column, place], next_place[rank] = row, place + 1
 
 
 @step
@@ -184,8 +265,8 @@ def _centre_cuts(levels: Floats, splits: int, gaps: Indices, midways: Floats, tr
         splits = remaining
 
 
-@step
-def grow_tree(
+@inline_step
+def _grow_tree(
     table: Table, bag: Counts, limits: Limits, stream: Keys, growth: Growth, search: Search, tree: Tree
 ) -> int:
     """Grow a tree on the rows that `bag` counts, and count its nodes. Children follow their parents."""
@@ -219,3 +300,22 @@ def grow_tree(
             _deal_lists(search.list_of, half, node, middle, growth.lists, growth.goes_right)
     _centre_cuts(table.levels, splits, growth.gaps, growth.midways, tree)
     return 2 * splits + 1
+
+
+@kernel
+def grow_trees(
+    table: Table,
+    categories: Categories,
+    draws: Draws,
+    limits: Limits,
+    growth: Growth,
+    search: Search,
+    trees: Trees,
+) -> None:
+    """Grow a tree on each bag. This overwrites the table's categories, so no other thread may share them."""
+    for number in range(len(draws.bags)):
+        for category in range(len(categories.columns)):
+            level_ranks = draws.level_ranks[number, category]
+            _rank_category(table, categories, category, level_ranks, growth.next_place)
+        bag, stream, tree = draws.bags[number], draws.streams[number], tree_at(trees, number)
+        trees.nodes[number] = _grow_tree(table, bag, limits, stream, growth, search, tree)

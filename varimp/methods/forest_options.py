@@ -73,11 +73,12 @@ class ForestOptions(Options):
 
 
 class ConditionalForestOptions(ForestOptions):
-    """A forest whose predictors are shuffled only among rows that are alike on correlated predictors."""
+    """A forest whose predictors are shuffled only among rows that are alike on dependent predictors."""
 
     threshold: Number = Field(
         default=0.2,
         ge=0,
         le=1,
-        description="A predictor is conditioned on those whose absolute correlation with it exceeds this.",
+        description="A predictor is conditioned on those whose absolute correlation with it exceeds this, "
+        "or that depend on it as strongly in another way.",
     )

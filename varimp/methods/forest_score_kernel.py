@@ -1,53 +1,62 @@
-"""Score trees on the rows that they have not seen.
+"""Score grown trees on the rows that they have not seen.
 
 A player's score in a tree is the rise in mean squared error when every out-of-bag row takes the
 player's columns from a donor, another out-of-bag row. A row's path cannot change above the first node
 that uses one of those columns, so it is walked again only from there, and not at all if there is none.
 All rows advance together, so that the processor never waits for one of them or guesses its way.
 
-For a conditional shuffle each cut has a mark of 64 random bits, and a cell of the cuts' grid is known by
-the sum of the marks below it. Two cells have the same sum with a chance of 2⁻⁶⁴.
-
 Out-of-bag rows are numbered from 0 within each tree, and called cases here.
 """
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy import uint32, uint64
 
 from varimp.core.arrays import Flags, Floats, Keys
 from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.random_kernel import below, bits_at
-from varimp.methods.forest_cut_kernel import Counts, Indices, Limits, Search, Table
-from varimp.methods.forest_grow_kernel import Growth, Tree, grow_tree
-
-NOBODY = 2**32 - 1
+from varimp.core.random_kernel import below
+from varimp.methods.forest_cut_kernel import Counts, Indices, Table
+from varimp.methods.forest_grow_kernel import Draws, Tree, Trees, tree_at
 
 
-class Shuffles(NamedTuple):
-    """What is shuffled for each player."""
+class Grown(NamedTuple):
+    """A block of trees, with all that a scorer must know of how they grew."""
 
-    moved: Flags  # (player, column): its own columns
-    held: Flags  # (player, column): a donor lies between the same cuts of these columns as its case
+    table: Table  # in which a category's ranks are the numbers of its levels
+    category_columns: Indices
+    draws: Draws
+    trees: Trees
 
 
 class Scoring(NamedTuple):
     """Room to score a tree in."""
 
     rows: Indices  # by case
-    ranks: Indices  # (column, case)
+    outcome: Floats  # by case
+    weights: Floats  # by case
+    ranks: Indices  # (column, case), with a category in the tree's order
+    own_ranks: Indices  # the same, for the columns that are shuffled at the moment
     leaves: Indices  # by case, with nothing shuffled
     reached: Indices  # by case: the node where it stands
     walking: Indices  # the cases that are not yet at a leaf
     restart: Indices  # by node: where a case that ends there must walk again from
     shuffled: Indices  # the cases in random order
-    donors: Indices  # by case
-    marks: Keys  # by rank; all 0 between uses
-    strips: Keys  # (column, case): the sum of the marks of the cuts below it
-    cells: Keys  # by case: the sum of its strips on the held columns
-    heads: Indices  # a hash table of cells, with the first case of each queue; NOBODY between uses
-    slots: Indices  # by case: its cell's place in that table
-    behind: Indices  # by case: the next in its queue
+
+    @classmethod
+    def sized(cls, columns: int, rows: int, trees: Trees) -> "Scoring":
+        return cls(
+            rows=np.empty(rows, np.uint32),
+            outcome=np.empty(rows),
+            weights=np.empty(rows),
+            ranks=np.empty((columns, rows), np.uint32),
+            own_ranks=np.empty((columns, rows), np.uint32),
+            leaves=np.empty(rows, np.uint32),
+            reached=np.empty(rows, np.uint32),
+            walking=np.empty(rows, np.uint32),
+            restart=np.empty_like(trees.left[0]),
+            shuffled=np.empty(rows, np.uint32),
+        )
 
 
 class Totals(NamedTuple):
@@ -56,22 +65,6 @@ class Totals(NamedTuple):
     predictions: Floats  # by row: the sum over the trees that left it out
     votes: Floats  # by row: the number of those trees
     rises: Floats  # (tree, player); NaN where a tree left no row out
-
-
-@kernel
-def draw_bags(streams: Keys, bags: Counts) -> None:
-    """Bootstrap samples, as how often each unit is drawn."""
-    units = bags.shape[1]
-    for tree in range(len(bags)):
-        stream = streams[tree]
-        for _ in range(units):
-            bags[tree, uint64(below(stream, units))] += 1
-
-
-@inline_step
-def _copy_ranks(table: Table, column: int, cases: int, scoring: Scoring) -> None:
-    for case in range(cases):
-        scoring.ranks[column, case] = table.ranks[column, scoring.rows[case]]
 
 
 @inline_step
@@ -94,16 +87,29 @@ def _walk(tree: Tree, ranks: Indices, reached: Indices, walking: Indices, count:
 
 
 @step
-def _predict(table: Table, bag: Counts, tree: Tree, scoring: Scoring, totals: Totals) -> int:
-    """Find the out-of-bag rows and their leaves, and count them."""
-    cases = 0
+def _gather(table: Table, bag: Counts, scoring: Scoring) -> int:
+    """Copy the out-of-bag rows, and count them."""
+    rows, cases = scoring.rows, 0
     for row in range(len(bag)):
-        scoring.rows[uint64(cases)] = row
+        rows[uint64(cases)] = row
         cases += bag[row] == 0
     for column in range(len(table.ranks)):
-        _copy_ranks(table, column, cases, scoring)
+        for case in range(cases):
+            scoring.ranks[column, case] = table.ranks[column, rows[case]]
     for case in range(cases):
+        scoring.outcome[case], scoring.weights[case] = table.outcome[rows[case]], table.weights[rows[case]]
         scoring.walking[case], scoring.leaves[case] = case, 0
+    return cases
+
+
+@inline_step
+def predict(grown: Grown, number: int, scoring: Scoring, totals: Totals) -> int:
+    """Find a tree's cases and their leaves, and count them. Every scorer starts with this."""
+    tree, cases = tree_at(grown.trees, number), _gather(grown.table, grown.draws.bags[number], scoring)
+    for category in range(len(grown.category_columns)):
+        ranks = scoring.ranks[grown.category_columns[category]]
+        for case in range(cases):
+            ranks[case] = grown.draws.level_ranks[number, category, ranks[case]]
     _walk(tree, scoring.ranks, scoring.leaves, scoring.walking, cases)
     for case in range(cases):
         totals.predictions[scoring.rows[case]] += tree.mean[scoring.leaves[case]]
@@ -112,50 +118,11 @@ def _predict(table: Table, bag: Counts, tree: Tree, scoring: Scoring, totals: To
 
 
 @inline_step
-def _shuffle(order: Indices, cases: int, stream: Keys) -> None:
-    for case in range(cases):
+def shuffle(order: Indices, stream: Keys) -> None:
+    for case in range(len(order)):
         other = uint64(below(stream, case + 1))
         order[case] = order[other]
         order[other] = case
-
-
-@step
-def _find_strips(tree: Tree, nodes: int, cases: int, scoring: Scoring) -> None:
-    """Place each case between the cuts that the tree makes, anywhere, on each column."""
-    marks = scoring.marks
-    for column in range(len(scoring.ranks)):
-        top = uint64(0)
-        for node in range(nodes):
-            if (tree.column[node] == column) & (tree.left[node] != node):
-                above = tree.cut[node] + uint64(1)
-                marks[above], top = bits_at(uint64(0), node), max(top, above)
-        for rank in range(top):
-            marks[rank + uint64(1)] += marks[rank]
-        for case in range(cases):
-            scoring.strips[column, case] = marks[min(top, scoring.ranks[column, case])]
-        for rank in range(top + uint64(1)):
-            marks[rank] = 0
-
-
-@step
-def _match_within_cells(held: Flags, cases: int, scoring: Scoring) -> None:
-    """Choose donors from each case's own cell: a cell's cases queue in shuffled order, and give in turn."""
-    cells, heads, slots, behind = scoring.cells, scoring.heads, scoring.slots, scoring.behind
-    for case in range(cases):
-        cells[case] = 0
-    for column in range(len(held)):
-        if held[column]:
-            for case in range(cases):
-                cells[case] += scoring.strips[column, case]
-    for place in range(cases - 1, -1, -1):
-        giver = scoring.shuffled[place]
-        slot = (cells[giver] >> uint64(32)) * uint64(len(heads) - cases) >> uint64(32)
-        while heads[slot] != NOBODY and cells[heads[slot]] != cells[giver]:
-            slot += uint64(1)
-        behind[giver], heads[slot], slots[giver] = heads[slot], giver, slot
-    for case in range(cases):
-        scoring.donors[case] = heads[slots[case]]
-        heads[slots[case]] = behind[scoring.donors[case]]
 
 
 @inline_step
@@ -172,13 +139,11 @@ def _find_restarts(tree: Tree, nodes: int, moved: Flags, restart: Indices) -> No
 
 
 @step
-def _rise(
-    table: Table, tree: Tree, nodes: int, moved: Flags, donors: Indices, cases: int, scoring: Scoring
-) -> float:
+def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring) -> float:
     """The rise in mean squared error when each case takes the moved columns from its donor."""
-    rows, leaves, reached = scoring.rows, scoring.leaves, scoring.reached
+    ranks, own, leaves, reached = scoring.ranks, scoring.own_ranks, scoring.leaves, scoring.reached
     _find_restarts(tree, nodes, moved, scoring.restart)
-    count = 0
+    cases, count = len(donors), 0
     for case in range(cases):
         reached[case] = min(scoring.restart[leaves[case]], leaves[case])
         scoring.walking[uint64(count)] = case
@@ -186,48 +151,30 @@ def _rise(
     for column in range(len(moved)):
         if moved[column]:
             for case in range(cases):
-                scoring.ranks[column, case] = table.ranks[column, rows[donors[case]]]
-    _walk(tree, scoring.ranks, reached, scoring.walking, count)
+                own[column, case] = ranks[column, case]
+            for case in range(cases):
+                ranks[column, case] = own[column, donors[case]]
+    _walk(tree, ranks, reached, scoring.walking, count)
     for column in range(len(moved)):
         if moved[column]:
-            _copy_ranks(table, column, cases, scoring)
-    rise = total_weight = 0.0
+            for case in range(cases):
+                ranks[column, case] = own[column, case]
+    total = total_weight = 0.0
     for case in range(cases):
-        outcome = table.outcome[rows[case]]
+        outcome, weight = scoring.outcome[case], scoring.weights[case]
         before, after = outcome - tree.mean[leaves[case]], outcome - tree.mean[reached[case]]
-        weight = table.weights[rows[case]] * table.weights[rows[donors[case]]]
-        rise += weight * (after * after - before * before)
+        total += weight * (after * after - before * before)
         total_weight += weight
-    return rise / total_weight
+    return total / total_weight
 
 
 @kernel
-def grow_and_score(
-    table: Table,
-    bags: Counts,
-    streams: Keys,
-    limits: Limits,
-    shuffles: Shuffles,
-    conditional: bool,
-    growth: Growth,
-    search: Search,
-    tree: Tree,
-    scoring: Scoring,
-    totals: Totals,
-) -> None:
-    """Grow a tree on each bag, score it and forget it. All players share a tree's one shuffle."""
-    for number in range(len(bags)):
-        bag, stream = bags[number], streams[number]
-        nodes = grow_tree(table, bag, limits, stream, growth, search, tree)
-        cases = _predict(table, bag, tree, scoring, totals)
-        if len(shuffles.moved):
-            _shuffle(scoring.shuffled, cases, stream)
-        if conditional:
-            _find_strips(tree, nodes, cases, scoring)
-        for player in range(len(shuffles.moved)):
-            if conditional:
-                _match_within_cells(shuffles.held[player], cases, scoring)
-            donors = scoring.donors if conditional else scoring.shuffled
-            totals.rises[number, player] = _rise(
-                table, tree, nodes, shuffles.moved[player], donors, cases, scoring
-            )
+def score_shuffled(grown: Grown, moved: Flags, scoring: Scoring, totals: Totals) -> None:
+    """Each tree shuffles its cases once, for all players. `moved` marks, as (player, column), their own."""
+    for number in range(len(grown.draws.bags)):
+        tree, nodes = tree_at(grown.trees, number), grown.trees.nodes[number]
+        donors = scoring.shuffled[: predict(grown, number, scoring, totals)]
+        if len(moved):
+            shuffle(donors, grown.draws.streams[number])
+        for player in range(len(moved)):
+            totals.rises[number, player] = rise(tree, nodes, moved[player], donors, scoring)

@@ -13,7 +13,7 @@ import numpy as np
 from varimp.core.arrays import Flags, Floats, Integers, Keys
 from varimp.core.streams import substreams
 from varimp.methods.forest import forest_seconds
-from varimp.methods.forest_fit import fit_forest, membership
+from varimp.methods.forest_fit import fit_forest
 from varimp.methods.forest_table import RankedRows, rank_rows, weighted_rows
 from varimp.methods.held_out import deal_folds, held_out_r2, held_out_seconds
 from varimp.methods.learner import Learner
@@ -46,7 +46,9 @@ class RefitGame:
 
     @property
     def seconds(self) -> float:
-        return refit_seconds(self.options, *self.rows.predictors.shape)
+        rows, columns = self.rows.predictors.shape
+        indicators = 0 if self.learner else sum(len(category) - 1 for category in self.rows.categories)
+        return refit_seconds(self.options, rows, columns - indicators)
 
     def values(self, subsets: Flags, streams: Keys) -> Floats:
         return np.array(
@@ -63,20 +65,23 @@ class RefitGame:
 
     def _value(self, subset: Flags, stream: Keys) -> float:
         left_out = tuple(player for player, is_in in zip(self.players, subset, strict=True) if not is_in)
-        width, shuffles = self.rows.predictors.shape[1], []
-        if self.options.game == "raw_forest":
-            columns = np.flatnonzero(~membership(left_out, width).any(axis=0)).tolist()
-        else:
-            random = np.random.default_rng(substreams(stream[None], 99)[0, 0])
-            columns, shuffles = list(range(width)), [(list(each), self._donors(random)) for each in left_out]
+        if self.learner is None:
+            own = list(map(self._ranked.columns_of, left_out))
+            columns, shuffles = self._without(own, self._ranked.columns, stream)
+            sample = _shuffled_ranks(self._ranked.select(columns), shuffles)
+            return fit_forest(sample, self.options, stream).oob_r2 if columns else 0.0
+        columns, shuffles = self._without(list(map(list, left_out)), self.rows.predictors.shape[1], stream)
         if not columns:
             return 0.0
-        if self.learner is None:
-            return fit_forest(
-                _shuffled_ranks(self._ranked.select(columns), shuffles), self.options, stream
-            ).oob_r2
         folds = deal_folds(_shuffled_rows(self._used, shuffles), self.options.folds, stream)
         return held_out_r2(folds, self.learner, columns)
+
+    def _without(self, left_out: list[list[int]], width: int, stream: Keys) -> tuple[list[int], Shuffles]:
+        """The columns that a fit keeps when some players' are left out, and how they are shuffled."""
+        if self.options.game == "raw_forest":
+            return sorted(set(range(width)).difference(*left_out)), []
+        random = np.random.default_rng(substreams(stream[None], 99)[0, 0])
+        return list(range(width)), [(each, self._donors(random)) for each in left_out]
 
     def _donors(self, random: np.random.Generator) -> Integers:
         """A shuffle of the rows. Clusters go to clusters, as far as their sizes allow."""
