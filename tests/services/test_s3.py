@@ -1,9 +1,14 @@
+import http.client
 import json
+import os
 import pickle
 import secrets
 import signal
+import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -11,7 +16,7 @@ import s3fs
 
 import varimp
 from tests.services.helpers import Dask, accepts, assert_identical, finish, free_port, listening, until
-from tests.studies import cli
+from tests.studies import SMALL, cli, run
 from varimp.runtime.store import Store
 
 SECRET = secrets.token_hex(16)
@@ -89,13 +94,12 @@ def test_parts_that_start_together_fill_one_store_and_damage_is_mended(server, s
 
 
 def test_of_many_writers_of_one_plan_exactly_one_wins(server):
-    def publish(path, writer):
-        Store(URL).publish(path, {"writer": writer})
-        return Store(URL).document(path)["writer"]
+    def join(url, writer):
+        return Store(url).ledger.join(lambda entries: None if entries else {"writer": writer})[-1].checksum
 
     with ThreadPoolExecutor(8) as pool:
         for number in range(20):
-            assert len(set(pool.map(publish, [f"plan-{number}"] * 8, range(8)))) == 1
+            assert len(set(pool.map(join, [f"s3://studies/{number}"] * 8, range(8)))) == 1
 
 
 def test_run_outlives_a_server_that_goes_away_for_a_while(server, spawn, study, undisturbed):
@@ -119,3 +123,85 @@ def test_other_contents_and_wrong_credentials_get_clear_messages(server, spawn, 
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tester")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     assert "cannot be read or written" in finish(spawn("varimp", "run", study, "--store", URL), 1)
+
+
+class Relay(BaseHTTPRequestHandler):
+    """Passes requests on to the real server, except as its `fault` says."""
+
+    protocol_version = "HTTP/1.1"
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen[self.command, self.path] += 1
+        fault = self.server.fault(self, self.server.seen[self.command, self.path])
+        if isinstance(fault, tuple):
+            status, headers = fault[0], []
+            content = f"<Error><Code>{fault[1]}</Code><Message>{fault[1]}</Message></Error>".encode()
+        else:
+            real = http.client.HTTPConnection("127.0.0.1", PORT)
+            real.request(self.command, self.path, body, dict(self.headers))
+            answer = real.getresponse()
+            status, headers, content = answer.status, answer.getheaders(), answer.read()
+            real.close()
+        self.send_response_only(status)
+        sent = {name.title(): value for name, value in headers if name.lower() != "transfer-encoding"}
+        for name, value in ({"Content-Length": str(len(content))} | sent).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.close_connection = fault == "cut"
+        self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+
+@pytest.fixture
+def relay(server, folder, monkeypatch):
+    """For the programs that a test starts, with a quick study."""
+    (folder / "quick.yaml").write_text(json.dumps(SMALL))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.seen = Counter()
+        relay.environment = os.environ | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{relay.server_port}"}
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        yield relay
+        relay.shutdown()
+
+
+def run_through(relay, spawn, status=0):
+    return finish(spawn("varimp", "run", "quick.yaml", "--store", URL, env=relay.environment), status)
+
+
+def test_a_run_needs_no_right_to_delete(server, relay, spawn):
+    def deletes(request):
+        return request.command == "DELETE" or request.path.endswith("?delete")
+
+    relay.fault = lambda request, count: (403, "AccessDenied") if deletes(request) else None
+    run_through(relay, spawn)
+    assert {command for command, _ in relay.seen} <= {"GET", "HEAD", "PUT"}
+    server.files.pipe(server.chunks()[0], b"damaged")
+    assert "1 damaged chunk" in run_through(relay, spawn)
+    assert_identical(run(SMALL, "fresh"), URL)
+
+
+def test_conflicts_and_answers_that_break_off_are_tried_again(server, relay, spawn):
+    def fault(request, count):
+        if request.headers.get("If-None-Match") and "plan-1" in request.path and count <= 2:
+            return 409, "ConditionalRequestConflict"
+        return "cut" if request.command == "GET" and "/values/c." in request.path and count == 1 else None
+
+    relay.fault = fault
+    run_through(relay, spawn)
+    assert relay.seen["PUT", "/studies/small.zarr/plan-1/zarr.json"] == 3
+    assert_identical(run(SMALL, "fresh"), URL)
+    relay.fault = lambda request, count: "cut" if "/values/c." in request.path else None
+    assert "cannot be read or written" in run_through(relay, spawn, 1)
+
+
+def test_a_server_that_ignores_conditions_is_refused_before_any_plan(server, relay, spawn):
+    def ignore_the_condition(request, count):
+        # The header is signed and cannot be taken out, so the object makes way instead.
+        if request.headers.get("If-None-Match") and server.files.exists(request.path):
+            server.files.rm_file(request.path)
+
+    relay.fault = ignore_the_condition
+    assert "ignores conditional writes" in run_through(relay, spawn, 2)
+    assert server.files.find("studies") == ["studies/small.zarr/zarr.json"]
