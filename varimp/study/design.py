@@ -49,7 +49,16 @@ VARIABLES = {
 }
 DIMENSIONS_OF = {name: variable.dimensions for name, variable in VARIABLES.items()}
 RESERVED_NAMES = {
-    *("method", "predictor_count", "population_id", "reference", "done", "failed", "pending"),
+    *(
+        "method",
+        "predictor_count",
+        "population_id",
+        "has_measurement",
+        "reference",
+        "done",
+        "failed",
+        "pending",
+    ),
     *DIMENSIONS,
     *DIMENSIONS_OF,
 }
