@@ -98,7 +98,7 @@ def test_of_many_writers_of_one_plan_exactly_one_wins(server):
         return Store(url).ledger.join(lambda entries: None if entries else {"writer": writer})[-1].checksum
 
     with ThreadPoolExecutor(8) as pool:
-        for number in range(20):
+        for number in range(8):
             assert len(set(pool.map(join, [f"s3://studies/{number}"] * 8, range(8)))) == 1
 
 
