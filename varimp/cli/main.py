@@ -36,6 +36,9 @@ class _Commands(click.Group):
         except (RunError, OSError) as error:
             _stop(str(error), UNFINISHED)
         except KeyboardInterrupt:
+            from varimp.core.elsewhere import end_all_helpers
+
+            end_all_helpers()
             click.echo("Interrupted. What a store holds is kept: run the same command to continue.", err=True)
             sys.stdout.flush()
             os._exit(INTERRUPTED)  # a kernel in another thread cannot be stopped, so do not wait for it

@@ -1,164 +1,213 @@
-"""Calls a function in a helper process, so that it can neither hold this one's GIL nor crash it.
+"""Calls a function in a helper process, so that it can neither hold this one's GIL nor crash or hang it.
 
-Helpers are plain child interpreters on pipes. They open no port and do not import the user's main script,
-and they end when they have been idle for a moment or when this process does.
+Helpers are plain child interpreters on pipes. They open no port and do not import the user's main script.
+One ends, with all that it started, when it has been idle for a moment, when its call is over its time limit
+or abandoned, and when this process ends.
 """
 
 import atexit
+import math
 import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
-from queue import SimpleQueue
-from typing import IO, Any, TypeVar, cast
+from typing import TypeVar, cast
 
-from varimp.core.compile_note import note_compiling, pass_notes_to
-from varimp.core.errors import Raised, RunError, reason_of
+from varimp.core.abandoning import Sign, signs_of_abandonment
+from varimp.core.compile_note import note_compiling
+from varimp.core.errors import Raised, RunError
+from varimp.core.helper import CallBegins, Compiling, Reply, send
+from varimp.core.process_tree import await_tree, start_tree
+from varimp.core.stopwatch import add_time, untimed
 
 Result = TypeVar("Result")
 
 _IDLE_SECONDS = 3.0
-_START = "import sys; sys.path[:] = sys.argv[1:]; from varimp.core.elsewhere import serve; serve()"
+_LOOK_SECONDS = 0.1
+_LONGEST_STEP = 1.0  # more between two looks means that this process was suspended, which no call pays for
+_START = (
+    "import sys; parent, *sys.path[:] = sys.argv[1:]; "
+    "from varimp.core.process_tree import keep_tree; keep_tree(int(parent)); "
+    "from varimp.core.helper import serve; serve()"
+)
+_QUIET_TRACKER = "-Wignore:resource_tracker"  # it reports whatever it clears up after an ended pool
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-
-
-_Reply = tuple[Any, Exception | None, float]  # a result or an error, and the processor time that it took
-
-
-class _Delegated(threading.local):
-    """The processor time that helpers have spent for this thread."""
-
-    seconds = 0.0
-
-
-delegated = _Delegated()
 
 
 class ProcessDied(Raised):
     pass
 
 
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(pickle.dumps(message, pickle.HIGHEST_PROTOCOL)))
-    pipe.flush()
-
-
-def _listen(pipe: IO[bytes], requests: SimpleQueue[bytes]) -> None:
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            requests.put(pickle.load(pipe))
-    os._exit(0)  # the parent has gone, so work in hand is of no use
-
-
-def serve() -> None:
-    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what the function prints must not reach the pipe
-    pass_notes_to(partial(_send, replies))
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    reply: tuple[object, Exception | None]
-    while True:
-        request, start = requests.get(), time.process_time()
-        try:
-            function, arguments = pickle.loads(request)
-            reply = function(*arguments), None
-        except (MemoryError, RunError) as error:
-            reply = None, error
-        except (Exception, SystemExit) as error:
-            reply = None, Raised(reason_of(error))
-        sys.stdout.flush()
-        _send(replies, (*reply, time.process_time() - start))
+class Overdue(RunError):
+    pass
 
 
 class _Helper:
     def __init__(self) -> None:
         try:
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", _START, *sys.path],
+            self.process = start_tree(
+                [sys.executable, _QUIET_TRACKER, "-c", _START, str(os.getpid()), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | _ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is the parent's to handle
             )
         except OSError as error:
             raise RunError(f"a helper process cannot be started: {error.strerror}") from None
-        self.idle_since = 0.0
-
-    def ask(self, request: object) -> _Reply:
         assert self.process.stdin and self.process.stdout
-        try:
-            _send(self.process.stdin, request)
-            while isinstance(message := pickle.loads(pickle.load(self.process.stdout)), bool):
-                note_compiling(kept=message)
-            return cast(_Reply, message)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.end()
-            status = self.process.returncode
-            how = f"signal {-status}" if status < 0 else f"exit status {status}"
-            raise ProcessDied(f"its process died with {how}") from None
-        except BaseException:
-            self.end()
-            raise
+        self.requests, self.replies = self.process.stdin, self.process.stdout
+        self.deadline = math.inf  # on the pool's clock
+        self.signs: tuple[Sign, ...] = ()
+        self.verdict: RunError | None = None  # why this process ended it
+        self._ending = threading.Lock()
+        self._how_it_ended: str | None = None
 
-    def end(self) -> None:
-        self.process.kill()
-        with suppress(OSError), self.process:
-            pass
+    def ask(self, request: object, now: Callable[[], float]) -> Reply:
+        try:
+            send(self.requests, request)
+            while True:
+                match pickle.loads(pickle.load(self.replies)):
+                    case Compiling(kept):
+                        note_compiling(kept)
+                    case CallBegins(time_limit):
+                        self.deadline = now() + time_limit
+                    case reply:
+                        return cast(Reply, reply)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise self.verdict or ProcessDied(f"its process died with {self.wait()}") from None
+
+    def wait(self) -> str:
+        with self._ending:
+            self._how_it_ended = self._how_it_ended or await_tree(self.process)
+            return self._how_it_ended
+
+    def close(self) -> None:
+        for pipe in self.requests, self.replies:
+            with suppress(OSError):
+                pipe.close()
+
+
+def _end(helpers: Iterable[_Helper]) -> None:
+    for helper in (helpers := list(helpers)):
+        helper.process.terminate()
+    for helper in helpers:
+        helper.wait()
 
 
 class _Pool:
+    """The helpers, and one thread that ends those whose time is up."""
+
     def __init__(self) -> None:
         self._idle: list[_Helper] = []
+        self._busy: set[_Helper] = set()
         self._lock = threading.Lock()
         self._watched = False
+        self._last_look = 0.0, time.monotonic()  # by the pool's clock, and by the system's
 
-    def take(self) -> _Helper:
-        with self._lock:
-            if self._idle:
-                return self._idle.pop()
-        return _Helper()
+    def _now(self) -> float:
+        own, system = self._last_look
+        return own + min(time.monotonic() - system, _LONGEST_STEP)
 
-    def give_back(self, helper: _Helper) -> None:
-        helper.idle_since = time.monotonic()
+    def ask(self, request: object, new: bool) -> Reply:
+        helper, reply = self._take(new), None
+        try:
+            reply = helper.ask(request, self._now)
+            return reply
+        finally:
+            self._give_back(helper, sound=reply is not None)
+
+    def _take(self, new: bool) -> _Helper:
+        signs = signs_of_abandonment()
         with self._lock:
-            self._idle.append(helper)
+            if any(sign() for sign in signs):
+                raise _abandoned()
+            helper = self._idle.pop() if self._idle and not new else _Helper()
+            helper.deadline, helper.signs = math.inf, signs
+            self._busy.add(helper)
             if not self._watched:
-                self._watched = True
+                self._watched, self._last_look = True, (self._now(), time.monotonic())
                 threading.Thread(target=self._watch, daemon=True).start()
+        return helper
 
-    def end_idle(self, seconds: float = 0.0) -> bool:
-        """Returns whether any are left."""
+    def _give_back(self, helper: _Helper, sound: bool) -> None:
         with self._lock:
-            while self._idle and time.monotonic() - self._idle[0].idle_since >= seconds:
-                self._idle.pop(0).end()
-            self._watched = bool(self._idle)
-            return self._watched
+            if sound and not helper.verdict:
+                self._busy.remove(helper)
+                helper.deadline, helper.signs = self._now() + _IDLE_SECONDS, ()
+                self._idle.append(helper)
+                return
+        _end([helper])
+        helper.close()
+        with self._lock:
+            self._busy.remove(helper)
+
+    def end_due(self, everything: bool = False) -> None:
+        with self._lock:
+            now = self._now()
+            self._last_look = now, time.monotonic()
+            unused = [helper for helper in self._idle if everything or helper.deadline < now]
+            self._idle = [helper for helper in self._idle if helper not in unused]
+            for helper in self._busy:
+                if everything or any(sign() for sign in helper.signs):
+                    helper.verdict = helper.verdict or _abandoned()
+                elif helper.deadline < now:
+                    helper.verdict = helper.verdict or Overdue()
+            # Where only the keeper was killed, the helper would hold the pipe open.
+            stopped = [each for each in self._busy if each.verdict or each.process.poll() is not None]
+        _end([*unused, *stopped])
+        for helper in unused:
+            helper.close()
 
     def _watch(self) -> None:
-        while self.end_idle(_IDLE_SECONDS):
-            time.sleep(_IDLE_SECONDS / 3)
+        while True:
+            time.sleep(_LOOK_SECONDS)
+            self.end_due()
+            with self._lock:
+                if not self._idle and not self._busy:
+                    self._watched = False
+                    return
+
+
+def _abandoned() -> RunError:
+    return RunError("the call was stopped, since its result is no longer wanted")
 
 
 _pool = _Pool()
-atexit.register(_pool.end_idle)
+_inherited: list[_Pool] = []
+
+
+def _start_afresh() -> None:
+    """A fork must not talk to its parent's helpers, nor flush half a request to one as garbage."""
+    global _pool
+    _inherited.append(_pool)
+    _pool = _Pool()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+def end_abandoned_helpers() -> None:
+    """Returns once they are gone. Without this, they go a moment later."""
+    _pool.end_due()
+
+
+@atexit.register
+def end_all_helpers() -> None:
+    _pool.end_due(everything=True)
 
 
 def call_elsewhere(function: Callable[..., Result], *arguments: object) -> Result:
     """A process that dies may have been killed from outside, so the call gets a second, new one."""
-    try:
-        helper = _pool.take()
-        result, error, seconds = helper.ask((function, arguments))
-    except ProcessDied:
-        helper = _Helper()
-        result, error, seconds = helper.ask((function, arguments))
-    _pool.give_back(helper)
-    delegated.seconds += seconds
+    with untimed():
+        try:
+            result, error, seconds = _pool.ask((function, arguments), new=False)
+        except ProcessDied:
+            result, error, seconds = _pool.ask((function, arguments), new=True)
+    add_time(seconds)
     if error:
         raise error
     return cast(Result, result)

@@ -19,6 +19,10 @@ class RunError(RuntimeError):
     """Valid work could not be finished. Running again continues it."""
 
 
+class CallStopped(RunError):
+    """A user's function ran out of time or memory. With more of either it might give a result."""
+
+
 class Raised(Exception):
     """A function in another process raised or died. The message is the reason."""
 

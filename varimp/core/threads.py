@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
+from threading import Event
 from typing import TypeVar
 
+from varimp.core.abandoning import abandoned_when, signs_of_abandonment
 from varimp.core.cores import usable_cores
 from varimp.core.errors import InputError
 
@@ -29,10 +31,19 @@ def map_in_order(function: Callable[[Task], Result], tasks: Iterable[Task], thre
     if threads <= 1:
         yield from map(function, tasks)
         return
+    over, signs = Event(), signs_of_abandonment()
+
+    def while_wanted(task: Task) -> Result:
+        with abandoned_when(over.is_set, *signs):
+            return function(task)
+
     with ThreadPoolExecutor(threads) as pool:
         ahead: deque[Future[Result]] = deque()
-        for task in tasks:
-            ahead.append(pool.submit(function, task))
-            if len(ahead) == 2 * threads:
-                yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+        try:
+            for task in tasks:
+                ahead.append(pool.submit(while_wanted, task))
+                if len(ahead) == 2 * threads:
+                    yield ahead.popleft().result()
+            yield from (future.result() for future in ahead)
+        finally:
+            over.set()

@@ -5,15 +5,20 @@ import builtins
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
 from typing import Any
 
 from varimp.core.keys import digest
+from varimp.core.stopwatch import untimed
 
 _modules: dict[str, ModuleType] = {}
+_origins: dict[str, tuple["Sources", str]] = {}  # each module's sources, and its name among them
 _loading = RLock()
 
 
@@ -55,20 +60,28 @@ class Sources:
         for imported in self._imported_by(name):
             self.gather(imported)
 
+    @cached_property
+    def _prefix(self) -> str:
+        """A private name keeps a module apart from another study's, and from installed ones."""
+        return f"varimp_user_{digest(self.folder, self.texts)}"
+
     def module(self, name: str) -> ModuleType:
-        """Its private name keeps it apart from another study's module, and from installed ones."""
-        private = f"varimp_user_{digest(self.folder, self.texts)}.{name}"
+        """Call it only once all are gathered."""
+        private = f"{self._prefix}.{name}"
         parent, _, child = name.rpartition(".")
         with _loading:
             package = self.module(parent) if parent else None
             if private not in _modules:
                 module = _modules[private] = ModuleType(private)
+                _origins[private] = self, name
                 own_builtins = vars(builtins) | {"__import__": self._import}
                 vars(module).update(__file__=str(self._path(name)), __builtins__=own_builtins)
                 # Listed only while it runs, as dataclasses need: joblib pickles an unlisted module by value.
                 sys.modules[private] = module
                 try:
-                    exec(compile(self.texts[name], self._path(name), "exec"), vars(module))
+                    with untimed():
+                        _let_pools_pickle()
+                        exec(compile(self.texts[name], self._path(name), "exec"), vars(module))
                 except BaseException:
                     del _modules[private]
                     raise
@@ -96,3 +109,24 @@ class Sources:
             if f"{name}.{child}" in self.texts and not hasattr(module, child):
                 setattr(module, child, self.module(f"{name}.{child}"))
         return module if fromlist else self.module(name.partition(".")[0])
+
+
+def _definition(sources: Sources, module: str, name: str) -> object:
+    return attrgetter(name)(sources.module(module))
+
+
+def _with_its_sources(pickler: object, value: object) -> Any:
+    module = getattr(value, "__module__", None) if callable(value) else None
+    if isinstance(module, str) and module in _origins:
+        name = getattr(value, "__qualname__", "")
+        with suppress(AttributeError):
+            if attrgetter(name)(_modules[module]) is value:
+                return _definition, (*_origins[module], name)
+    return NotImplemented
+
+
+def _let_pools_pickle() -> None:
+    """multiprocessing would send a function by its module's name, which nobody can import."""
+    from multiprocessing.reduction import ForkingPickler
+
+    ForkingPickler.reducer_override = _with_its_sources  # type: ignore[method-assign]

@@ -9,20 +9,32 @@ import inspect
 import random
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import numpy.random  # NumPy would load it during the first call, whose time it would then add to
 
 from varimp.core.arrays import Floats
 from varimp.core.code_identity import essence
-from varimp.core.elsewhere import call_elsewhere
-from varimp.core.errors import Raised, RunError, SettingError, reason_of, suggest
+from varimp.core.elsewhere import Overdue, call_elsewhere
+from varimp.core.errors import CallStopped, Raised, RunError, SettingError, reason_of, suggest
+from varimp.core.helper import begin_call
 from varimp.core.keys import digest
+from varimp.core.stopwatch import untimed
 from varimp.core.travelling_code import Sources
+
+Result = TypeVar("Result")
+
+_importing: ContextVar[tuple[str, ...]] = ContextVar("importing", default=())
+
+
+class _RunsOnImport(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -31,9 +43,20 @@ class UserFunction:
     name: str
     sources: Sources | None  # None for an installed module
     fingerprint: str
+    time_limit: float | None = None  # in seconds, for one call
+
+    @property
+    def spelling(self) -> str:
+        return f"{self.module}:{self.name}"
 
     def namespace(self) -> ModuleType:
-        return self.sources.module(self.module) if self.sources else importlib.import_module(self.module)
+        if self.module in _importing.get():
+            raise _RunsOnImport
+        token = _importing.set((*_importing.get(), self.module))
+        try:
+            return self.sources.module(self.module) if self.sources else _installed(self.module)
+        finally:
+            _importing.reset(token)
 
     def load(self) -> Callable[..., Any]:
         function: Callable[..., Any] = getattr(self.namespace(), self.name)
@@ -47,9 +70,24 @@ class UserFunction:
     def check_loads(self) -> None:
         """Code that a worker cannot load leaves a job pending, and is no failure of a replication."""
         try:
-            call_elsewhere(self._check_loads)
+            self.run(self._check_loads)
         except (Raised, RunError) as error:
-            raise RunError(f"a worker cannot load {self.module}:{self.name}: {error}") from None
+            raise RunError(f"a worker cannot load {self.spelling}: {error}") from None
+
+    def run(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Do work with this code in a process of its own. The work says `begin_call` before each call."""
+        try:
+            return call_elsewhere(work, *arguments)
+        except Overdue:
+            raise CallStopped(
+                f"a call of {self.spelling} was stopped at the time limit of {self.time_limit:g} s. "
+                "Raise `time_limit`, or correct the code."
+            ) from None
+        except MemoryError as error:
+            raise CallStopped(
+                f"{self.spelling} ran out of memory ({reason_of(error)[:120]}). "
+                "Use fewer workers or more memory, or correct the code."
+            ) from None
 
     def _call(self, arguments: dict[str, Any], seed: int) -> Floats:
         function = self.load()
@@ -58,11 +96,12 @@ class UserFunction:
         random.seed(seed)
         if "rng" in arguments:
             arguments["rng"] = np.random.default_rng(seed)
+        begin_call(self.time_limit)
         return np.array(function(**arguments), np.float64)
 
     def call(self, arguments: dict[str, Any], chance: float) -> Floats:
         """The function's numbers, from a process of its own. `chance`, a uniform number, seeds it."""
-        return call_elsewhere(self._call, arguments, int(chance * 2**52))
+        return self.run(self._call, arguments, int(chance * 2**52))
 
     def inputs(self, offered: tuple[str, ...], options: Mapping[str, Any]) -> list[str]:
         """Which offered arguments the function asks for by name. The options must supply the others."""
@@ -89,6 +128,11 @@ class UserFunction:
         return [name for name in offered if name in named]
 
 
+def _installed(module: str) -> ModuleType:
+    with nullcontext() if module in sys.modules else untimed():
+        return importlib.import_module(module)
+
+
 def _installed_fingerprint(function: Callable[..., Any], name: str) -> str:
     function = inspect.unwrap(function)
     home = inspect.getmodule(function)
@@ -111,6 +155,13 @@ def _beside(module: str, folder: Path) -> tuple[str, Sources | None]:
 def find_function(spelling: str, folder: Path) -> UserFunction:
     """The function that `module:function` or `path/file.py:function` names. This runs the module's code."""
     written, _, name = spelling.rpartition(":")
+    if written == "__main__":
+        raise SettingError(
+            f"'{name}' is defined in the running script or notebook, which other processes cannot import. "
+            f"Move it to a file such as mine.py, and name it as 'mine:{name}'. "
+            "In a notebook, begin its cell with `%%writefile mine.py`.",
+            "kind",
+        )
     remedy = "Correct it."
     try:
         module, sources = _beside(written, folder)
@@ -119,6 +170,14 @@ def find_function(spelling: str, folder: Path) -> UserFunction:
         found = UserFunction(module, name, sources, "")
         with redirect_stdout(sys.stderr):
             namespace = vars(found.namespace())
+    except _RunsOnImport:
+        if module in _importing.get():
+            raise  # the outermost call reports it
+        raise SettingError(
+            f"'{written}' calls varimp when it is imported, so every worker would start the work again. "
+            'Put that call under `if __name__ == "__main__":`.',
+            "kind",
+        ) from None
     except (Exception, SystemExit) as error:
         raise SettingError(f"'{written}' cannot be loaded: {reason_of(error)}. {remedy}", "kind") from None
     if not callable(namespace.get(name)):

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from varimp.core.arrays import Floats, Keys
-from varimp.core.elsewhere import call_elsewhere
 from varimp.core.errors import InputError, Raised, SettingError, reason_of, suggest
+from varimp.core.helper import begin_call
 from varimp.core.streams import uniforms
 from varimp.core.user_code import UserFunction, find_function
 from varimp.methods.learner_options import LearnerOptions
@@ -37,7 +37,7 @@ class Learner:
     def run(self, work: Callable[..., Result], *arguments: object) -> Result:
         """Call work that fits this learner in a process of its own. What it raises becomes an InputError."""
         try:
-            return call_elsewhere(work, self, *arguments)
+            return self.code.run(work, self, *arguments)
         except Raised as error:
             raise InputError(f"{self.code.name} failed: {error}") from None
 
@@ -48,6 +48,8 @@ class Learner:
         seed = int(uniforms(stream[None].copy())[0] * 2**32)
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
+        self.code.load()
+        begin_call(self.code.time_limit)
         model = self.build()
         _seed(model, seed)
         model.fit(

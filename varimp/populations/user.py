@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from varimp.core.arrays import Floats, Keys
-from varimp.core.errors import SettingError, reason_of
+from varimp.core.errors import RunError, SettingError, reason_of
 from varimp.core.settings import Settings
 from varimp.core.streams import uniforms
 from varimp.core.user_code import UserFunction
@@ -35,9 +35,7 @@ class UsersGenerator(Settings):
 
     @classmethod
     def calling(cls, code: UserFunction, options: dict[str, Any]) -> Self:
-        made = cls(
-            kind="function", function=f"{code.module}:{code.name}", source=code.fingerprint, options=options
-        )
+        made = cls(kind="function", function=code.spelling, source=code.fingerprint, options=options)
         made._code, made._inputs = code, code.inputs(cls.offered, options)
         return made
 
@@ -117,6 +115,8 @@ class UsersPopulation(Population):
         for stream in trial_streams(_TRIALS):
             try:
                 reason = self.draw(stream[None]).failures.get(0)
+            except RunError as error:
+                raise SettingError(f"in a trial draw, {error}", next(iter(self.generators)), "kind") from None
             except Exception as error:
                 reason = reason_of(error)
             if reason is None:

@@ -10,6 +10,7 @@ from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
 from varimp.core.elsewhere import call_elsewhere
+from varimp.runtime.cancelling import until_cancelled
 from varimp.runtime.saving import compute_and_save
 from varimp.runtime.store import Store
 from varimp.study.plan import Block, Chunk, Layout
@@ -57,9 +58,10 @@ class Job:
     def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
         task = partial(compute_and_save, self.work, Store(self.store), self.segment, self.chunk)
-        if get_worker().state.nthreads > _MOST_THREADS:
-            saved = call_elsewhere(task)
-        else:
-            with _serial_algebra():
-                saved = task()
+        with until_cancelled():
+            if get_worker().state.nthreads > _MOST_THREADS:
+                saved = call_elsewhere(task)
+            else:
+                with _serial_algebra():
+                    saved = task()
         return None if saved else f"it does not see the store {self.store}"

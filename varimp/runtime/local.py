@@ -9,6 +9,8 @@ import dask
 from distributed import Client, Scheduler, SpecCluster, Worker
 from distributed.comm.inproc import global_manager
 
+from varimp.core.elsewhere import end_abandoned_helpers
+
 SHORT_LOGS = {"distributed.admin.low-level-log-length": 10}
 """A scheduler would keep its last 1,000 messages to each worker, with the jobs in them: 14 MB a worker."""
 
@@ -39,7 +41,10 @@ class PrivateWorker(_NoWebServer, Worker):
     async def close(self, *arguments: Any, **options: Any) -> Any:
         # After Ctrl-C, the jobs in flight are not waited for.
         options["executor_wait"] = False
-        return await super().close(*arguments, **options)
+        try:
+            return await super().close(*arguments, **options)
+        finally:
+            end_abandoned_helpers()
 
 
 @contextmanager

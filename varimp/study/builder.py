@@ -1,6 +1,7 @@
 """Turns a combination of levels into a checked condition."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -121,7 +122,8 @@ class ConditionBuilder:
 
     def _function(self, spelling: str) -> UserFunction:
         if spelling not in self._functions:
-            self._functions[spelling] = find_function(spelling, self.folder)
+            found = find_function(spelling, self.folder)
+            self._functions[spelling] = replace(found, time_limit=self.outline.time_limit)
         return self._functions[spelling]
 
     def _matrix(self, name: str) -> list[list[float]]:
@@ -143,7 +145,7 @@ class ConditionBuilder:
         kind = str(options.pop("kind", label))
         if ":" in kind:
             function = self._function(kind)
-            return ChosenMethod(f"{function.module}:{function.name}", *users_method(function, options))
+            return ChosenMethod(function.spelling, *users_method(function, options))
         if kind not in METHODS:
             raise SettingError(f"there is no method '{kind}'. {suggest(kind, METHODS)}", *where)
         checked = validate(METHODS[kind].options, options)

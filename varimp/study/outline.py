@@ -37,6 +37,12 @@ class Outline(Settings):
     reference: _Name | None = Field(
         None, description="The method that the others are compared with. By default, the first."
     )
+    time_limit: float | None = Field(
+        None,
+        gt=0,
+        description="The seconds that one call of your own function, or one fit of a learner, may take. "
+        "A call that takes longer is stopped, and its job stays pending. By default there is no limit.",
+    )
 
     @field_validator("methods", mode="before")
     @classmethod

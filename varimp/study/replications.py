@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from varimp.core.arrays import Floats
-from varimp.core.clock import working_time
+from varimp.core.clock import timed
 from varimp.core.keys import digest
 from varimp.core.streams import stage_streams
 from varimp.methods.samples import Samples
@@ -69,9 +69,9 @@ def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[in
     """One method's variables for a batch, and the reason for each replication that failed."""
     condition, method = drawn.condition, chosen.method
     key = _stream_key(condition, "method", condition.population.key, condition.sample_settings, chosen.key)
-    start = working_time()
-    scores = method.score(drawn.samples, chosen.options, stage_streams(key, drawn.replications))
-    seconds = (working_time() - start) / len(drawn.replications)
+    with timed() as watch:
+        scores = method.score(drawn.samples, chosen.options, stage_streams(key, drawn.replications))
+    seconds = watch.seconds / len(drawn.replications)
     variables = {"importance": scores.importance, "seconds": np.array([seconds])}
     if scores.standard_error is not None:
         variables["standard_error"] = scores.standard_error
