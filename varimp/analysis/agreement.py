@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from varimp.analysis.lanes import Lanes
 from varimp.analysis.pooling import By, Pool, with_figures
 from varimp.analysis.ranks import compare
-from varimp.analysis.ranks_kernel import AGREEMENT, MATTER, REVERSALS, TAU
+from varimp.analysis.ranks_kernel import AGREEMENT, MATTER, REVERSALS, TAU, TOP
 from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
 from varimp.core.errors import InputError
 from varimp.study.design import DONE, FAILED
 
 ALL_PAIRS = "all"
+SHARES = ("same_top", "top_k_overlap", "same_order", "reversed_pairs", "reversals_that_matter")
 
 Scale = Literal["share", "score"]
 
@@ -54,7 +55,16 @@ class Comparison:
 
     def measure(self, tile: Tile) -> Lanes:
         """(pair, condition, replication, statistic)"""
-        return compare(tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share")
+        seconds, truth = [second for _, second in self.pairs], None
+        if (
+            seconds
+            and "truth" in tile.results
+            and tile.may_tie_in_truth(slice(min(seconds), max(seconds) + 1))
+        ):
+            truth = tile.true_scores
+        return compare(
+            tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share", truth
+        )
 
 
 def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, int]]:
@@ -79,9 +89,11 @@ class AgreementTables:
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         estimates = self._pool.estimates(grouping)
-        undefined = estimates.counts[:, :, DONE] - estimates.weight[:, :, TAU].astype(np.int64)
+        undefined = (estimates.counts[:, :, DONE, None] - estimates.weight.astype(np.int64)).T
         return with_figures(
-            estimates.table(self.comparison.names, AGREEMENT), undefined_tau=undefined.T.ravel()
+            estimates.table(self.comparison.names, AGREEMENT, SHARES),
+            undefined_tau=undefined[TAU].ravel(),
+            undefined_top=undefined[TOP].ravel(),
         )
 
 
@@ -95,6 +107,8 @@ def agreement(
     scale: Scale = "share",
 ) -> pd.DataFrame:
     """Each method's agreement with a reference, with Monte Carlo standard errors in the `_se` columns.
+
+    Predictors that tie in the population may stand in any order, except for tau, rho and the sizes.
 
     by: factors to group by, or "condition". By default all conditions are pooled.
     reference: a method's label, or "all" for every pair. By default, the study's reference.

@@ -2,26 +2,29 @@
 
 A *line* is the conditions that differ only in the swept factor. Its points bracket the crossings, and a
 root finder refines each. Two crossings of one pair between neighbouring points cancel and are not seen.
+Where a method fails it has no order, and nothing is said of it.
 """
 
 import json
-from collections.abc import Callable, Iterator
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations, pairwise
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from varimp.analysis.agreement import method_pairs
+from varimp.analysis.facts import SAME_PLACE, LineOfSweep, Stretch, SweptOrders
 from varimp.analysis.ranks import rank
 from varimp.analysis.tiles import method_labels
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
-from varimp.study.design import Label, predictor_names
+from varimp.study.design import FAILED, METHOD, Label
 
 _PRECISION = 1e-10
-_SAME_PLACE = 1e-7
 
 
 class Orders(TypedDict):
@@ -30,7 +33,8 @@ class Orders(TypedDict):
     crossings: list[tuple[float, int, int]]  # where, the predictor that rises, and the one that it passes
     rough: list[float]  # crossings that could not be refined, put midway between their points
     ends: list[float]  # of the stretches with one order, from the line's start to its end
-    ranks: list[list[float]]  # in each of those
+    ranks: list[list[float]]  # in each of those; NaN where the method fails
+    edges: NotRequired[list[float]]  # the ends at which it starts or stops failing; unknown to release 0.1.0
 
 
 class Line(TypedDict):
@@ -48,7 +52,14 @@ class Dispute(NamedTuple):
 
 def _distinct(places: list[float]) -> list[float]:
     places = sorted(places)
-    return places[:1] + [place for before, place in pairwise(places) if place - before > _SAME_PLACE]
+    return places[:1] + [place for before, place in pairwise(places) if place - before > SAME_PLACE]
+
+
+def _edge(done: float, failed: float, score: Callable[[float], Floats]) -> float:
+    while abs(failed - done) > max(_PRECISION, 1e-14 * abs(done)):
+        middle = (done + failed) / 2
+        done, failed = (done, middle) if np.isnan(score(middle)).any() else (middle, failed)
+    return round(float(done), 9) + 0.0
 
 
 def trace_orders(
@@ -73,10 +84,19 @@ def trace_orders(
                     rough.append(place)
                 rising, passed = (first, second) if signs[after] > 0 else (second, first)
                 found.append((round(place, 9) + 0.0, rising, passed))
-    ends = _distinct([*interval, *(place for place, _, _ in found)])
+    fails = np.isnan(ranks[:, 0])
+    edges = [
+        _edge(points[before + fails[before]], points[before + fails[before + 1]], score)
+        for before in np.flatnonzero(fails[:-1] != fails[1:])
+    ]
+    ends = _distinct([*interval, *edges, *(place for place, _, _ in found)])
     # Off the middle, where a symmetric sweep has scores that touch without crossing.
     inside = [rank(score(start + 0.382 * (stop - start))).ranks.tolist() for start, stop in pairwise(ends)]
-    return {"crossings": sorted(found), "rough": rough, "ends": ends, "ranks": inside}
+    return {"crossings": sorted(found), "rough": rough, "ends": ends, "ranks": inside, "edges": edges}
+
+
+def has_edges(lines: list[Line]) -> bool:
+    return all("edges" in orders for line in lines for orders in line["methods"].values())
 
 
 def sweep_lines(results: xr.Dataset) -> list[Line]:
@@ -86,6 +106,10 @@ def sweep_lines(results: xr.Dataset) -> list[Line]:
             "population, with a numeric factor and no sample. `varimp new sweep-correlation` is an example."
         )
     lines: list[Line] = json.loads(results.attrs["sweep"])
+    for method in [] if has_edges(lines) else method_labels(results):
+        if (results["status"].sel({METHOD: method}) == FAILED).any():
+            for orders in (line["methods"][method] for line in lines):
+                orders["ranks"] = np.full(np.shape(orders["ranks"]), np.nan).tolist()
     return lines
 
 
@@ -99,9 +123,13 @@ def _table(
     return pd.DataFrame(found, columns=[*others, "factor", *columns])
 
 
+def _names(results: xr.Dataset) -> list[str]:
+    return [str(name) for name in results["predictor"].values]
+
+
 def crossings(results: xr.Dataset) -> pd.DataFrame:
     """Each level of the swept factor at which one predictor `rises` above another, which `falls`."""
-    names = predictor_names(int(results["predictor_count"].max()))
+    names = _names(results)
 
     def rows(line: Line) -> Iterator[tuple[Any, ...]]:
         for method in method_labels(results):
@@ -120,28 +148,63 @@ def crossings(results: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def _order_at(orders: Orders, level: float) -> str:
-    """Such as x1 > x3 = x2."""
-    ranks = np.array(orders["ranks"][int(np.searchsorted(orders["ends"], level)) - 1])
-    names = np.array(predictor_names(len(ranks)))
-    return " > ".join(" = ".join(names[ranks == place]) for place in np.unique(ranks[~np.isnan(ranks)]))
+def joined(stretches: Iterable[Stretch | Dispute]) -> list[Stretch]:
+    """What the stretches cover, with those that touch or overlap as one."""
+    whole: list[Stretch] = []
+    for start, stop, *_ in sorted(stretches):
+        if whole and start <= whole[-1][1]:
+            whole[-1] = whole[-1][0], max(stop, whole[-1][1])
+        else:
+            whole.append((start, stop))
+    return whole
 
 
-def line_disputes(line: Line, method: str, reference: str) -> Iterator[Dispute]:
+def _both_orders(
+    line: Line, method: str, reference: str
+) -> Iterator[tuple[Stretch, list[float], list[float]]]:
+    """Each stretch in which both methods have one order, with their ranks."""
     both = line["methods"][method], line["methods"][reference]
     for start, stop in pairwise(_distinct(both[0]["ends"] + both[1]["ends"])):
-        own, other = (_order_at(orders, (start + stop) / 2) for orders in both)
-        if own and other and own != other:
-            yield Dispute(start, stop, own, other)
+        own, other = (each["ranks"][bisect_left(each["ends"], (start + stop) / 2) - 1] for each in both)
+        if not math.isnan(own[0] + other[0]):
+            yield (start, stop), own, other
+
+
+def _written(ranks: list[float], names: Sequence[str]) -> str:
+    """Such as x1 > x3 = x2."""
+    ties = ([names[each] for each, own in enumerate(ranks) if own == place] for place in sorted(set(ranks)))
+    return " > ".join(map(" = ".join, ties))
+
+
+def line_disputes(line: Line, method: str, reference: str, names: Sequence[str]) -> Iterator[Dispute]:
+    for stretch, own, other in _both_orders(line, method, reference):
+        if own != other:
+            yield Dispute(*stretch, _written(own, names), _written(other, names))
+
+
+def swept_orders(results: xr.Dataset) -> list[SweptOrders]:
+    """For each method but the reference: where the two could be compared, and where they differ."""
+
+    def along(line: Line, method: str, reference: str) -> LineOfSweep:
+        found = list(_both_orders(line, method, reference))
+        compared = joined(stretch for stretch, _, _ in found)
+        disputed = joined(stretch for stretch, own, other in found if own != other)
+        return LineOfSweep(line["levels"], (line["interval"][0], line["interval"][1]), compared, disputed)
+
+    labels, lines, swept = method_labels(results), sweep_lines(results), results.attrs["swept"]
+    return [
+        SweptOrders(labels[first], swept, [along(line, labels[first], labels[second]) for line in lines])
+        for first, second in method_pairs(results, None)
+    ]
 
 
 def disputes(results: xr.Dataset, *, reference: str | None = None) -> pd.DataFrame:
     """The stretches of a sweep in which a method and the reference order the predictors differently."""
-    labels = method_labels(results)
+    labels, names = method_labels(results), _names(results)
 
     def rows(line: Line) -> Iterator[tuple[Any, ...]]:
         for first, second in method_pairs(results, reference):
-            for dispute in line_disputes(line, labels[first], labels[second]):
+            for dispute in line_disputes(line, labels[first], labels[second], names):
                 yield labels[first], labels[second], *dispute
 
     return _table(results, rows, ["method", "reference", "from", "to", "order", "reference_order"])

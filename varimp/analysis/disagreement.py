@@ -88,6 +88,14 @@ class Drivers:
         ]
         return np.asarray(np.maximum(explained, 0) / spread)
 
+    def _freedom(self, counts: Floats) -> list[int]:
+        """Each term's degrees of freedom, among the conditions that have a tau."""
+        levels = {term: len(np.unique(groups[counts > 0])) for term, groups in self._groups.items()}
+        return [
+            max(0, count - 1 - (0 if len(term) == 1 else levels[term[:1]] + levels[term[1:]] - 2))
+            for term, count in levels.items()
+        ]
+
     def table(self) -> pd.DataFrame:
         rows = []
         for names, sums, counts in zip(
@@ -96,17 +104,21 @@ class Drivers:
             whole = sums.sum(axis=-1)
             left_out = np.array([self._shares(*(whole - sums[..., fold])) for fold in range(self._folds)])
             errors = left_out.std(axis=0) * np.sqrt(self._folds - 1)
-            for term, share, error in zip(self._groups, self._shares(*whole), errors, strict=True):
-                rows.append(
-                    (*names, " × ".join(term), share, error, *counts, counts[0] - int(whole[0].sum()))
-                )
+            taus = whole[0]
+            tallies = *counts, counts[0] - int(taus.sum()), np.count_nonzero(2 * taus < max(taus.max(), 1))
+            terms = zip(self._groups, self._shares(*whole), errors, self._freedom(taus), strict=True)
+            for term, share, error, freedom in terms:
+                known = (share, error if self._folds > 1 else np.nan) if freedom else (np.nan, np.nan)
+                rows.append((*names, " × ".join(term), *known, freedom, *tallies))
         figures = [
             "variance_explained",
             "variance_explained_se",
+            "freedom",
             "done",
             "failed",
             "pending",
             "undefined_tau",
+            "thin_conditions",
         ]
         return pd.DataFrame(rows, columns=["method", "reference", "term", *figures])
 

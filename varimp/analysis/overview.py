@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.accuracy import AccuracyTables, Truth
+from varimp.analysis.accuracy import AccuracyTables, Truth, true_scores
 from varimp.analysis.agreement import AgreementTables, Comparison, method_pairs
+from varimp.analysis.common import CommonAgreement, CommonSums, SharedTruths, well_covered
 from varimp.analysis.disagreement import Drivers, WorstCases
 from varimp.analysis.levels import Factor, varying_factors
 from varimp.analysis.pairings import RankTables, ShareSample
 from varimp.analysis.profiles import ProfileGatherer, Profiles
+from varimp.analysis.ranks import TrueScores
 from varimp.analysis.summary import CostTables, DrawTables
 from varimp.analysis.sweeps import SWEEP_POINTS, Sweep, sweep_of
 from varimp.analysis.tiles import Tile, tiles
+from varimp.core.arrays import Integers
 from varimp.runtime.catalog import Catalog, Tally
 from varimp.runtime.view import coordinate, open_view
 from varimp.study.design import Design
+from varimp.study.revised_truths import REVISED
 
 _MOST_FACTORS, _MOST_LEVELS = 8, 60
 _WORST_CASES = 12  # shared among the methods
@@ -41,6 +45,7 @@ class Agreement:
     comparison: Comparison
     pairs: pd.DataFrame
     with_reference: Breakdown
+    common: CommonAgreement | None  # None unless two methods have enough results beside the reference's
     drivers: pd.DataFrame
     worst: pd.DataFrame
     ranks: RankTables
@@ -67,8 +72,11 @@ class Overview:
     factors_left_out: list[str]
     draws: Breakdown
     seconds: dict[str, float]  # for one replication, by method
+    common_seconds: CommonSums
     agreement: Agreement | None  # None with one method
     accuracy: dict[Truth, Breakdown]  # no "measured" without a sample, where scores are their own truth
+    withheld: dict[Truth, list[int]]  # methods whose stored truths have since been found wrong
+    shared_truths: dict[Truth, dict[tuple[int, int], Integers]]
     profiles: Profiles
     sweep: Sweep | None
 
@@ -83,8 +91,30 @@ def _failures(catalog: Catalog) -> list[Failure]:
 
 def _truths(results: xr.Dataset, design: Design) -> list[Truth]:
     sampled = any(design.settings.get(keys.sample) for keys in design.conditions)
-    present: dict[Truth, bool] = {"measured": sampled, "error_free": "error_free_truth" in results}
+    present: dict[Truth, bool] = {"measured": sampled, "error_free": "has_measurement" in results.coords}
     return [truth for truth, is_present in present.items() if is_present]
+
+
+def _withheld(catalog: Catalog, truth: Truth) -> list[int]:
+    if catalog.plans[-1].is_checked:  # no later release runs on results that it has revised
+        return []
+    design, found = catalog.design, set()
+    for method, key, population in {
+        (method, key, keys.population)
+        for keys in design.conditions
+        for method, key in enumerate(keys.methods)
+    }:
+        if any(test(design.settings[key], design.settings[population]) for test in REVISED[truth]):
+            found.add(method)
+    return sorted(found)
+
+
+def _without(truth: TrueScores, methods: list[int]) -> TrueScores:
+    if not methods:
+        return truth
+    values = truth.values.copy()
+    values[methods] = np.nan
+    return truth._replace(values=values)
 
 
 def _breakdown(table: Callable[[int], pd.DataFrame], factors: list[Factor]) -> Breakdown:
@@ -97,20 +127,29 @@ class _AgreementGatherer:
         methods, reference = len(design.methods), design.methods.index(design.reference)
         self._all = Comparison(design.methods, method_pairs(results, None) + _other_pairs(methods, reference))
         own = replace(self._all, pairs=self._all.pairs[: methods - 1])
-        self._pairs = AgreementTables(results, self._all, [None])
+        self._others = AgreementTables(
+            results, replace(self._all, pairs=self._all.pairs[methods - 1 :]), [None]
+        )
         self._own = AgreementTables(results, own, [None, *(factor.column for factor in factors)])
         self._drivers = Drivers(results, own)
         self._worst = WorstCases(results, own, _CANDIDATES)
         counts = results["predictor_count"].values
-        paired = np.minimum(tally.done[reference], np.delete(tally.done, reference, axis=0).max(axis=0))
+        each_pair = np.minimum(tally.done[reference], np.delete(tally.done, reference, axis=0))
+        paired = each_pair.max(axis=0)
+        covered = np.isin([method for method, _ in own.pairs], well_covered(tally.done.sum(axis=1)))
+        compared = well_covered(each_pair.sum(axis=1) * covered)
+        self._common = CommonAgreement(results, compared) if len(compared) > 1 else None
         self._ranks = RankTables(methods, reference, int(counts[paired > 0].max(initial=1)))
         self._sample = ShareSample(methods, int(paired @ counts))
 
     def add(self, tile: Tile) -> None:
         measured = self._all.measure(tile)
-        self._pairs.add(tile, measured)
-        for gatherer in (self._own, self._drivers, self._worst):
-            gatherer.add(tile, measured[: len(self._own.comparison.pairs)])
+        own, others = np.split(measured, [len(self._own.comparison.pairs)])
+        if len(others):
+            self._others.add(tile, others)
+        for gatherer in (self._own, self._drivers, self._worst, self._common):
+            if gatherer:
+                gatherer.add(tile, own)
         self._ranks.add(tile)
         self._sample.add(tile)
 
@@ -123,10 +162,14 @@ class _AgreementGatherer:
     def agreement(self) -> Agreement:
         names = {factor.column: factor.name for factor in self._factors}
         drivers = self._drivers.table()
-        drivers["term"] = [" × ".join(names[part] for part in term.split(" × ")) for term in drivers["term"]]
+        drivers["factors"] = [[names[part] for part in term.split(" × ")] for term in drivers["term"]]
+        drivers["term"] = [" × ".join(factors) for factors in drivers["factors"]]
         own = _breakdown(self._own.table, self._factors)
+        pairs = (
+            pd.concat([own.overall, self._others.table()]) if self._others.comparison.pairs else own.overall
+        )
         return Agreement(
-            self._all, self._pairs.table(), own, drivers, self._worst_cases(), self._ranks, self._sample
+            self._all, pairs, own, self._common, drivers, self._worst_cases(), self._ranks, self._sample
         )
 
 
@@ -144,10 +187,17 @@ def overview_of(catalog: Catalog) -> Overview:
 
     draws, costs = DrawTables(results, groupings), CostTables(results, [None])
     accuracy = {truth: AccuracyTables(results, groupings, truth) for truth in _truths(results, design)}
-    profiles = ProfileGatherer(results, design, factors, np.flatnonzero(tally.done.any(axis=0)))
+    withheld = {truth: _withheld(catalog, truth) for truth in accuracy}
+    shared = {truth: SharedTruths(results) for truth in accuracy}
+    seconds = CommonSums(results, well_covered(tally.done.sum(axis=1)), 1)
+    profiles = ProfileGatherer(results, design, factors, tally.done)
     agreement = _AgreementGatherer(results, design, factors, tally) if len(design.methods) > 1 else None
     for tile in tiles(results):
-        for gatherer in (draws, costs, profiles, agreement, *accuracy.values()):
+        seconds.add(tile, costs.add_seconds(tile))
+        for truth, tables in accuracy.items():
+            true = _without(true_scores(tile, truth), withheld[truth])
+            shared[truth].add(true, tables.add_against(tile, true))
+        for gatherer in (draws, profiles, agreement):
             if gatherer:
                 gatherer.add(tile)
 
@@ -159,8 +209,11 @@ def overview_of(catalog: Catalog) -> Overview:
         [factor.name for factor in varying[_MOST_FACTORS:]],
         _breakdown(draws.table, factors),
         dict(zip(design.methods, costs.table()["seconds"], strict=True)),
+        seconds,
         agreement.agreement() if agreement else None,
         {truth: _breakdown(tables.table, factors) for truth, tables in accuracy.items()},
+        withheld,
+        {truth: each.counts for truth, each in shared.items()},
         profiles.profiles(),
         sweep_of(stored, design),
     )

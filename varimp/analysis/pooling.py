@@ -5,10 +5,13 @@ so within each group they form one *unit*, whose t and w are summed for each rep
 independent of each other, and so are a unit's replications. Hence
 
     Var θ = Σ over units of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
+
+A share that never varied would get an error of 0. It gets the one whose 95% interval reaches the exact 95%
+bound for an event that was not seen in (Σw)² / Σw² independent tries.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +29,8 @@ from varimp.core.errors import InputError, suggest
 from varimp.study.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
+
+Z_95 = 1.96
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
@@ -72,22 +77,36 @@ def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
     return pd.concat([kept, pd.DataFrame(figures, table.index)], axis=1)
 
 
+def unseen_error(tries: Floats | float) -> Floats:
+    """In place of the error of a share that did not vary in so many independent tries."""
+    return np.asarray((1 - 0.05 ** (1 / tries)) / Z_95)
+
+
 @dataclass(frozen=True)
 class Estimates:
     groups: Groups
     mean: Floats  # (group, series, statistic)
     error: Floats
     weight: Floats
+    tries: Floats  # how many independent replications the weight is worth
     counts: Integers  # (group, series, status)
 
-    def table(self, series: pd.DataFrame, statistics: Sequence[str]) -> pd.DataFrame:
+    def share_error(self, statistic: int) -> Floats:
+        error = self.error[:, :, statistic]
+        return np.where(error == 0, unseen_error(self.tries[:, :, statistic]), error)
+
+    def table(
+        self, series: pd.DataFrame, statistics: Sequence[str], shares: Container[str] = ()
+    ) -> pd.DataFrame:
         """One row for each series and group: its names, each statistic with its error, and the counts."""
         groups = len(self.groups.levels)
         columns = {name: np.repeat(series[name].to_numpy(), groups) for name in series}
         figures: dict[str, NDArray[Any]] = {}
         for place, name in enumerate(statistics):
             figures[name] = self.mean[:, :, place].T.ravel()
-            figures[f"{name}_se"] = self.error[:, :, place].T.ravel()
+            figures[f"{name}_se"] = (
+                self.share_error(place) if name in shares else self.error[:, :, place]
+            ).T.ravel()
         for name, status in (("done", DONE), ("failed", FAILED), ("pending", PENDING)):
             figures[name] = self.counts[:, :, status].T.ravel()
         columns |= {
@@ -110,7 +129,7 @@ class Pool:
         """A statistic weighs 1, unless `weighed_by` names the item of the values that holds its weight."""
         self.groupings = [group_conditions(results, by) for by in groupings]
         self._weighed_by = np.array([weighed_by.get(place, UNWEIGHTED) for place in range(statistics)])
-        self._sums = [np.zeros((len(groups.levels), series, statistics, 5)) for groups in self.groupings]
+        self._sums = [np.zeros((len(groups.levels), series, statistics, 6)) for groups in self.groupings]
         self._counts = np.zeros((series, results.sizes["condition"], 3), np.int64)
         # Groupings often have the same units, which are then summed once.
         populations = results["population_id"].values
@@ -142,14 +161,15 @@ class Pool:
         """Some statistics of one grouping, with the counts of the conditions that have them."""
         groups = self.groupings[grouping]
         sums = self._sums[grouping][:, :, statistics]
-        total, weight, total_squares, products, weight_squares = np.moveaxis(sums, -1, 0)
+        total, weight, total_squares, products, weight_squares, raw_squares = np.moveaxis(sums, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = total / weight
             spread = total_squares - 2 * mean * products + mean * mean * weight_squares
             error = np.sqrt(np.where(spread < ROUNDING * total_squares, 0.0, spread)) / weight
+            tries = weight * weight / raw_squares
         counts = np.zeros((len(groups.levels), len(self._counts), 3), np.int64)
         np.add.at(counts, groups.of_condition[counted], self._counts.swapaxes(0, 1)[counted])
-        return Estimates(groups, mean, np.where(weight > 1, error, np.nan), weight, counts)
+        return Estimates(groups, mean, np.where(weight > 1, error, np.nan), weight, tries, counts)
 
 
 class PredictorPool:

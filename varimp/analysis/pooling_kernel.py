@@ -39,3 +39,32 @@ def add_moments(
                 target = moments[unit, series, statistic]
                 for place, sums in enumerate((totals, weights, total_squares, products, weight_squares)):
                     target[place] += lane_sum(sums)
+
+
+@kernel
+def add_common(
+    values: Floats, series: Integers, conditions: Integers, room: Floats, sums: Floats, counts: Floats
+) -> None:
+    """Add to (condition, series, item) the replications in which none of these series starts with NaN.
+
+    `values` is (series, condition, block, item, lane), for the given `conditions` of `sums` and `counts`.
+    """
+    _, _, blocks, items, _ = values.shape
+    vectors, totals = vectors_in(values), vectors_in(room)
+    for place, condition in enumerate(conditions):
+        count = spread(0.0)
+        for item in range(len(series) * items):
+            totals[item] = count
+        for block in range(blocks):
+            unknown = spread(0.0)
+            for each in series:
+                unknown *= vectors[((each * len(conditions) + place) * blocks + block) * items]
+            count += where(unknown == 0, 1.0, 0.0)
+            for row, each in enumerate(series):
+                own = vectors[((each * len(conditions) + place) * blocks + block) * items :]
+                for item in range(items):
+                    totals[row * items + item] += where(unknown == 0, own[item], 0.0)
+        counts[condition] += lane_sum(count)
+        for row in range(len(series)):
+            for item in range(items):
+                sums[condition, row, item] += lane_sum(totals[row * items + item])

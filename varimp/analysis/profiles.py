@@ -10,43 +10,48 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from varimp.analysis.common import CommonSums, well_covered
 from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of, to_lanes
 from varimp.analysis.levels import Factor
 from varimp.analysis.places_kernel import pick_leaders
 from varimp.analysis.pooling import Estimates, Pool
 from varimp.analysis.summary import QUANTILES, quantiles
 from varimp.analysis.tiles import Tile
-from varimp.core.arrays import Floats, Integers
+from varimp.core.arrays import Flags, Floats, Integers
 from varimp.study.design import DONE, Design
 
 _EXCHANGEABLE_KINDS = ("lkj", "mean_sd", "eigenvalues", "factor_model", "equal")
+_EXCHANGEABLE_OUTCOMES = ("validities", "coefficients", "sphere")
 _CURVE_PLACES = 3
-_NOTABLE_SHARE = 0.02
 _BOX_CONDITIONS = 3
 BOX_REPLICATIONS = 2000
 MEDIAN = list(QUANTILES).index("median")
 
 
-def _populations(design: Design) -> list[dict[str, Any]]:
-    return [design.settings[key] for key in dict.fromkeys(keys.population for keys in design.conditions)]
-
-
-def _holds_list(setting: object) -> bool:
-    return any(map(_holds_list, setting.values())) if isinstance(setting, dict) else isinstance(setting, list)
+def _singles_out(setting: object) -> bool:
+    """A setting can tell one predictor from another only by a list of unequal items."""
+    if isinstance(setting, dict):
+        return any(map(_singles_out, setting.values()))
+    return isinstance(setting, list) and any(item != setting[0] for item in setting)
 
 
 def _is_exchangeable(population: dict[str, Any]) -> bool:
-    """Outside the correlations, a setting can single out a predictor only by a list."""
-    rest = {key: value for key, value in population.items() if key != "correlations"}
-    alike = population.get("correlations", {}).get("kind") in _EXCHANGEABLE_KINDS
-    return alike and "nonlinear" not in rest and not _holds_list(rest)
+    correlations = population.get("correlations", {})
+    if correlations.get("kind") not in _EXCHANGEABLE_KINDS or "nonlinear" in population:
+        return False
+    # Eigenvalues belong to no predictor.
+    rest = population | {"correlations": correlations | {"values": None}}
+    return population["outcome"]["kind"] in _EXCHANGEABLE_OUTCOMES and not _singles_out(rest)
 
 
-def _without_effect(population: dict[str, Any]) -> set[int]:
-    outcome = population.get("outcome", {})
-    if outcome.get("kind") != "coefficients" or "nonlinear" in population:
-        return set()
-    return {place for place, value in enumerate(outcome.get("values") or ()) if value == 0}
+def _coefficients(populations: list[dict[str, Any]], predictors: int) -> Floats:
+    """(condition, predictor), where they are given and are all that a predictor does. Otherwise NaN."""
+    coefficients = np.full((len(populations), predictors), np.nan)
+    for own, population in zip(coefficients, populations, strict=True):
+        outcome = population.get("outcome", {})
+        if outcome.get("kind") == "coefficients" and "values" in outcome and "nonlinear" not in population:
+            own[: len(outcome["values"])] = outcome["values"]
+    return coefficients
 
 
 def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | None, Factor | None]:
@@ -80,7 +85,10 @@ class Boxes:
 @dataclass(frozen=True)
 class Profiles:
     by_place: bool
-    without_effect: list[int]  # predictors whose coefficient is 0 in every condition
+    mixes_predictors: bool  # whether one place holds different columns of a table in different conditions
+    without_effect: Flags  # (condition, predictor); neither this nor the next where that is not known
+    with_effect: Flags
+    common: CommonSums  # of shares; empty if `by_place`
     along: Factor | None
     split: Factor | None
     shares: Estimates  # over all conditions, with a series for each method and a statistic for each predictor
@@ -88,33 +96,23 @@ class Profiles:
     pooled_curves: Estimates  # by `along` alone
     boxes: list[Boxes]
 
-    def favoured_and_rival(self) -> tuple[int, int] | None:
-        """The predictor without an effect that gets most, and the strongest with one that it overtakes.
-
-        Where it overtakes none, the rival is the weakest with an effect.
-        """
-        shares = np.nan_to_num(self.shares.mean[0])
-        idle = self.without_effect
-        useful = [each for each in range(shares.shape[1]) if each not in idle]
-        if not idle or not useful or shares[:, idle].max() < _NOTABLE_SHARE:
-            return None
-        favoured = max(idle, key=lambda each: shares[:, each].max())
-        own = shares[shares[:, favoured].argmax()]
-        overtaken = [each for each in useful if own[each] < own[favoured]]
-        if overtaken:
-            return favoured, max(overtaken, key=own.__getitem__)
-        return favoured, min(useful, key=own.__getitem__)
-
 
 class ProfileGatherer:
-    def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], started: Integers) -> None:
-        """`started` are the conditions that have any result."""
-        populations = _populations(design)
+    def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], done: Integers) -> None:
+        """`done` counts the results of (method, condition)."""
+        populations = {keys.population: design.settings[keys.population] for keys in design.conditions}
+        predictors, started = results.sizes["predictor"], np.flatnonzero(done.any(axis=0))
         self._reference = design.methods.index(design.reference)
-        self._by_place = all(map(_is_exchangeable, populations))
-        self._without_effect = sorted(set.intersection(*map(_without_effect, populations)))
+        self._by_place = all(map(_is_exchangeable, populations.values()))
+        names = design.predictor_names(predictors)
+        own_names = (each.get("names", ()) for each in populations.values())
+        self._mixes_predictors = any(list(own) != names[: len(own)] for own in own_names)
+        self._coefficients = _coefficients(
+            [populations[keys.population] for keys in design.conditions], predictors
+        )
+        compared = well_covered(done.sum(axis=1))
+        self._common = CommonSums(results, compared[:0] if self._by_place else compared, predictors)
         self._along, self._split = _curve_factors(factors, results["predictor_count"].values)
-        predictors = results.sizes["predictor"]
         self._width = min(predictors, _CURVE_PLACES) if self._by_place else predictors
         columns = [factor.column for factor in (self._split, self._along) if factor]
         self._pool = Pool(results, [None, columns, columns[-1:]], len(design.methods), self._width)
@@ -137,6 +135,7 @@ class ProfileGatherer:
 
     def add(self, tile: Tile) -> None:
         self._pool.add(tile, self._ordered(tile, tile.ranking.shares, self._width), tile.status)
+        self._common.add(tile, tile.ranking.shares)
         for place, condition in enumerate(tile.conditions.tolist()):
             kept = self._kept.get(condition)
             if kept is not None and sum(part.shape[2] for part in kept) <= BOX_REPLICATIONS:
@@ -154,7 +153,10 @@ class ProfileGatherer:
     def profiles(self) -> Profiles:
         return Profiles(
             self._by_place,
-            self._without_effect,
+            self._mixes_predictors,
+            self._coefficients == 0,
+            np.abs(self._coefficients) > 0,
+            self._common,
             self._along,
             self._split,
             self._pool.estimates(0),

@@ -28,17 +28,14 @@ AGREEMENT = (
 # MATTER is a count, to be weighed by the count of all REVERSALS.
 TAU, RHO, TOP, OVERLAP, ORDER, REVERSED, MATTER, RMS, LARGEST, REVERSALS = range(len(AGREEMENT) + 1)
 
-ACCURACY = ("bias", "rmse", "true_order", "true_top")
-ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))
-
 
 @inline_step
-def _one_if(mask: Mask) -> Vector:
+def one_if(mask: Mask) -> Vector:
     return where(mask, 1.0, 0.0)
 
 
 @inline_step
-def _larger(first: Vector, second: Vector) -> Vector:
+def larger(first: Vector, second: Vector) -> Vector:
     return where(first > second, first, second)
 
 
@@ -47,20 +44,20 @@ def _rank(scores: Vectors, size: int, ranks: Vectors, tied: Vectors) -> None:
     """Mean ranks from 1 for the largest score, and the size of each tie."""
     largest = unknown = pairs_apart = spread(0.0)
     for j in range(size):
-        largest = _larger(largest, abs(scores[j]))
+        largest = larger(largest, abs(scores[j]))
         unknown *= scores[j]
     margin = RELATIVE_TIE * largest + ABSOLUTE_TIE
     for j in range(size):
         above, high = unknown, scores[j] + margin
         for k in range(size):
-            above += _one_if(scores[k] > high)
+            above += one_if(scores[k] > high)
         ranks[j], tied[j] = above + 1, unknown + 1
         pairs_apart += above
     if any_lane(pairs_apart < size * (size - 1) / 2):
         for j in range(size):
             others, low = size - ranks[j], scores[j] - margin
             for k in range(size):
-                others -= _one_if(scores[k] < low)
+                others -= one_if(scores[k] < low)
             ranks[j] += others / 2
             tied[j] += others
 
@@ -80,13 +77,13 @@ def rank_blocks(rows: Floats, run: int, out: Floats) -> None:
 
 
 @inline_step
-def _among_top(rank: Vector, tied: Vector, count: int) -> Vector:
+def among_top(rank: Vector, tied: Vector, count: int) -> Vector:
     """How far a predictor belongs to the top `count`: a tie across the edge shares the places left."""
     return (count - rank + (tied + 1) / 2) / tied
 
 
 @inline_step
-def _is_top(rank: Vector, tied: Vector) -> Mask:
+def is_top(rank: Vector, tied: Vector) -> Mask:
     return 2 * rank == tied + 1
 
 
@@ -99,9 +96,9 @@ def _compare_pairs(
     for j in range(size):
         for k in range(j):
             direction = (a[j] - a[k]) * (b[j] - b[k])
-            alike += _one_if(direction > 0)
-            opposed += _one_if(direction < 0)
-            matter += _one_if((direction < 0) & (abs(sizes[j] - sizes[k]) > tolerance))
+            alike += one_if(direction > 0)
+            opposed += one_if(direction < 0)
+            matter += one_if((direction < 0) & (abs(sizes[j] - sizes[k]) > tolerance))
     out[TAU] = (alike - opposed) / math.sqrt(untied)
     out[REVERSED] = opposed / (size * (size - 1) / 2)
     out[MATTER] = matter
@@ -123,10 +120,10 @@ def _compare_places(
         product += from_a * from_b
         spread_a += from_a * from_a
         spread_b += from_b * from_b
-        same_order *= _one_if(a[j] == b[j])
-        same_top *= _one_if(_one_if(_is_top(a[j], tied_a[j])) == _one_if(_is_top(b[j], tied_b[j])))
-        shared = -_larger(-_among_top(a[j], tied_a[j], top), -_among_top(b[j], tied_b[j], top))
-        overlap += where(shared > 1, 1.0, _larger(shared, spread(0.0)))
+        same_order *= one_if(a[j] == b[j])
+        same_top *= one_if(one_if(is_top(a[j], tied_a[j])) == one_if(is_top(b[j], tied_b[j])))
+        shared = -larger(-among_top(a[j], tied_a[j], top), -among_top(b[j], tied_b[j], top))
+        overlap += where(shared > 1, 1.0, larger(shared, spread(0.0)))
     out[RHO] = product / math.sqrt(spread_a * spread_b)
     out[TOP] = same_top
     out[OVERLAP] = overlap / top
@@ -140,7 +137,7 @@ def _compare_sizes(a: Vectors, b: Vectors, size: int, out: Vectors) -> None:
     for j in range(size):
         gap = abs(a[j] - b[j])
         squares += gap * gap
-        largest = _larger(largest, gap)
+        largest = larger(largest, gap)
     out[RMS] = math.sqrt(squares / size)
     out[LARGEST] = largest + 0.0 * squares
 
@@ -159,31 +156,3 @@ def compare_blocks(
             untied = _compare_places(places[a:], places[b:], size, ties[a:], ties[b:], top, own)
             _compare_pairs(places[a:], places[b:], size, amounts[b:], tolerance, untied, own)
             _compare_sizes(amounts[a:], amounts[b:], size, own)
-
-
-@kernel
-def recover_blocks(
-    scores: Floats, ranks: Floats, tied: Floats, truth: Floats, run: int, room: Floats, out: Floats
-) -> None:
-    """ACCURACY, with the squared error. Order and top are undefined where the truth orders nothing."""
-    size = truth.shape[1]
-    true_scores, true_ranks, true_tied = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
-    for block in range(len(out)):
-        read_block(truth, run, block, room[0])
-        _rank(true_scores, size, true_ranks, true_tied)
-        found, places, ties = vectors_in(scores[block]), vectors_in(ranks[block]), vectors_in(tied[block])
-        errors = squares = wrong_top = wrong_pairs = spread(0.0)
-        for j in range(size):
-            error = found[j] - true_scores[j]
-            errors += error
-            squares += error * error
-            wrong_top += _one_if(_is_top(places[j], ties[j]) & ~_is_top(true_ranks[j], true_tied[j]))
-            for k in range(j):
-                gap = true_ranks[j] - true_ranks[k]
-                wrong_pairs += _one_if(~(gap == 0) & (gap * (places[j] - places[k]) <= 0))
-        unknown = where(true_tied[0] < size, 0.0 * places[0], math.nan)
-        own = vectors_in(out[block])
-        own[ERROR] = errors / size
-        own[SQUARED_ERROR] = squares / size
-        own[TRUE_ORDER] = _one_if(wrong_pairs == 0) + unknown
-        own[TRUE_TOP] = _one_if(wrong_top == 0) + unknown

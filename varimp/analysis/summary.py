@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.lanes import to_lanes
+from varimp.analysis.lanes import Lanes, to_lanes
 from varimp.analysis.pooling import By, Pool, PredictorPool
 from varimp.analysis.tiles import Tile, checked, method_labels, tiles
 from varimp.core.arrays import Floats
@@ -140,7 +140,13 @@ class CostTables:
         self._pool = Pool(results, groupings, len(self._series), 1)
 
     def add(self, tile: Tile) -> None:
-        self._pool.add(tile, to_lanes(tile.read("seconds")[..., None]), tile.status)
+        self.add_seconds(tile)
+
+    def add_seconds(self, tile: Tile) -> Lanes:
+        """Returns them too."""
+        seconds = to_lanes(tile.read("seconds")[..., None])
+        self._pool.add(tile, seconds, tile.status)
+        return seconds
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         return self._pool.estimates(grouping).table(self._series, ["seconds"]).drop(columns="seconds_se")

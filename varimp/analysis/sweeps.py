@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from varimp.analysis.crossings import Dispute, Line, line_disputes, sweep_lines
+from varimp.analysis.crossings import Dispute, Line, line_disputes, sweep_lines, swept_orders
+from varimp.analysis.facts import SweptOrders
 from varimp.analysis.profiles import spread_out
 from varimp.core.arrays import Floats
 from varimp.study.design import Design
@@ -27,6 +28,7 @@ class Sweep:
     factor: str
     lines: list[SweptLine]
     line_count: int  # with those left out
+    orders: list[SweptOrders]  # along all lines
 
 
 def _swept_line(results: xr.Dataset, design: Design, line: Line, points: int) -> SweptLine:
@@ -38,7 +40,8 @@ def _swept_line(results: xr.Dataset, design: Design, line: Line, points: int) ->
     predictors = slice(design.conditions[members[0]].predictors)
     scores = results["importance"].isel(condition=members, replication=0, predictor=predictors).values
     others = [method for method in design.methods if method != design.reference]
-    disputes = {method: list(line_disputes(line, method, design.reference)) for method in others}
+    names = design.predictor_names(scores.shape[2])
+    disputes = {method: list(line_disputes(line, method, design.reference, names)) for method in others}
     return SweptLine(line, levels[members], scores, disputes)
 
 
@@ -49,4 +52,4 @@ def sweep_of(results: xr.Dataset, design: Design) -> Sweep | None:
     shown = spread_out(np.arange(len(lines)), _MOST_LINES)
     points = SWEEP_POINTS if len(shown) * len(design.methods) <= 10 else _CROWDED_POINTS
     swept = [_swept_line(results, design, lines[each], points) for each in shown]
-    return Sweep(str(design.swept), swept, len(lines))
+    return Sweep(str(design.swept), swept, len(lines), swept_orders(results))

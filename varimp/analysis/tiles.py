@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.ranks import Ranking, rank_in_lanes
+from varimp.analysis.ranks import Ranking, TrueScores, rank_in_lanes
 from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError, suggest
 from varimp.core.vector_kernel import LANES
@@ -73,7 +73,7 @@ class Tile:
     def _conditions(self) -> slice | Integers:
         return as_index(self.conditions.tolist())
 
-    def read(self, name: str) -> NDArray[Any]:
+    def read(self, name: str, methods: slice = slice(None)) -> NDArray[Any]:
         """A variable, with its dimensions in the order method, condition, replication, predictor."""
         variable, wanted = self.results.variables[name], DIMENSIONS_OF[name]
         if set(variable.dims) != set(wanted):  # kernels would read beyond it
@@ -81,7 +81,7 @@ class Tile:
                 f"the results' {name} has the dimensions {variable.dims}, and needs {wanted}. "
                 "Add missing ones with broadcast_like, and select along any others."
             )
-        picks = slice(None), self._conditions, self.replications, slice(self.predictors)
+        picks = methods, self._conditions, self.replications, slice(self.predictors)
         axes = [DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
         values = variable[tuple(picks[axis] for axis in axes)].values
         return np.ascontiguousarray(values.transpose([axes.index(axis) for axis in sorted(axes)]))
@@ -102,6 +102,19 @@ class Tile:
     @cached_property
     def truth(self) -> Floats:
         return self.read("truth")
+
+    @cached_property
+    def true_scores(self) -> TrueScores:
+        return TrueScores(self.truth, self.read("truth_error") if "truth_error" in self.results else None)
+
+    def may_tie_in_truth(self, methods: slice) -> bool:
+        """Whether these methods' truths have a tie or a gap. Most have none, and the rest stay unread."""
+        if "truth" in vars(self) or "truth_error" in self.results:
+            values, errors = self.true_scores
+            truth = TrueScores(values[methods], None if errors is None else errors[methods])
+        else:
+            truth = TrueScores(self.read("truth", methods))
+        return truth.may_tie(self.ranking.ranks[methods])
 
 
 def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
@@ -124,7 +137,7 @@ def tiles(results: xr.Dataset, scale: int = 1) -> Iterator[Tile]:
         rows = max(1, scale * _TILE_VALUES // (methods * (predictors + 3 * methods)))
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
         for pack in _packs(populations, rows // max(replications, LANES)):
-            size = max(LANES, rows // len(pack))
+            size = LANES * max(1, rows // len(pack) // LANES)  # a replication's lane is its fold
             for start in range(0, replications, size):
                 span = slice(start, min(start + size, replications))
                 yield Tile(results, np.array(pack), span, predictors, span.stop == replications)

@@ -34,7 +34,7 @@ class UnitSums:
             self._tried += np.logical_or.reduceat(tried[:, self._members], self._starts[:-1], axis=1).sum(2).T
 
     def closed(self) -> Floats:
-        """(unit, series, statistic, 5): Σt, Σw, and n / (n − 1) times the centred Σt², Σtw and Σw²."""
+        """(unit, series, statistic, 6): Σt, Σw; n / (n − 1) times the centred Σt², Σtw and Σw²; and Σw²."""
         tried = self._tried[..., None]
         total, weight, *squares = np.moveaxis(self._moments, -1, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -46,4 +46,4 @@ class UnitSums:
                 )
             ]
         centred[0][np.abs(centred[0]) < ROUNDING * squares[0]] = 0.0
-        return np.stack([total, weight, *centred], axis=-1)
+        return np.stack([total, weight, *centred, squares[2]], axis=-1)

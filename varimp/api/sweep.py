@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from varimp.analysis.crossings import Line, trace_orders
+from varimp.analysis.crossings import Line, has_edges, trace_orders
 from varimp.core.arrays import Floats
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.store import DamagedChunk
@@ -45,7 +45,7 @@ def refine_sweep(study: Study, catalog: Catalog) -> None:
     design = study.design
     exact = design.swept and all(condition.is_exact for condition in study.conditions)
     with suppress(DamagedChunk):
-        if not exact or catalog.sweep is not None:
+        if not exact or (catalog.sweep is not None and has_edges(catalog.sweep)):
             return
     catalog.sweep = None
     members: dict[tuple[tuple[str, Label], ...], list[int]] = {}

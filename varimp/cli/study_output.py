@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from varimp.cli.terminal import print_pairs, print_table, print_text, with_error
 from varimp.core.text import byte_size, counted, duration
 from varimp.runtime.catalog import Catalog
-from varimp.study.design import Design
+from varimp.study.design import FAILED, METHOD, Design
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 _MOST_LEVELS = 8
 _MOST_REASONS = 10
 _MOST_ROWS = 20
+_COUNTS = {
+    "done": "done",
+    "failed": "failed",
+    "pending": "pending",
+    "undefined_tau": "undefined tau",
+    "undefined_top": "all tie in the population",
+}
 
 
 def _levels(labels: list[str]) -> str:
@@ -63,9 +70,9 @@ def print_agreement(table: "pd.DataFrame", design: Design) -> None:
     print_text(
         f"\nAgreement with {design.reference}, over {counted(len(design.conditions), 'condition')}", "bold"
     )
-    counts = [name for name in ("done", "failed", "undefined_tau") if name == "done" or table[name].any()]
+    counts = [name for name in _COUNTS if name == "done" or table[name].any()]
     print_table(
-        ["method", "Kendall's tau-b", "same top", "same order", *(name.replace("_", " ") for name in counts)],
+        ["method", "Kendall's tau-b", "same top", "same order", *(_COUNTS[name] for name in counts)],
         (
             [
                 row["method"],
@@ -79,12 +86,17 @@ def print_agreement(table: "pd.DataFrame", design: Design) -> None:
     )
     if table["kendall_tau_se"].notna().any():
         print_text("± is one Monte Carlo standard error.")
+    if table[["same_top", "same_order"]].isin([0, 1]).to_numpy().any() and table["same_top_se"].notna().any():
+        print_text("In brackets is the 95% bound of a rate of 0% or 100%.")
+    if len(table) > 1 and table[["failed", "pending"]].to_numpy().any():
+        print_text("Each row rests on the replications that its method and the reference have both done.")
 
 
 def print_sweep(results: "xr.Dataset") -> None:
     if "sweep" not in results.attrs:
         return
-    from varimp.analysis.crossings import crossings, disputes
+    from varimp.analysis.crossings import crossings, disputes, swept_orders
+    from varimp.report.study_sweep import sweep_sentences
 
     found, swept = crossings(results), results.attrs["swept"]
     ends = found[["interval_from", "interval_to"]].drop_duplicates().to_numpy()
@@ -92,10 +104,19 @@ def print_sweep(results: "xr.Dataset") -> None:
     places = found.drop(
         columns=["interval_from", "interval_to"] + (["refined"] if found["refined"].all() else [])
     )
-    _print_rows(f"Where ranks cross, as {swept} goes{span or ' up'}", places.rename(columns={"value": swept}))
+    known = " and the methods do not fail" * bool((results["status"] == FAILED).any())
+    _print_rows(
+        f"Where ranks cross, as {swept} goes{span or ' up'}{known}", places.rename(columns={"value": swept})
+    )
     reference = results.attrs["reference"]
     stretches = disputes(results).drop(columns="reference").rename(columns={"reference_order": reference})
-    _print_rows(f"Where an order differs from that of {reference}", stretches.replace(" > ", ">", regex=True))
+    partial = [fact for fact in swept_orders(results) if not all(line.is_whole for line in fact.lines)]
+    if len(results[METHOD]) > 1 and not (partial and stretches.empty):
+        _print_rows(
+            f"Where an order differs from that of {reference}", stretches.replace(" > ", ">", regex=True)
+        )
+    for fact in partial:
+        print_text("\n".join(sweep_sentences(fact, reference)).replace("\u00a0", " "))
 
 
 def _print_rows(title: str, table: "pd.DataFrame") -> None:
@@ -124,7 +145,7 @@ def print_status(catalog: Catalog) -> None:
 
 
 def print_failures(catalog: Catalog) -> bool:
-    """Print the commonest reasons for failure, and return whether there is any."""
+    """Print the reasons for failure, the commonest over all methods first. Returns whether there is any."""
     counts: Counter[tuple[int, str]] = Counter()
     examples: dict[tuple[int, str], str] = {}
     for method, condition, reason, replications in catalog.failures():
@@ -132,11 +153,13 @@ def print_failures(catalog: Catalog) -> bool:
         examples.setdefault(
             (method, reason), f"condition {catalog.numbers[condition]}, replication {replications[0]}"
         )
-    for (method, reason), count in counts.most_common(_MOST_REASONS):
-        label = catalog.design.methods[method]
-        print_text(
-            f"{label} failed in {counted(count, 'replication')} (first: {examples[method, reason]}): {reason}"
-        )
-    if len(counts) > _MOST_REASONS:
-        print_text(f"... and {counted(len(counts) - _MOST_REASONS, 'other reason')}.")
+    totals: Counter[str] = Counter()
+    for (_, reason), count in counts.items():
+        totals[reason] += count
+    ordered = sorted(counts, key=lambda key: (-totals[key[1]], key[1], -counts[key]))
+    for method, reason in ordered[:_MOST_REASONS]:
+        label, often = catalog.design.methods[method], counted(counts[method, reason], "replication")
+        print_text(f"{label} failed in {often} (first: {examples[method, reason]}): {reason}")
+    if rest := sum(counts[key] for key in ordered[_MOST_REASONS:]):
+        print_text(f"... and {counted(rest, 'more failure')}, which `varimp export` lists.")
     return bool(counts)

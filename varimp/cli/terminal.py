@@ -50,11 +50,14 @@ def print_pairs(pairs: Mapping[str, object]) -> None:
 
 
 def with_error(value: float, error: float, digits: int = 3, percent: bool = False) -> str:
-    """A figure and its standard error, with more digits where the error needs them."""
+    """A figure and its standard error, with more digits where that needs them; or a share and its bound."""
+    from varimp.report.tables import bounded, decimals_for
+
     if math.isnan(value):
         return "undefined"
+    if percent and (text := bounded(value, error)):
+        return text.replace("\u00a0", " ")
     scale, unit = (100, "%") if percent else (1, "")
-    if error > 0:
-        digits = max(digits, min(digits + 3, -math.floor(math.log10(error * scale))))
-    text = f"{value * scale:.{digits}f}{unit}"
-    return text if math.isnan(error) else f"{text} ± {error * scale:.{digits}f}"
+    if (needed := decimals_for(error * scale, digits)) is None:
+        return f"{value * scale:z.{digits}f}{unit}"
+    return f"{value * scale:z.{needed}f}{unit} ± {error * scale:.{needed}f}"

@@ -28,13 +28,14 @@ def permutation_effects(normal: Samples, measured: Floats) -> Scores:
 def conditional_effects(threshold: float, normal: Samples, measured: Floats) -> Scores:
     """2β² times a predictor's variance given those that correlate with it by more than the threshold.
 
-    A correlation right at the threshold exceeds it in half of all samples. Where that matters the score
-    settles on no value, and so has no truth.
+    A correlation right at the threshold exceeds it in half of all samples, and one that a skew has pushed
+    below it may still be seen as dependence. Where that matters there is no truth.
     """
     found = drop_one_scores(normal)
     for place, (correlations, sizes) in enumerate(zip(normal.correlations, np.abs(measured), strict=True)):
         # No sample has a correlation of exactly 0.
-        surely, perhaps = (sizes > threshold + _ROUNDING) | (not threshold), sizes > threshold - _ROUNDING
+        surely = (sizes > threshold + _ROUNDING) | (not threshold)
+        perhaps = np.maximum(sizes, np.abs(correlations)) > threshold - _ROUNDING
         free = _variances_given(correlations, surely)
         if (surely != perhaps).any() and not np.allclose(free, _variances_given(correlations, perhaps)):
             free[:] = np.nan

@@ -1,8 +1,11 @@
 """The report's section on how far the methods agree."""
 
 import numpy as np
+import pandas as pd
 
+from varimp.analysis.findings import rankable_drivers
 from varimp.analysis.overview import Agreement
+from varimp.analysis.pooling import Z_95
 from varimp.core.arrays import Floats
 from varimp.core.text import counted, duration
 from varimp.report.charts import GREY, INK, Chart, Spec, axis, named_axis, numbers, tint
@@ -11,12 +14,14 @@ from varimp.report.panels import Panel, panel_chart
 from varimp.report.study_parts import (
     PERCENT,
     UP_TO_ONE,
-    Z_95,
     Series,
     Subject,
     against_factors,
     counts_of,
+    listed,
+    rate,
     rows_of,
+    sentences,
     with_error,
     written_levels,
 )
@@ -24,17 +29,31 @@ from varimp.report.tables import Cell, Table, number
 
 _MOST_TERMS = 8
 _SLATE = "#4a6d94"
-_COUNTS = {"done": "done", "failed": "failed", "pending": "pending", "undefined_tau": "undefined tau"}
+_COUNTS = {
+    "done": "done",
+    "failed": "failed",
+    "pending": "pending",
+    "undefined_tau": "undefined tau",
+    "undefined_top": "all tie in the population",
+}
 _TAU = "Kendall's tau-b"
+_TIES = (
+    "Predictors that tie in the population under both methods may take each other's place at the top and in "
+    "the order. Tau (tau-b) and rho take the scores as they are, and are undefined where a method ties all."
+)
+
+
+def _counts(agreement: Agreement) -> list[str]:
+    return [name for name in _COUNTS if name in ("done", "failed") or agreement.pairs[name].any()]
 
 
 def _order_table(subject: Subject, agreement: Agreement) -> Table:
-    counts = [name for name in _COUNTS if name != "pending" or agreement.pairs[name].any()]
+    counts = _counts(agreement)
     rows: list[list[Cell]] = [
         [
             *(subject.styles[row[side]] for side in ("method", "reference")),
             *(with_error(row, name) for name in ("kendall_tau", "spearman_rho")),
-            *(with_error(row, name, 1, percent=True) for name in ("same_top", "same_order")),
+            *(rate(row, name) for name in ("same_top", "same_order")),
             *counts_of(row, counts),
         ]
         for row in rows_of(agreement.pairs)
@@ -51,8 +70,7 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
         "Agreement of orders, over all conditions",
         [*header, *(_COUNTS[name] for name in counts)],
         rows,
-        "± is one Monte Carlo standard error. Tau is tau-b, undefined where a method ties all predictors: "
-        "such replications are counted, and left out of the means of tau and rho.",
+        sentences(subject.errors, _TIES, subject.gaps),
         text_columns=2,
         folded=len(rows) > 15,
     )
@@ -65,13 +83,19 @@ def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
             written_levels({factor.name: factor.labels[row[factor.column]]}),
             subject.styles[row["method"]],
             with_error(row, "kendall_tau"),
-            with_error(row, "same_top", 1, percent=True),
-            *counts_of(row, _COUNTS),
+            rate(row, "same_top"),
+            *counts_of(row, _counts(agreement)),
         ]
         for factor, table in zip(subject.overview.factors, agreement.with_reference.by_factor, strict=True)
         for row in rows_of(table.sort_values(factor.column, kind="stable"))
     ]
-    header = ["level", "method", "Kendall's tau", "same top predictor", *_COUNTS.values()]
+    header = [
+        "level",
+        "method",
+        "Kendall's tau",
+        "same top predictor",
+        *map(_COUNTS.__getitem__, _counts(agreement)),
+    ]
     title = f"Agreement with {subject.reference}, level by level"
     return (
         [Table(title, header, rows, text_columns=2, folded=True)]
@@ -92,7 +116,10 @@ def _size_table(subject: Subject, agreement: Agreement) -> Table:
     rows: list[list[Cell]] = [
         [
             *(subject.styles[row[side]] for side in ("method", "reference")),
-            *(with_error(row, name, 2 if "difference" in name else 1, percent=True) for name in columns),
+            *(
+                with_error(row, name, 2, percent=True) if "difference" in name else rate(row, name)
+                for name in columns
+            ),
         ]
         for row in rows_of(agreement.pairs)
     ]
@@ -101,7 +128,8 @@ def _size_table(subject: Subject, agreement: Agreement) -> Table:
         ["method", "compared with", *columns.values()],
         rows,
         "A reversal matters where the second method puts the two predictors more than "
-        f"{comparison.tolerance:g} of its total apart.",
+        f"{comparison.tolerance:g} of its total apart; that column is a share of the reversals. "
+        "Pairs that tie in the population are never reversed.",
         text_columns=2,
         folded=len(rows) > 6,
     )
@@ -143,14 +171,16 @@ def _matrix(subject: Subject, agreement: Agreement) -> list[Chart]:
         "margin": {"r": max(24, 700 - 150 * size)},
     }
     lowest = min(0.5, np.nanmin(tau, initial=1) - 0.05)
-    caption = f"Mean {_TAU} ± one standard error: 1 is the same order, 0 an unrelated one."
+    caption = sentences(
+        f"Mean {_TAU}: 1 is the same order, 0 an unrelated one. Any ± is one standard error.", subject.gaps
+    )
     trace = _heatmap(tau, text, _SLATE, lowest)
     return [Chart("Which methods order the predictors alike?", [trace], layout, caption, 130 + 48 * size)]
 
 
 def _by_factor(subject: Subject, agreement: Agreement) -> list[Chart]:
     def chart(title: str, statistic: str, y: Spec) -> list[Chart]:
-        series = [Series(style, statistic) for style in subject.charted[1:]]
+        series = [Series(style, statistic, is_rate=statistic == "same_top") for style in subject.charted[1:]]
         return against_factors(subject, title, agreement.with_reference, series, y)
 
     reference = subject.reference
@@ -169,14 +199,18 @@ def _by_factor(subject: Subject, agreement: Agreement) -> list[Chart]:
 
 
 def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
-    table = agreement.drivers.dropna(subset="variance_explained")
-    if table.empty or subject.overview.design.replications == 1:
+    table = pd.DataFrame(rankable_drivers(subject.overview, agreement))
+    if table.empty:
         return []
     ordered = table.sort_values("variance_explained", ascending=False)["term"].unique().tolist()
     terms, traces = ordered[:_MOST_TERMS], []
     for style in subject.charted[1:]:
         own = table[(table["method"] == style.label) & table["term"].isin(terms)]
-        bars = style.error_bars(Z_95 * own["variance_explained_se"]) | {"color": INK, "width": 0}
+        reach = Z_95 * own["variance_explained_se"]
+        bars = style.error_bars(reach, np.minimum(reach, own["variance_explained"])) | {
+            "color": INK,
+            "width": 0,
+        }
         x, y = numbers(own["variance_explained"]), [terms.index(term) for term in own["term"]]
         bar = style.trace(type="bar", orientation="h", x=x, y=y, error_x=bars, hoverinfo="x+name")
         traces.append(bar)
@@ -189,6 +223,8 @@ def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
         "A pair of factors is credited with what it explains beyond the two alone. "
         f"What is left varies mostly between replications of one condition. {subject.intervals}"
     )
+    if absent := [each.label for each in subject.charted[1:] if each.label not in set(table["method"])]:
+        caption += f" Left out, as tau never varies or is missing in too many conditions: {listed(absent)}."
     if len(ordered) > len(terms):
         caption += f" {counted(len(ordered) - len(terms), 'smaller term')} left out."
     title = f"Which factors drive disagreement with {subject.reference}?"
@@ -218,7 +254,11 @@ def _cost(subject: Subject, agreement: Agreement) -> list[Chart]:
         ticktext=[duration(tick) for tick in ticks],
         range=[np.floor(known.min() - 0.1), np.ceil(known.max() + 0.1)],
     )
-    caption = f"The reference stands at 1 by definition. Times differ from run to run. {subject.intervals}"
+    caption = sentences(
+        "The reference stands at 1 by definition. Times differ from run to run.",
+        subject.intervals,
+        subject.gaps,
+    )
     title = f"What does agreement with {subject.reference} cost?"
     return [Chart(title, traces, {"xaxis": x, "yaxis": axis(_TAU)}, caption, 370)]
 
@@ -238,7 +278,7 @@ def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
     caption = (
         f"Of the predictors that {subject.reference} gives a rank (column), the percentage that the method "
         f"gives each rank (row), in the conditions with {tables.predictors} predictors. "
-        "Tied predictors all take the best of their places."
+        "Tied scores all take the best of their places."
     )
     title = f"Where do the ranks of {subject.reference} go under the other methods?"
     return panel_chart(title, panels, caption, height=270, share_x=True, widest=400)

@@ -1,175 +1,264 @@
-"""A study's findings in plain sentences, computed from its results."""
+"""A study's findings in plain sentences. Each words one fact."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import assert_never
 
-import pandas as pd
-
-from varimp.analysis.overview import Agreement
+from varimp.analysis import facts
+from varimp.analysis.facts import Agreeing, Base, Fact, Figure
+from varimp.analysis.findings import findings_of
 from varimp.core.text import counted, duration
 from varimp.report.study_accuracy import VARIABLES
-from varimp.report.study_parts import Row, Subject, listed, rows_of, with_error, written_levels
-from varimp.report.study_sweep import joined
-from varimp.report.tables import number
+from varimp.report.study_parts import Subject, listed, written_levels
+from varimp.report.study_sweep import sweep_sentences
+from varimp.report.tables import bounded, estimate, number, percentage
 
-_CLEAR = 3  # standard errors from 0, before a factor is said to matter
-_MOST_NAMED, _MOST_SWEPT = 5, 2
-_NOTABLE_GAP = 0.01  # between mean shares
+_MOST_NAMED = 5
 
 
-def _percent(share: float) -> str:
-    """With enough decimals not to look like none or all."""
-    distance = min(share, 1 - share)
-    decimals = 0 if distance == 0 or 0.1 <= share <= 0.99 else max(1, -math.floor(math.log10(100 * distance)))
-    return number(share, decimals, percent=True)
+def _some(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return listed([*names[:_MOST_NAMED], f"{rest:,} others"] if rest > 1 else names)
 
 
-def _ends(rows: list[Row], statistic: str) -> list[Row]:
-    """The rows with the highest and the lowest value; fewer where fewer have one."""
-    ordered = sorted((row for row in rows if math.isfinite(row[statistic])), key=lambda row: -row[statistic])
-    return ordered[:1] + ordered[1:][-1:]
+def _part(subject: Subject, base: Base) -> str:
+    return f"{base.used:,} of {counted(base.total, subject.case)}"
 
 
-def _completeness(subject: Subject) -> Iterator[str]:
-    tally = subject.overview.tally
-    done, failed, pending = (int(counts.sum()) for counts in (tally.done, tally.failed, tally.pending))
-    total = counted(done + failed + pending, "result")
-    if pending:
-        rest = "The figures rest on those done, and conditions may be unevenly represented. " if done else ""
-        yield f"The study is unfinished, with {pending:,} of {total} pending. {rest}Run it again to continue."
-    if failed:
-        reason = subject.overview.failures[0].reason.removesuffix(".")
-        yield f"{failed:,} of {total} failed, and no figure includes them. The commonest reason: {reason}."
+def _rests(subject: Subject, base: Base, what: str, where: str) -> str:
+    """The sentence that states a base; none for the whole study."""
+    return "" if base.is_whole else f" {what} on the {_part(subject, base)} {where}."
 
 
-def _agreement(subject: Subject, agreement: Agreement) -> Iterator[str]:
-    def figures(row: Row) -> str:
-        cases = "points" if subject.overview.sweep else "replications"
+def _unfinished(fact: facts.Unfinished) -> str:
+    text = f"The study is unfinished, with {fact.pending:,} of {counted(fact.results, 'result')} pending."
+    if 0 < fact.empty_conditions < fact.conditions:
+        text += f" There is none yet for {fact.empty_conditions:,} of its {fact.conditions:,} conditions."
+    return f"{text} Run it again to continue."
+
+
+def _failed(fact: facts.Failed) -> str:
+    reason = fact.reasons[0].removesuffix(".")
+    if fact.count == fact.failed:
+        which = "The reason"
+    elif len(fact.reasons) == 1:
+        which = f"The commonest reason, with {fact.count:,}"
+    else:
+        which = f"One of the {len(fact.reasons):,} commonest reasons, with {fact.count:,} each"
+    return (
+        f"{fact.failed:,} of {counted(fact.results, 'result')} failed, and no method's figures include them. "
+        f"{which}: {reason}."
+    )
+
+
+def _too_few(fact: facts.TooFewResults) -> str:
+    methods = _some([f"{method} ({done:,} done)" for method, done in fact.done.items()])
+    return f"Too few results to be ranked with the other methods: {methods}."
+
+
+def _rate(figure: Figure) -> str:
+    return bounded(figure.value, figure.error) or percentage(figure.value)
+
+
+def _figures(subject: Subject, fact: Agreeing) -> str:
+    text = f"Kendall's tau-b is {estimate(fact.tau.value, fact.tau.error)}"
+    if fact.same_top.base.used:
+        text += (
+            f", with the same top predictor in {_rate(fact.same_top)} of {subject.case}s and the same whole "
+            f"order in {_rate(fact.same_order)}"
+        )
+    return f"{text}."
+
+
+def _bases(subject: Subject, fact: Agreeing, who: str) -> str:
+    tau, top = fact.tau.base, fact.same_top.base
+    if tau == top or not top.used:
+        return _rests(subject, tau, "This rests", f"in which {who} can be compared")
+    return _rests(subject, tau, "Tau rests", f"in which {who} have one") + _rests(
+        subject, top, "The top and the order rest", f"in which {who} can agree or disagree on them"
+    )
+
+
+def _agreeing(subject: Subject, fact: Agreeing) -> str:
+    figures, bases = _figures(subject, fact), _bases(subject, fact, "the two")
+    return f"Between {fact.method} and {subject.reference}, {figures}{bases}"
+
+
+def _closeness(subject: Subject, fact: facts.Closeness) -> list[str]:
+    methods, reference = fact.methods, subject.reference
+    bases = _bases(subject, methods[0], "all these methods")
+
+    def names(some: list[Agreeing]) -> str:
+        return _some([each.method for each in some])
+
+    def end(some: list[Agreeing], one: str, several: str) -> str:
+        if len(some) == 1:
+            return f"{some[0].method} {one}: {_figures(subject, some[0])}"
         return (
-            f"Kendall's tau-b is {with_error(row, 'kendall_tau')}, with the same top predictor in "
-            f"{_percent(row['same_top'])} of {cases} and the same whole order in "
-            f"{_percent(row['same_order'])}."
+            f"{names(some)} {several}, and none stands out clearly. "
+            f"For {some[0].method}, {_figures(subject, some[0])}"
         )
 
-    rows = rows_of(agreement.with_reference.overall)
-    match _ends(rows, "kendall_tau"):
-        case [only]:
-            yield f"Between {only['method']} and {subject.reference}, {figures(only)}"
-        case [best, worst]:
-            yield f"{best['method']} comes closest to the order of {subject.reference}: {figures(best)}"
-            yield f"{worst['method']} is furthest from it: {figures(worst)}"
-    if undefined := sum(row["undefined_tau"] for row in rows):
-        yield f"Tau is undefined in {counted(undefined, 'comparison')}, where a method ties all predictors."
+    if all(each.tau.value > 1 - 1e-12 for each in methods):
+        where = f"in every {subject.case}" if methods[0].tau.base.is_whole else "wherever they were compared"
+        return [f"{names(methods)} all agree with {reference} on the whole order {where}.{bases}"]
+    if fact.closest == len(methods):
+        taus = _some([f"{estimate(each.tau.value, each.tau.error)} for {each.method}" for each in methods])
+        return [
+            f"No method is clearly the closest to the order of {reference}. Kendall's tau-b is {taus}.{bases}"
+        ]
+    near = f"closest to the order of {reference}"
+    sentences = [end(methods[: fact.closest], f"comes {near}", f"come {near}")]
+    if fact.closest + fact.furthest <= len(methods):
+        sentences.append(end(methods[::-1][: fact.furthest], "is furthest from it", "are furthest from it"))
+    return [sentence + bases for sentence in sentences]
 
 
-def _fall(subject: Subject, agreement: Agreement, driver: Row) -> str:
-    """From a factor's best level to its worst; nothing for a pair of factors."""
-    for factor, table in zip(subject.overview.factors, agreement.with_reference.by_factor, strict=True):
-        if factor.name == driver["term"]:
-            levels = (
-                f"{number(row['kendall_tau'], 2)} at {factor.name} = {factor.labels[row[factor.column]]}"
-                for row in _ends(rows_of(table[table["method"] == driver["method"]]), "kendall_tau")
-            )
-            return f": it falls from {' to '.join(levels)}"
-    return ""
+def _nothing_to_order(fact: facts.NothingToOrder) -> list[str]:
+    sentences = {
+        "Tau is undefined in {}, where a method ties all predictors.": fact.undefined_tau,
+        "In {} all predictors tie in the population, so that no top or order counts as agreement or as "
+        "disagreement. Tau then shows how far the methods follow the same noise.": fact.undefined_top,
+    }
+    return [text.format(counted(count, "comparison")) for text, count in sentences.items() if count]
 
 
-def _driver(subject: Subject, agreement: Agreement) -> Iterator[str]:
-    known = [row for row in rows_of(agreement.drivers) if math.isfinite(row["variance_explained_se"])]
-    clear = [row for row in known if row["variance_explained"] > _CLEAR * row["variance_explained_se"]]
-    if clear:
-        row = _ends(clear, "variance_explained")[0]
-        yield (
-            f"The factor that drives disagreement most is {row['term']}, which explains "
-            f"{_percent(row['variance_explained'])} of the variance in the tau of {row['method']}"
-            f"{_fall(subject, agreement, row)}."
+def _driver(subject: Subject, fact: facts.Driver) -> str:
+    term = listed(fact.factors)
+    who = f"The interaction of {term}" if len(fact.factors) > 1 else f"The factor {term}"
+    text = f"{who} explains {percentage(fact.variance_explained)} of the variance in the tau of {fact.method}"
+    if len(subject.overview.factors) > 1:
+        text += ", more than any other" if fact.leads_clearly else ", though not clearly more than the next"
+    if fact.extremes:
+        gap = fact.extremes[0][1] - fact.extremes[1][1]
+        decimals = max(2, math.ceil(-math.log10(max(gap, 1e-6))))
+        ends = (f"{number(tau, decimals)} at {written_levels({term: level})}" for level, tau in fact.extremes)
+        text += f": tau falls from {' to '.join(ends)}"
+    return f"{text}.{_rests(subject, fact.base, 'This rests', 'that have a tau')}"
+
+
+def _no_driver(fact: facts.NoDriver) -> str:
+    if fact.thin_conditions:
+        return (
+            f"No factor is named as a driver of disagreement, as {fact.thin_conditions:,} of "
+            f"{fact.conditions:,} conditions have few taus or none."
         )
-    elif known:
-        yield "No factor explains a share of the variance in tau that stands clear of Monte Carlo error."
+    return "No factor explains a share of the variance in tau that stands clear of Monte Carlo error."
 
 
-def _sweep(subject: Subject) -> Iterator[str]:
-    sweep = subject.overview.sweep
-    if sweep is None:
-        return
-    for swept in sweep.lines[:1]:
-        start, stop = swept.line["interval"]
-        levels = written_levels(swept.line["levels"])
-        scope = (
-            f"As {sweep.factor} runs from {number(start, 4)} to {number(stop, 4)}{levels and f' at {levels}'}"
+def _named(methods: Iterable[str]) -> list[str]:
+    """Of many methods in order, the two ends."""
+    ordered = list(methods)
+    return ordered if len(ordered) <= _MOST_NAMED else [ordered[0], ordered[-1]]
+
+
+def _share(share: float) -> str:
+    return number(share, 1, percent=True)
+
+
+def _idle_credit(subject: Subject, fact: facts.IdleCredit) -> str:
+    idle, rival, methods = subject.predictors[fact.idle], subject.predictors[fact.rival], _named(fact.shares)
+    conditions = len(subject.overview.design.conditions)
+    own = listed([f"{_share(fact.shares[each][0])} under {each}" for each in methods])
+    theirs = listed([_share(fact.shares[each][1]) for each in methods])
+    if fact.conditions < conditions:
+        opening = (
+            f"In {fact.conditions:,} of {conditions:,} conditions {idle} has a coefficient of 0 and {rival} "
+            f"does not. There the mean share of {idle} is {own}. For {rival}"
         )
-        for method, disputes in list(swept.disputes.items())[:_MOST_SWEPT]:
-            stretches = joined(disputes)
-            if not stretches:
-                yield f"{scope}, {method} and {subject.reference} order the predictors alike throughout."
-                continue
-            share = sum(end - begin for begin, end in stretches) / (stop - start)
-            places = [f"from {number(begin, 4)} to {number(end, 4)}" for begin, end in stretches]
-            where = listed(places) if len(places) <= _MOST_NAMED else f"in {len(places):,} stretches"
-            yield (
-                f"{scope}, {method} and {subject.reference} order the predictors differently over "
-                f"{_percent(share)} of the way: {where}."
-            )
-
-
-def _predictors(subject: Subject) -> Iterator[str]:
-    profiles = subject.overview.profiles
-    shares = pd.DataFrame(profiles.shares.mean[0], subject.overview.design.methods).dropna(how="all")
-    if profiles.by_place or shares.empty:
-        return
-
-    def ordered(predictor: int) -> list[str]:
-        methods = shares[predictor].dropna().sort_values(ascending=False).index.tolist()
-        return methods if len(methods) <= _MOST_NAMED else [methods[0], methods[-1]]
-
-    def under(predictor: int, methods: list[str]) -> str:
-        return listed(
-            [f"{number(shares[predictor][each], 1, percent=True)} under {each}" for each in methods]
+    else:
+        opening = (
+            f"{idle} has a coefficient of 0, yet its mean share is {own}. For {rival}, which has an effect,"
         )
-
-    gaps = shares.max() - shares.min()
-    if pair := profiles.favoured_and_rival():
-        favoured, rival = pair
-        methods = ordered(favoured)
-        yield (
-            f"x{favoured + 1} has a coefficient of 0, yet its mean share is {under(favoured, methods)}. "
-            f"For x{rival + 1}, which has an effect, the shares are "
-            f"{listed([number(shares[rival][each], 1, percent=True) for each in methods])}."
-        )
-    elif len(shares) == 1:
-        first = int(shares.max().argmax())
-        yield f"x{first + 1} has the largest mean share, {under(first, ordered(first))}."
-    elif gaps.max() >= _NOTABLE_GAP:
-        most = int(gaps.argmax())
-        yield f"The methods differ most on x{most + 1}, whose mean share is {under(most, ordered(most))}."
+    verb = "the shares are" if len(methods) > 1 else "it is"
+    return (
+        f"{opening} {verb} {theirs}.{_rests(subject, fact.base, 'This rests', 'that have all these shares')}"
+    )
 
 
-def _accuracy(subject: Subject) -> Iterator[str]:
-    for truth, breakdown in subject.overview.accuracy.items():
-        match _ends(rows_of(breakdown.overall), "true_top"):
-            case [best, *others]:
-                rest = "".join(f", and {row['method']} in {_percent(row['true_top'])}" for row in others)
-                yield (
-                    f"Held to its own values in the population of the {VARIABLES[truth]}, {best['method']} "
-                    f"finds the true top predictor in {_percent(best['true_top'])} of replications{rest}."
-                )
+def _shares_rest(subject: Subject, base: Base) -> str:
+    where = "that have every predictor, some effect, and a result from each method"
+    return _rests(subject, base, "This rests", where)
 
 
-def _cost(subject: Subject) -> Iterator[str]:
-    rows: list[Row] = [{"method": label, "seconds": time} for label, time in subject.overview.seconds.items()]
-    match _ends(rows, "seconds"):
-        case [slowest, fastest] if slowest["seconds"] > 3 * fastest["seconds"]:
-            yield (
-                f"One replication takes {duration(slowest['seconds'])} with {slowest['method']}, "
-                f"and {duration(fastest['seconds'])} with {fastest['method']}."
-            )
+def _widest_gap(subject: Subject, fact: facts.WidestGap) -> str:
+    shares = listed([f"{_share(fact.shares[each])} under {each}" for each in _named(fact.shares)])
+    name = subject.predictors[fact.predictor]
+    return f"The methods' mean shares differ most for {name}: {shares}.{_shares_rest(subject, fact.base)}"
+
+
+def _leaders(subject: Subject, fact: facts.Leaders) -> str:
+    names = _some([subject.predictors[each] for each in fact.shares])
+    ends = " to ".join(dict.fromkeys(map(_share, (min(fact.shares.values()), max(fact.shares.values())))))
+    claim = "has the largest mean share" if len(fact.shares) == 1 else "have the largest mean shares"
+    return f"{names} {claim}, {ends} under {fact.method}.{_shares_rest(subject, fact.base)}"
+
+
+def _recovery(subject: Subject, fact: facts.Recovery) -> str:
+    (first, rate), *rest = sorted(fact.rates.items(), key=lambda each: -each[1].value)
+    population, cases = f"in the population of the {VARIABLES[fact.truth]}", f"{subject.case}s"
+    if rest:
+        opening, done = f"{first} and {rest[0][0]} have the same truth {population}.", "both are done"
+    else:
+        opening, done = f"Held to its own truth {population},", "it is done"
+    if not fact.base.is_whole:
+        cases = f"the {_part(subject, fact.base)} in which {done} and the truth has a top"
+    others = "".join(f", and {method} in {_rate(each)}" for method, each in rest)
+    apart = " Methods with another truth cannot be compared on this." * fact.others_differ
+    return f"{opening} {first} finds the true top predictor in {_rate(rate)} of {cases}{others}.{apart}"
+
+
+def _withheld(fact: facts.Withheld) -> str:
+    return (
+        f"Accuracy for the {VARIABLES[fact.truth]} leaves out {_some(fact.methods)}: release 0.1.0 computed "
+        "such truths wrongly or roughly. Run the study into a new store."
+    )
+
+
+def _cost(subject: Subject, fact: facts.Cost) -> str:
+    times = ", and ".join(f"{duration(seconds)} with {method}" for method, seconds in fact.seconds.items())
+    base = _rests(subject, fact.base, "This rests", "that the methods have all done")
+    return f"One {subject.case} takes {times}.{base}"
+
+
+def _sentences(subject: Subject, fact: Fact) -> str | list[str]:
+    match fact:
+        case facts.Unfinished():
+            return _unfinished(fact)
+        case facts.Failed():
+            return _failed(fact)
+        case facts.OneMethod():
+            return f"The study has one method, {fact.method}. Add another to see how far they agree."
+        case facts.TooFewResults():
+            return _too_few(fact)
+        case facts.SweptOrders():
+            return sweep_sentences(fact, subject.reference)
+        case facts.Agreeing():
+            return _agreeing(subject, fact)
+        case facts.Closeness():
+            return _closeness(subject, fact)
+        case facts.NothingToOrder():
+            return _nothing_to_order(fact)
+        case facts.Driver():
+            return _driver(subject, fact)
+        case facts.NoDriver():
+            return _no_driver(fact)
+        case facts.IdleCredit():
+            return _idle_credit(subject, fact)
+        case facts.WidestGap():
+            return _widest_gap(subject, fact)
+        case facts.Leaders():
+            return _leaders(subject, fact)
+        case facts.Recovery():
+            return _recovery(subject, fact)
+        case facts.Withheld():
+            return _withheld(fact)
+        case facts.Cost():
+            return _cost(subject, fact)
+        case _:
+            assert_never(fact)
 
 
 def findings(subject: Subject) -> list[str]:
-    agreement = subject.overview.agreement
-    found = [*_completeness(subject), *_sweep(subject)]
-    if agreement:
-        found += [*_agreement(subject, agreement), *_driver(subject, agreement)]
-    else:
-        found.append(f"The study has one method, {subject.reference}. Add another to see how far they agree.")
-    return [*found, *_predictors(subject), *_accuracy(subject), *_cost(subject)]
+    worded = (_sentences(subject, fact) for fact in findings_of(subject.overview))
+    return [sentence for each in worded for sentence in ([each] if isinstance(each, str) else each)]

@@ -44,9 +44,8 @@ def _methods_table(subject: Subject) -> Table:
         row: list[Cell] = [subject.styles[label], duration(seconds) if math.isfinite(seconds) else MISSING]
         rows.append(row + [f"{count:,}" for count in counts])
     header = ["method", "time for one replication", "done", "failed", "pending"]
-    return Table(
-        "Methods", header, rows, f"The reference, with which the others are compared, is {subject.reference}."
-    )
+    caption = f"The reference, with which the others are compared, is {subject.reference}."
+    return Table("Methods", header, rows, caption if len(rows) > 1 else "")
 
 
 def _left_out(subject: Subject) -> list[str]:
@@ -77,9 +76,15 @@ def _realised(subject: Subject) -> list[Block]:
         f"Predictors correlate {with_error(row, 'mean_collinearity')} with each other on average, and "
         f"{with_error(row, 'mean_validity')} with the outcome."
     )
+    if (missing := row["failed"] + row["pending"]) > 0:
+        text += f" This leaves out {counted(missing, subject.case)} without a draw."
     columns = (table[each.statistic] for table in draws.by_factor for each in series)
     if not any(column.max() - column.min() > _NOTABLE_R2 for column in columns):
-        return [text + f" No factor moves R² by more than {_NOTABLE_R2}." * bool(draws.by_factor)]
+        return [
+            text
+            + f" No factor moves the mean R² by more than {_NOTABLE_R2}."
+            * bool(draws.by_factor and not missing)
+        ]
     title = "How much of the outcome's variance does a linear model explain?"
     caption = "Where R² moves with a factor, that factor's effect on agreement includes the effect of R²."
     y = axis("Realised R²", rangemode="tozero")

@@ -11,19 +11,20 @@ import pandas as pd
 
 from varimp.analysis.levels import Factor
 from varimp.analysis.overview import Breakdown, Overview
+from varimp.analysis.pooling import Z_95
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import Chart, Spec, Style, axis, method_styles, named_axis, numbers, translucent
 from varimp.report.panels import Panel, panel_chart
-from varimp.report.tables import Code, estimate
+from varimp.report.tables import Code, bounded, estimate
 from varimp.study.design import Label
 
 Row = dict[Hashable, Any]
 
-Z_95 = 1.96
 UP_TO_ONE: Spec = {"autorangeoptions": {"clipmax": 1.02}}
 PERCENT: Spec = {"tickformat": ".2~%", "hoverformat": ".1%"} | UP_TO_ONE
 
-_ROUNDING = 1e-9
+ERRORS = "± is one Monte Carlo standard error. A rate of 0% or 100% has its 95% bound in brackets."
+
 _MOST_METHODS = 10
 _MOST_MARKERS, _MOST_TICKS = 15, 8
 
@@ -39,6 +40,24 @@ class Subject:
     def reference(self) -> str:
         return self.overview.design.reference
 
+    @property
+    def case(self) -> str:
+        """What the study has many of."""
+        return "point" if self.overview.design.swept else "replication"
+
+    @cached_property
+    def predictors(self) -> list[str]:
+        design = self.overview.design
+        return design.predictor_names(max(keys.predictors for keys in design.conditions))
+
+    @property
+    def gaps(self) -> str:
+        """For the caption of whatever sets methods or levels side by side, each with all that it has."""
+        tally = self.overview.tally
+        if not (tally.failed.any() or tally.pending.any()):
+            return ""
+        return "Some results are missing, so these figures do not all rest on the same replications."
+
     @cached_property
     def styles(self) -> dict[str, Style]:
         """The reference comes first, so that it is always charted."""
@@ -47,6 +66,11 @@ class Subject:
     @property
     def charted(self) -> list[Style]:
         return list(self.styles.values())[:_MOST_METHODS]
+
+    @property
+    def errors(self) -> str:
+        """For the caption of a table."""
+        return ERRORS if self.overview.design.replications > 1 else ""
 
     @property
     def intervals(self) -> str:
@@ -77,14 +101,21 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def rows_of(table: pd.DataFrame) -> list[Row]:
     return table.to_dict("records")
 
 
 def with_error(row: Row, statistic: str, decimals: int = 3, percent: bool = False) -> str:
-    """What did not vary at all is written without an error."""
-    error = row[f"{statistic}_se"]
-    return estimate(row[statistic], error if error > _ROUNDING else np.nan, decimals, percent)
+    return estimate(row[statistic], row[f"{statistic}_se"], decimals, percent)
+
+
+def rate(row: Row, statistic: str) -> str:
+    """How often something happened."""
+    return bounded(row[statistic], row[f"{statistic}_se"]) or with_error(row, statistic, 1, percent=True)
 
 
 def counts_of(row: Row, names: Iterable[str]) -> list[str]:
@@ -106,21 +137,29 @@ def factor_axis(factor: Factor) -> Spec:
 
 
 def curve(
-    style: Style, factor: Factor, codes: Integers, mean: Floats, error: Floats, shift: float = 0
+    style: Style,
+    factor: Factor,
+    codes: Integers,
+    mean: Floats,
+    error: Floats,
+    shift: float = 0,
+    is_rate: bool = False,
 ) -> list[Spec]:
     """Means against some levels of a factor: with error bars, or with a band where the levels are many."""
     order = np.argsort(codes)
     codes, mean, reach = codes[order], mean[order], Z_95 * error[order]
+    above, below = (np.minimum(reach, 1 - mean), np.minimum(reach, mean)) if is_rate else (reach, reach)
+    bars = style.error_bars(above, below if is_rate else None)
     if factor.values is None:
-        return [style.trace(x=numbers(codes + shift), y=numbers(mean), error_y=style.error_bars(reach))]
+        return [style.trace(x=numbers(codes + shift), y=numbers(mean), error_y=bars)]
     x = factor.values[codes]
     line = style.trace(x=numbers(x, 9), y=numbers(mean), mode="lines", line={"simplify": False})
     if len(x) <= _MOST_MARKERS or np.isfinite(mean).sum() <= _MOST_MARKERS:
-        return [line | {"mode": "lines+markers", "cliponaxis": False, "error_y": style.error_bars(reach)}]
+        return [line | {"mode": "lines+markers", "cliponaxis": False, "error_y": bars}]
     known = np.isfinite(mean + reach)
     band = style.trace(
         x=numbers(np.r_[x[known], x[known][::-1]], 9),
-        y=numbers(np.r_[(mean + reach)[known], (mean - reach)[known][::-1]], 4),
+        y=numbers(np.r_[(mean + above)[known], (mean - below)[known][::-1]], 4),
         mode="none",
         fill="toself",
         fillcolor=translucent(style.colour, 0.2),
@@ -141,12 +180,17 @@ class Series:
 
     style: Style
     statistic: str
+    is_rate: bool = False  # and so between 0 and 1
 
     def traces(self, factor: Factor, table: pd.DataFrame, shift: float) -> list[Spec]:
         own = table["method"].to_numpy() == self.style.label if "method" in table else slice(None)
         columns = factor.column, self.statistic, f"{self.statistic}_se"
         codes, mean, error = (table[column].to_numpy()[own] for column in columns)
-        return curve(self.style, factor, codes, mean, error, shift) if np.isfinite(mean).any() else []
+        return (
+            curve(self.style, factor, codes, mean, error, shift, self.is_rate)
+            if np.isfinite(mean).any()
+            else []
+        )
 
 
 def against_factors(
@@ -163,5 +207,6 @@ def against_factors(
         caption,
         "Each panel pools over the other factors." if len(panels) > 1 else "",
         subject.intervals,
+        subject.gaps,
     ]
-    return [panel_chart(title, panels, " ".join(filter(None, notes)), columns=4, height=240, widest=560)]
+    return [panel_chart(title, panels, sentences(*notes), columns=4, height=240, widest=560)]

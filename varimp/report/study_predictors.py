@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from varimp.analysis.levels import Factor
+from varimp.analysis.pooling import Z_95
+from varimp.analysis.predictor_findings import idle_credit
 from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes, spread_out
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent
 from varimp.report.page import Block
 from varimp.report.panels import Panel, grid_chart, panel_chart
-from varimp.report.study_parts import PERCENT, Z_95, Subject, curve, factor_axis
+from varimp.report.study_parts import PERCENT, Subject, curve, factor_axis, sentences
 
 _MOST_PREDICTORS, _MOST_COLUMNS, _MOST_SPLITS = 12, 6, 4
 _SHARE = "Mean share"
@@ -33,15 +35,15 @@ def _names(subject: Subject, predictors: Integers, marked: bool = False) -> list
     profiles = subject.overview.profiles
     if profiles.by_place:
         return [f"{'place ' * marked}{place + 1}" for place in predictors]
-    names = subject.overview.design.predictor_names(int(predictors.max(initial=0)) + 1)
-    return [names[each] + " (β = 0)" * (marked and each in profiles.without_effect) for each in predictors]
+    idle = np.asarray(profiles.without_effect.all(axis=0)) & marked
+    return [subject.predictors[each] + " (β = 0)" * bool(idle[each]) for each in predictors]
 
 
 def _mean_shares(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
     mean, error = profiles.shares.mean[0], profiles.shares.error[0]
     shown = leading(mean)
-    if profiles.by_place or not len(shown):
+    if profiles.by_place or profiles.mixes_predictors or not len(shown):
         return []
     traces = []
     for style in subject.charted:
@@ -50,7 +52,7 @@ def _mean_shares(subject: Subject) -> list[Chart]:
         traces.append(style.trace(type="bar", y=heights, error_y=bars, hoverinfo="y+name"))
     x = named_axis(_names(subject, shown, marked=True))
     layout = {"xaxis": x, "yaxis": axis(_SHARE, **PERCENT), "bargap": 0.25}
-    caption = f"Over all conditions that have the predictor. {subject.intervals}"
+    caption = sentences("Over all conditions that have the predictor.", subject.intervals, subject.gaps)
     return [
         Chart(
             "How does each method share out importance?",
@@ -63,10 +65,13 @@ def _mean_shares(subject: Subject) -> list[Chart]:
 
 def _without_effect(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
-    pair, along, pooled = profiles.favoured_and_rival(), profiles.along, profiles.pooled_curves
-    if pair is None or along is None:
+    along, pooled = profiles.along, profiles.pooled_curves
+    credit = None if profiles.by_place else idle_credit(subject.overview)
+    # The curves pool all conditions, so what is said of the two must hold in each.
+    if along is None or credit is None or credit.conditions < len(subject.overview.design.conditions):
         return []
-    favoured, rival = (f"x{each + 1}" for each in pair)
+    pair = credit.idle, credit.rival
+    favoured, rival = (subject.predictors[each] for each in pair)
     looks: list[Spec] = [{}, {"line": {"dash": "dash"}, "marker": {"symbol": "circle-open"}}]
     keys = [
         Style(label, INK, "circle").trace(x=[None], y=[None], mode="lines+markers", **look)
@@ -82,12 +87,22 @@ def _without_effect(subject: Subject) -> list[Chart]:
         y = axis(_SHARE, rangemode="tozero", **PERCENT)
         panels.append(Panel(style.label, [*traces, *keys], factor_axis(along), y))
     title = f"Does {favoured}, whose coefficient is 0, outscore {rival}, whose coefficient is not?"
-    return [panel_chart(title, panels, subject.intervals, columns=4, height=260, widest=400, share_x=True)]
+    return [
+        panel_chart(
+            title,
+            panels,
+            sentences(subject.intervals, subject.gaps),
+            columns=4,
+            height=260,
+            widest=400,
+            share_x=True,
+        )
+    ]
 
 
 def _truth_marks(truth: Floats, ceiling: float) -> list[Spec]:
-    """A forest's benchmark can be so large that showing it would flatten the boxes."""
-    within = Style("median value in the population", INK, "x-thin").trace(
+    """A forest's truth can be so large that showing it would flatten the boxes."""
+    within = Style("median truth", INK, "x-thin").trace(
         y=numbers(np.where(truth <= ceiling, truth, np.nan), 4),
         marker={"size": 6, "line": {"width": 1.2, "color": INK}},
     )
@@ -168,7 +183,7 @@ def _curves(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
     along, split, curves = profiles.along, profiles.split, profiles.curves
     started = np.flatnonzero(np.isfinite(curves.mean).any(axis=(1, 2)))
-    if along is None or not len(started):
+    if along is None or profiles.mixes_predictors or not len(started):
         return []
     levels = curves.groups.levels[split.column].to_numpy() if split else np.zeros(len(curves.mean), np.int64)
     rows, shown = {}, {}
@@ -179,7 +194,9 @@ def _curves(subject: Subject) -> list[Chart]:
         rows[name] = _curve_row(subject, along, groups, shown[name])
     whose = "the leading predictors'" if profiles.by_place else "the predictors'"
     title = f"How do {whose} shares change with {along.name}?"
-    caption = subject.intervals + left_out_note(_MOST_PREDICTORS, curves.mean.shape[2])
+    caption = sentences(subject.intervals, subject.gaps) + left_out_note(
+        _MOST_PREDICTORS, curves.mean.shape[2]
+    )
     if len(subject.overview.factors) > 2:
         caption += " The other factors are pooled."
     if split and len(rows) < len(split.labels):
@@ -198,11 +215,16 @@ def predictor_blocks(subject: Subject) -> list[Block]:
     if subject.overview.sweep:
         return []
     charts = [*_mean_shares(subject), *_without_effect(subject), *_boxes(subject), *_curves(subject)]
+    if charts and subject.overview.profiles.mixes_predictors:
+        return [
+            "The conditions use different columns, so x1 is the first of each, and none are pooled.",
+            *charts,
+        ]
     if not charts or not subject.overview.profiles.by_place:
         return [*charts]
     return [
         "This study treats all predictors alike, so x1 behaves just like x2. Here they are told apart by "
         f"their place: place 1 is the predictor that {subject.reference} puts first in a replication's "
-        "population, or in its sample where it has no population value.",
+        "population, or in its sample where it has no truth. Ties are placed arbitrarily.",
         *charts,
     ]

@@ -1,35 +1,70 @@
 """The report's section on a sweep: every predictor's curve under each method."""
 
-from collections.abc import Iterable
 from textwrap import shorten
 
 import numpy as np
 
-from varimp.analysis.crossings import Dispute
+from varimp.analysis.crossings import joined
+from varimp.analysis.facts import LineOfSweep, Stretch, SweptOrders
 from varimp.analysis.sweeps import Sweep, SweptLine
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, numbers
 from varimp.report.page import Block
 from varimp.report.panels import Panel, panel_chart
-from varimp.report.study_parts import Subject, written_levels
+from varimp.report.study_parts import Subject, listed, written_levels
 from varimp.report.study_predictors import leading, left_out_note
-from varimp.report.tables import Cell, Table, number
-from varimp.study.design import predictor_names
+from varimp.report.tables import Cell, Table, decimals_for, number, percentage
 
 _DASHES = ("solid", "9px,4px", "2px,3px", "9px,3px,2px,3px", "18px,5px", "5px,6px")
 _MOST_SHADES, _MOST_LETTERS = 200, 150
+_MOST_NAMED, _MOST_LINES = 5, 4
 _SHADE = "rgba(102,113,126,0.2)"
 
 
-def joined(disputes: Iterable[Dispute]) -> list[tuple[float, float]]:
-    """The stretches that the disputes cover, with those that touch or overlap as one."""
-    stretches: list[tuple[float, float]] = []
-    for start, stop, *_ in sorted(disputes):
-        if stretches and start <= stretches[-1][1]:
-            stretches[-1] = stretches[-1][0], max(stop, stretches[-1][1])
-        else:
-            stretches.append((start, stop))
-    return stretches
+def _stretches(stretches: list[Stretch]) -> str:
+    if len(stretches) > _MOST_NAMED:
+        return f"in {len(stretches):,} stretches"
+    return listed([_ends(stretch) for stretch in stretches])
+
+
+def _ends(stretch: Stretch) -> str:
+    decimals = decimals_for(stretch[1] - stretch[0], 4) or 4
+    return f"from {number(stretch[0], decimals)} to {number(stretch[1], decimals)}"
+
+
+def _length(stretches: list[Stretch]) -> float:
+    return sum(stop - start for start, stop in stretches)
+
+
+def _along(fact: SweptOrders, line: LineOfSweep, reference: str) -> str:
+    levels = written_levels(line.levels) and f" at {written_levels(line.levels)}"
+    both = f"As {fact.factor} runs {_ends(line.interval)}{levels}, {fact.method} and {reference}"
+    if not line.compared:
+        return f"{both} cannot be compared: there is no stretch in which the orders of both are known."
+    if not line.is_whole:
+        both += f" can be compared only {_stretches(line.compared)}. There they"
+    if not line.disputed:
+        return f"{both} order the predictors alike{' throughout' * line.is_whole}."
+    share = percentage(min(1, _length(line.disputed) / _length(line.compared)))
+    return f"{both} order the predictors differently over {share} of the way: {_stretches(line.disputed)}."
+
+
+def sweep_sentences(fact: SweptOrders, reference: str) -> list[str]:
+    """One for each line. Of many lines, their counts and the one that is disputed most."""
+    lines = fact.lines
+    if len(lines) <= _MOST_LINES:
+        return [_along(fact, line, reference) for line in lines]
+    disputed = [line for line in lines if line.disputed]
+    text = (
+        f"Somewhere along {fact.factor}, {fact.method} and {reference} order the predictors differently in "
+        f"{len(disputed):,} of the {len(lines):,} combinations of the other factors."
+    )
+    if partial := sum(not line.is_whole for line in lines):
+        text += f" In {partial:,} of the {len(lines):,} they cannot be compared all the way."
+    if disputed:
+        widest = max(disputed, key=lambda line: _length(line.disputed) / _length(line.compared))
+        text += f" The widest dispute follows. {_along(fact, widest, reference)}"
+    return [text]
 
 
 def _shading(stretches: list[tuple[float, float]]) -> Spec:
@@ -67,7 +102,7 @@ def _crossing_marks(swept: SweptLine, style: Style, scores: Floats, shown: Integ
 
 
 def _panel(subject: Subject, factor: str, swept: SweptLine, style: Style, shown: Integers) -> Panel:
-    scores, all_names = swept.scores[subject.place(style)], predictor_names(swept.scores.shape[2])
+    scores, all_names = swept.scores[subject.place(style)], subject.predictors
     names = [all_names[predictor] for predictor in shown]
     traces = [
         style.trace(
@@ -102,6 +137,8 @@ def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
     caption = "Scores are in units of the outcome's variance."
     if swept.disputes:
         caption += f" Shading marks where a method and {subject.reference} order the predictors differently."
+    if np.isnan(swept.scores).any():
+        caption += " Where a method fails it has no curves, and nothing is shaded for it."
     if sum(map(len, swept.disputes.values())) > _MOST_SHADES:
         caption += f" Each panel shades at most its {_MOST_SHADES} widest stretches."
     return panel_chart(
@@ -115,7 +152,7 @@ def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
 
 
 def _tables(subject: Subject, sweep: Sweep, swept: SweptLine) -> list[Table]:
-    names, styles = predictor_names(swept.scores.shape[2]), subject.styles
+    names, styles = subject.predictors, subject.styles
     disputes: list[list[Cell]] = [
         [
             styles[method],
@@ -127,7 +164,11 @@ def _tables(subject: Subject, sweep: Sweep, swept: SweptLine) -> list[Table]:
         for start, stop, *orders in found
     ]
     crossings: list[list[Cell]] = [
-        [styles[method], f"{names[rising]} rises above {names[passed]}", number(place, 6)]
+        [
+            styles[method],
+            f"{names[rising]} rises above {names[passed]}",
+            "about " * (place in orders["rough"]) + number(place, 6),
+        ]
         for method, orders in swept.line["methods"].items()
         for place, rising, passed in orders["crossings"]
     ]
@@ -139,7 +180,8 @@ def _tables(subject: Subject, sweep: Sweep, swept: SweptLine) -> list[Table]:
             "Where ranks cross",
             ["method", "crossing", sweep.factor],
             crossings,
-            f"The sweep runs from {start} to {stop}. Crossings are refined between its points.",
+            f"The sweep runs from {start} to {stop}. "
+            "Crossings are refined between its points, unless the method fails there.",
             text_columns=2,
             most_rows=40,
         ),

@@ -73,6 +73,7 @@ def _coordinates(design: Design, numbers: list[int]) -> dict[str, Any]:
     draws = {
         draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
     }
+    measured = [keys.population != keys.draw for keys in design.conditions]
     return {
         METHOD: coordinate(METHOD, design.methods),
         "condition": coordinate("condition", numbers),
@@ -81,6 +82,7 @@ def _coordinates(design: Design, numbers: list[int]) -> dict[str, Any]:
         **{name: coordinate("condition", _levels(labels)) for name, labels in design.factors.items()},
         "predictor_count": coordinate("condition", counts),
         "population_id": coordinate("condition", [draws[keys.draw] for keys in design.conditions]),
+        **({"has_measurement": coordinate("condition", measured)} if any(measured) else {}),
     }
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from varimp.methods.forest_options import ConditionalForestOptions
+from varimp.study import revised_truths
 from varimp.study.condition import ChosenMethod, Condition
 from varimp.study.table_population import TablePopulation
 
@@ -42,6 +43,24 @@ def _conditions_beyond_correlation(chosen: ChosenMethod, condition: Condition) -
     )
 
 
+def _by_settings(test: revised_truths.Test, chosen: ChosenMethod, condition: Condition) -> bool:
+    return test(chosen.canonical(), condition.population.settings.canonical())
+
+
+def _forest_has(test: revised_truths.Test) -> Callable[[ChosenMethod, Condition], bool]:
+    return lambda chosen, condition: (
+        bool(chosen.method.true_effects) and _by_settings(test, chosen, condition)
+    )
+
+
+def _is_random_on_table(chosen: ChosenMethod, condition: Condition) -> bool:
+    return condition.table is not None and chosen.method.truth is None
+
+
+def _had_error_free_truth(chosen: ChosenMethod, condition: Condition) -> bool:
+    return chosen.is_users and chosen.method.truth is not None and condition.population.is_measured
+
+
 REVISIONS: dict[str, Revision] = {
     "forest-categories": Revision("forests split on a category as one predictor", _splits_on_categories),
     "forest-weights": Revision(
@@ -51,6 +70,17 @@ REVISIONS: dict[str, Revision] = {
         "forest_conditional also conditions on dependence that a correlation misses",
         _conditions_beyond_correlation,
     ),
+    "truth-margins": Revision(
+        "a forest's truth ignores the predictors' skew, and there is none with ratings or a skewed outcome",
+        _forest_has(revised_truths.has_margins),
+    ),
+    "truth-threshold": Revision(
+        "the truth of forest_conditional follows its threshold", _forest_has(revised_truths.holds_too_few)
+    ),
+    "truth-runs": Revision(
+        "a random method's truth in a table is its mean over many runs", _is_random_on_table
+    ),
+    "truth-corrections": Revision("a function of your own has no error-free truth", _had_error_free_truth),
 }
 """By the names that plans record. A released name never changes."""
 

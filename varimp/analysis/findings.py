@@ -1,0 +1,206 @@
+"""A study's findings as facts. Methods are compared only on the same replications and the same truth."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from varimp.analysis import facts
+from varimp.analysis.accuracy import Truth
+from varimp.analysis.common import well_covered
+from varimp.analysis.facts import Agreeing, Base, Fact, Figure
+from varimp.analysis.overview import Agreement, Overview
+from varimp.analysis.pooling import unseen_error
+from varimp.analysis.predictor_findings import predictor_findings
+
+_APART = 2  # standard errors of a difference, before one figure is said to exceed another
+_CLEAR = 3  # standard errors beyond chance, before a factor is said to matter
+_ROUNDING = 1e-9
+_MOST_THIN = 0.1  # of the conditions, where factors are still ranked
+_NOTABLE_RATIO = 3
+
+Row = dict[Any, Any]
+
+
+def _base(overview: Overview, count: float) -> Base:
+    return Base(int(count), sum(keys.replications for keys in overview.design.conditions))
+
+
+def _conditions_per_draw(overview: Overview) -> int:
+    """The most that share their populations, and so may be no more than copies of each other."""
+    return max(Counter(keys.draw for keys in overview.design.conditions).values())
+
+
+def _completeness(overview: Overview) -> Iterator[Fact]:
+    tally = overview.tally
+    finished = tally.done + tally.failed
+    results = int(finished.sum() + tally.pending.sum())
+    if tally.pending.any():
+        empty = np.count_nonzero(~finished.any(axis=0))
+        yield facts.Unfinished(int(tally.pending.sum()), results, int(empty), finished.shape[1])
+    reasons: Counter[str] = Counter()
+    for failure in overview.failures:
+        reasons[failure.reason] += failure.count
+    if reasons:
+        most = max(reasons.values())
+        yield facts.Failed(
+            reasons.total(), results, [each for each in reasons if reasons[each] == most], most
+        )
+    done = tally.done.sum(axis=1)
+    if done.any() and len(few := np.setdiff1d(np.arange(len(done)), well_covered(done))):
+        yield facts.TooFewResults({overview.design.methods[method]: int(done[method]) for method in few})
+
+
+def _exceeds(first: float, second: float, *errors: float) -> bool:
+    """Never where an error is unknown."""
+    return first - second > _APART * math.hypot(*errors) + _ROUNDING
+
+
+def _alone(overview: Overview, row: Row) -> Agreeing:
+    undefined = {"kendall_tau": "undefined_tau", "same_top": "undefined_top", "same_order": "undefined_top"}
+    figures = (
+        Figure(row[name], row[f"{name}_se"], _base(overview, row["done"] - row[lacking]))
+        for name, lacking in undefined.items()
+    )
+    return Agreeing(row["method"], *figures)
+
+
+def _together(overview: Overview, agreement: Agreement, rows: list[Row]) -> facts.Closeness | None:
+    if agreement.common is None or not (common := agreement.common.estimates()).weight[0, 0, 0]:
+        return None
+    errors = np.column_stack([common.error[0, :, 0], common.share_error(1)[0], common.share_error(2)[0]])
+    bases = [_base(overview, weight) for weight in common.weight[0, 0]]
+    methods = [
+        Agreeing(rows[pair]["method"], *map(Figure, means, own, bases))
+        for pair, means, own in zip(agreement.common.pairs, common.mean[0], errors, strict=True)
+    ]
+    methods.sort(key=lambda each: -each.tau.value)
+
+    def is_above(first: Agreeing, second: Agreeing) -> bool:
+        errors = () if overview.sweep else (first.tau.error, second.tau.error)  # a sweep draws nothing
+        return _exceeds(first.tau.value, second.tau.value, *errors)
+
+    closest = max(place for place, each in enumerate(methods, 1) if not is_above(methods[0], each))
+    furthest = max(place for place, each in enumerate(methods[::-1], 1) if not is_above(each, methods[-1]))
+    return facts.Closeness(methods, closest, furthest)
+
+
+def _agreement(overview: Overview, agreement: Agreement) -> Iterator[Fact]:
+    rows = agreement.with_reference.overall.to_dict("records")
+    together = _together(overview, agreement, rows)
+    named = {each.method for each in together.methods} if together else set()
+    if together:
+        yield together
+    alone = [_alone(overview, row) for row in rows if row["method"] not in named]
+    yield from (each for each in alone if each.tau.base.used)
+    undefined = [sum(row[name] for row in rows) for name in ("undefined_tau", "undefined_top")]
+    if any(undefined):
+        yield facts.NothingToOrder(*undefined)
+
+
+def _extremes(overview: Overview, agreement: Agreement, driver: Row) -> list[tuple[str, float]]:
+    for factor, table in zip(overview.factors, agreement.with_reference.by_factor, strict=True):
+        if [factor.name] == driver["factors"] and not factor.merged:
+            own = table[table["method"] == driver["method"]].set_index(factor.column)["kendall_tau"]
+            return [(factor.labels[int(level)], own[level]) for level in (own.idxmax(), own.idxmin())]
+    return []
+
+
+def rankable_drivers(overview: Overview, agreement: Agreement) -> list[Row]:
+    """The rows of the methods that have enough taus in nearly every condition."""
+    rows = agreement.drivers.dropna(subset=["variance_explained", "variance_explained_se"])
+    return rows[rows["thin_conditions"] <= _MOST_THIN * len(overview.design.conditions)].to_dict("records")
+
+
+def _driver(overview: Overview, agreement: Agreement) -> Iterator[Fact]:
+    def share(row: Row) -> float:
+        return float(row["variance_explained"])
+
+    conditions, rows = overview.design.conditions, rankable_drivers(overview, agreement)
+    # Chance alone lets each degree of freedom explain the share of one independent replication.
+    per_draw = _conditions_per_draw(overview)
+    clear = [
+        row
+        for row in rows
+        if share(row) - (1 - share(row)) * row["freedom"] * per_draw / (row["done"] - row["undefined_tau"])
+        > _CLEAR * row["variance_explained_se"]
+    ]
+    if clear:
+        best = max(clear, key=share)
+        leads = all(
+            _exceeds(share(best), share(row), best["variance_explained_se"], row["variance_explained_se"])
+            for row in rows
+            if row is not best and row["method"] == best["method"]
+        )
+        base = _base(overview, best["done"] - best["undefined_tau"])
+        extremes = _extremes(overview, agreement, best)
+        yield facts.Driver(best["factors"], best["method"], share(best), leads, extremes, base)
+    elif overview.design.replications > 1:
+        tried = agreement.drivers.query("done > undefined_tau")["thin_conditions"]
+        thin = tried[tried > _MOST_THIN * len(conditions)]
+        if rows or len(thin):
+            yield facts.NoDriver(int(thin.min()) if len(thin) else 0, len(conditions))
+
+
+def _recovery(overview: Overview, truth: Truth) -> Iterator[Fact]:
+    labels = overview.design.methods
+    rows = overview.accuracy[truth].overall.to_dict("records")
+    tried = [method for method, row in enumerate(rows) if row["done"] > row["undefined_order"]]
+    shared = {pair: counts for pair, counts in overview.shared_truths[truth].items() if counts[0]}
+
+    def others_differ(method: int) -> bool:
+        pairs = ((min(method, other), max(method, other)) for other in tried if other != method)
+        return any(pair not in overview.shared_truths[truth] for pair in pairs)
+
+    def rate(share: float, base: Base) -> Figure:
+        """Only a share of none or all gets an error, for its bound."""
+        tries = base.used / _conditions_per_draw(overview)
+        return Figure(share, math.nan if 0 < share < 1 or tries <= 1 else float(unseen_error(tries)), base)
+
+    # Of the methods with one truth, the two that differ most speak for all.
+    covered: set[int] = set()
+    for pair in sorted(shared, key=lambda pair: -abs(shared[pair][1] - shared[pair][2]) / shared[pair][0]):
+        if covered.isdisjoint(pair):
+            count, *found = shared[pair].tolist()
+            base = _base(overview, count)
+            rates = {
+                labels[method]: rate(hits / count, base) for method, hits in zip(pair, found, strict=True)
+            }
+            yield facts.Recovery(truth, rates, base, others_differ(pair[0]))
+            covered |= {method for other in shared if set(other) & set(pair) for method in other}
+    reference = labels.index(overview.design.reference)
+    if tried and (method := reference if reference in tried else tried[0]) not in covered:
+        row = rows[method]
+        base = _base(overview, row["done"] - row["undefined_order"])
+        yield facts.Recovery(
+            truth,
+            {labels[method]: Figure(row["true_top"], row["true_top_se"], base)},
+            base,
+            others_differ(method),
+        )
+
+
+def _cost(overview: Overview) -> Iterator[Fact]:
+    common = overview.common_seconds
+    if count := common.counts.sum():
+        seconds = common.sums.sum(axis=0)[:, 0] / count
+        if seconds.max() > _NOTABLE_RATIO * seconds.min() > 0:
+            ends = seconds.argmax(), seconds.argmin()
+            named = {overview.design.methods[common.methods[end]]: float(seconds[end]) for end in ends}
+            yield facts.Cost(named, _base(overview, count))
+
+
+def findings_of(overview: Overview) -> list[Fact]:
+    found = [*_completeness(overview), *(overview.sweep.orders if overview.sweep else [])]
+    if overview.agreement:
+        found += [*_agreement(overview, overview.agreement), *_driver(overview, overview.agreement)]
+    else:
+        found.append(facts.OneMethod(overview.design.reference))
+    found += predictor_findings(overview)
+    for truth in overview.accuracy:
+        found += _recovery(overview, truth)
+        if methods := overview.withheld[truth]:
+            found.append(facts.Withheld(truth, [overview.design.methods[method] for method in methods]))
+    return [*found, *_cost(overview)]

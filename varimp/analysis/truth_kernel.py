@@ -1,0 +1,225 @@
+"""Scores beside their truths, with one replication in each lane.
+
+Truths and their errors come as runs of rows; exact truths have no rows of errors. Each true value stands for
+a range, which allows for rounding and for its own error. Two predictors tie where their ranges overlap.
+"""
+
+import math
+
+from varimp.analysis.lanes_kernel import read_block
+from varimp.analysis.ranks_kernel import (
+    ABSOLUTE_TIE,
+    MATTER,
+    ORDER,
+    OVERLAP,
+    RELATIVE_TIE,
+    REVERSALS,
+    REVERSED,
+    TOP,
+    among_top,
+    is_top,
+    larger,
+    one_if,
+)
+from varimp.core.arrays import Floats, Integers
+from varimp.core.compiled import inline_step, kernel, step
+from varimp.core.vector_kernel import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
+
+ACCURACY = ("bias", "rmse", "true_order", "true_top")
+ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))
+
+RANGE_ROWS = 3  # a truth's room holds its values, and then the low and the high ends of their ranges
+_REACH = 3.0  # standard errors to each side
+
+
+@step
+def _read_ranges(truth: Floats, errors: Floats, run: int, block: int, room: Floats) -> None:
+    """A truth that lacks one value has no ranges."""
+    size = truth.shape[1]
+    values, low, high = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
+    read_block(truth, run, block, room[0])
+    largest = unknown = spread(0.0)
+    for j in range(size):
+        largest = larger(largest, abs(values[j]))
+        unknown *= values[j]
+    rounding = unknown + (RELATIVE_TIE * largest + ABSOLUTE_TIE) / 2
+    if len(errors):
+        read_block(errors, run, block, room[1])
+    for j in range(size):
+        reach = rounding
+        if len(errors):
+            reach += where(low[j] > 0, _REACH * low[j], 0.0)
+        low[j], high[j] = values[j] - reach, values[j] + reach
+
+
+@inline_step
+def _apart(ranges: Vectors, size: int, j: int, k: int) -> Mask:
+    """Never where there is no truth."""
+    low, high = ranges[size:], ranges[2 * size :]
+    return (low[j] > high[k]) | (low[k] > high[j])
+
+
+@kernel
+def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats, room: Floats) -> bool:
+    """Whether any replication that has ranks has a tie in its truth, or no truth."""
+    size, ranges = truth.shape[1], vectors_in(room)
+    for block in range(len(ranks)):
+        _read_ranges(truth, errors, run, block, room)
+        apart = 0.0 * vectors_in(ranks[block])[0]
+        for j in range(size):
+            for k in range(j):
+                apart += one_if(_apart(ranges, size, j, k))
+        if any_lane(apart < size * (size - 1) / 2):
+            return True
+    return False
+
+
+@inline_step
+def _tie(first: Vectors, second: Vectors, size: int, j: int, k: int) -> Mask:
+    """In each truth that there is, if there is any."""
+    known = (first[size] == first[size]) | (second[size] == second[size])
+    return known & ~_apart(first, size, j, k) & ~_apart(second, size, j, k)
+
+
+@inline_step
+def _part_of_top(rank: Vector, tied: Vector, top: int) -> Vector:
+    part = among_top(rank, tied, top)
+    return where(part > 1, 1.0, larger(part, spread(0.0)))
+
+
+@step
+def _compare_tops(
+    a: Vectors, b: Vectors, tied_a: Vectors, tied_b: Vectors, first: Vectors, second: Vectors,
+    size: int, top: int, out: Vectors,
+) -> None:  # fmt: skip
+    """Predictors that tie in the population stand in for each other."""
+    unknown = 0.0 * a[0] * b[0]
+    same_top, overlap = unknown + 1, unknown
+    for j in range(size):
+        alike = tops_a = tops_b = part_a = part_b = spread(0.0)
+        for k in range(size):
+            same = spread(1.0) if j == k else one_if(_tie(first, second, size, j, k))
+            alike += same
+            tops_a += where(is_top(a[k], tied_a[k]), same, 0.0)
+            tops_b += where(is_top(b[k], tied_b[k]), same, 0.0)
+            part_a += same * _part_of_top(a[k], tied_a[k], top)
+            part_b += same * _part_of_top(b[k], tied_b[k], top)
+        unmatched = (is_top(a[j], tied_a[j]) & (tops_b == 0)) | (is_top(b[j], tied_b[j]) & (tops_a == 0))
+        same_top *= one_if(~unmatched)
+        overlap -= larger(-part_a, -part_b) / alike
+    out[TOP] = same_top
+    out[OVERLAP] = where(overlap > top, 1.0, overlap / top)
+
+
+@step
+def _compare_untied(
+    a: Vectors, b: Vectors, sizes: Vectors, first: Vectors, second: Vectors,
+    size: int, tolerance: float, out: Vectors,
+) -> Mask:  # fmt: skip
+    """The statistics of pairs that do not tie in the population. Returns where there is no such pair."""
+    untied = differing = opposed = matter = 0.0 * a[0] * b[0]
+    for j in range(size):
+        for k in range(j):
+            counts = ~_tie(first, second, size, j, k)
+            gap_a, gap_b = a[j] - a[k], b[j] - b[k]
+            reverses = counts & (gap_a * gap_b < 0)
+            untied += one_if(counts)
+            differing += one_if(counts & (gap_a * gap_b <= 0) & ~(gap_a == gap_b))
+            opposed += one_if(reverses)
+            matter += one_if(reverses & (abs(sizes[j] - sizes[k]) > tolerance))
+    out[ORDER] = one_if(differing == 0) + 0.0 * untied
+    out[REVERSED] = opposed / (size * (size - 1) / 2)
+    out[MATTER] = matter
+    out[REVERSALS] = opposed
+    return untied == 0
+
+
+@kernel
+def allow_for_ties(
+    ranks: Floats, tied: Floats, sizes: Floats, truth: Floats, errors: Floats, run: int,
+    pairs: Integers, top: int, tolerance: float, room: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """Mend what `compare_blocks` wrote, so that ties in the population are no disagreement."""
+    methods, blocks, size, _ = ranks.shape
+    places, ties, amounts = vectors_in(ranks), vectors_in(tied), vectors_in(sizes)
+    for block in range(blocks):
+        for method in range(methods):
+            _read_ranges(truth, errors, run, method * blocks + block, room[method])
+        for pair in range(len(pairs)):
+            first, second = vectors_in(room[pairs[pair, 0]]), vectors_in(room[pairs[pair, 1]])
+            some = spread(0.0)
+            for j in range(size):
+                for k in range(j):
+                    some += one_if(_tie(first, second, size, j, k))
+            if not any_lane(some > 0):
+                continue
+            a, b = (pairs[pair, 0] * blocks + block) * size, (pairs[pair, 1] * blocks + block) * size
+            own = vectors_in(out)[(pair * blocks + block) * out.shape[2] :]
+            _compare_tops(places[a:], places[b:], ties[a:], ties[b:], first, second, size, top, own)
+            idle = _compare_untied(places[a:], places[b:], amounts[b:], first, second, size, tolerance, own)
+            # Two orders of predictors that all tie can neither agree nor disagree.
+            idle &= (ties[a] < size) & (ties[b] < size)
+            for statistic in TOP, OVERLAP, ORDER, REVERSED:
+                own[statistic] = where(idle, math.nan, own[statistic])
+
+
+@kernel
+def recover_blocks(
+    scores: Floats, ranks: Floats, tied: Floats, truth: Floats, errors: Floats, run: int,
+    room: Floats, out: Floats, sums: Floats,
+) -> None:  # fmt: skip
+    """ACCURACY, with the squared error. Order and top are undefined where the truth orders nothing.
+
+    Adds to `sums`, as (run, predictor, lane), each predictor's errors, and after the last one their count.
+    """
+    size = truth.shape[1]
+    values, low, high = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
+    for block in range(len(out)):
+        _read_ranges(truth, errors, run, block, room)
+        found, places, ties = vectors_in(scores[block]), vectors_in(ranks[block]), vectors_in(tied[block])
+        total = squares = wrong_top = wrong_pairs = spread(0.0)
+        highest_low, lowest_high = low[0], high[0]
+        for j in range(size):
+            total += found[j] - values[j]
+            squares += (found[j] - values[j]) * (found[j] - values[j])
+            highest_low, lowest_high = larger(highest_low, low[j]), -larger(-lowest_high, -high[j])
+        own_sums = vectors_in(sums[block // (len(out) // len(sums))])
+        own_sums[size] += one_if(total == total)
+        for j in range(size):
+            own_sums[j] += where(total == total, found[j] - values[j], 0.0)
+            wrong_top += one_if(is_top(places[j], ties[j]) & (highest_low > high[j]))
+            for k in range(j):
+                above = (low[j] > high[k]) & (places[j] >= places[k])
+                wrong_pairs += one_if(above | ((low[k] > high[j]) & (places[k] >= places[j])))
+        unknown = where(highest_low > lowest_high, 0.0 * places[0], math.nan)
+        own = vectors_in(out[block])
+        own[ERROR] = total / size
+        own[SQUARED_ERROR] = squares / size
+        own[TRUE_ORDER] = one_if(wrong_pairs == 0) + unknown
+        own[TRUE_TOP] = one_if(wrong_top == 0) + unknown
+
+
+@kernel
+def close_biases(sums: Floats, biases: Floats, chance: Floats, deviations: Floats) -> None:
+    """From the `sums` of `recover_blocks`, whose lanes are independent folds of a run's replications.
+
+    For each run: its predictors' `biases`; the mean size that `chance` alone would give them; and as
+    (run, lane) `deviations`, whose squares add up to the variance of its count times their mean size.
+    The size of a normal value z standard errors from 0 has about 1 − (2/π)·exp(−0.57 z²) of its variance.
+    """
+    size = biases.shape[1]
+    for run in range(len(sums)):
+        own = vectors_in(sums[run])
+        count, folds = lane_sum(own[size]), lane_sum(one_if(own[size] > 0))
+        scale = math.sqrt(folds / (folds - 1)) if folds > 1 else math.nan
+        deviation, errors = spread(0.0), 0.0
+        for j in range(size if count else 0):
+            bias = biases[run, j] = lane_sum(own[j]) / count
+            residuals = scale * (own[j] - bias * own[size])
+            error = math.sqrt(lane_sum(residuals * residuals)) / count
+            z_squared = max((bias / error) ** 2 - 1, 0.0) if error > 0 else math.inf
+            part = math.sqrt(1 - 2 / math.pi * math.exp(-0.57 * z_squared))
+            deviation += math.copysign(part, bias) * residuals
+            errors += error
+        chance[run] = math.sqrt(2 / math.pi) * errors / size
+        vectors_in(deviations)[run] = deviation / size
