@@ -71,3 +71,13 @@ def test_output_to_a_full_disk_is_a_failure_that_costs_no_file():
     assert done.returncode == 1
     assert done.stderr.decode().endswith("Standard output is incomplete: No space left on device.\n")
     assert len(pd.read_csv("out.csv")) == 3
+
+
+@pytest.mark.parametrize("read", [True, False])
+def test_what_a_users_function_prints_cannot_fail_it(closed_pipe, read):
+    Path("mine.py").write_text("def loud(validities):\n    print('ΔT')\n    return validities**2\n", "utf-8")
+    Path("study.yaml").write_text(str(small(replications=2, methods={"loud": {"kind": "mine:loud"}})))
+    errors = subprocess.PIPE if read else closed_pipe
+    done = varimp("run", "study.yaml", "--workers", "1", "--no-report", stderr=errors, encoding="cp1252")
+    assert done.returncode == 0
+    assert not read or "ΔT" in done.stderr.decode()

@@ -246,6 +246,11 @@ def test_the_report_beside_a_store_takes_another_name(take):
     assert after == before
 
 
+@pytest.mark.parametrize("name", ["sent.zarr", "sent"])
+def test_the_report_of_a_zipped_store_is_named_after_it(name):
+    assert varimp.write_report(Path(shutil.make_archive(name, "zip", "s.zarr")).name) == Path("sent.html")
+
+
 def test_a_run_beside_the_users_page_succeeds():
     Path("notes.html").write_text("mine")
     Path("study.yaml").write_text(str(STUDY))
