@@ -45,7 +45,9 @@ def test_results_match_r(name):
     case = CASES[name]
     path = shared(Path(case["file"]).name) if "/" in case["file"] else REFERENCE / case["file"]
     dominance = "conditional_dominance" in case
-    found = explain(path, case["target"], list(case["importance"]), dominance=dominance, **case["options"])
+    found = explain(
+        path, case["target"], list(case["importance"]), measure="r2", dominance=dominance, **case["options"]
+    )
     assert found.rows_used == case["rows_used"]
     assert found.r2 == pytest.approx(case["r2"], abs=1e-10)
     for method, scores in case["importance"].items():
@@ -201,7 +203,7 @@ def test_disputes_are_the_runs_of_ranks_that_differ():
         ({"methods": "shaply"}, "Did you mean 'shapley'"),
         ({"trees": 10}, "option of forest_permutation"),
         ({"tress": 10}, "Did you mean 'trees'"),
-        ({"methods": "forest_permutation", "trees": 0}, "--trees"),
+        ({"methods": "forest_permutation", "trees": 0}, "trees=0"),
         ({"methods": "forest_permutation", "missing": "pairwise"}, "needs complete rows"),
         ({"methods": "squared_beta", "groups": {"g": ["a", "b"]}}, "squared_beta"),
         ({"groups": {"g": ["a", "b"]}, "controls": "a"}, "both a control and in the group g"),
@@ -286,8 +288,8 @@ def test_a_forest_that_predicts_nothing_says_so():
 
 
 def test_an_option_without_effect_is_not_passed_over():
-    assert noted(explain(SWISS, "Fertility", error=0.001), "--error has no effect")
-    with pytest.raises(InputError, match="Add --bootstrap"):
+    assert noted(explain(SWISS, "Fertility", error=0.001), "error=0.001 has no effect")
+    with pytest.raises(InputError, match="Add bootstrap=1000"):
         explain(SWISS, "Fertility", confidence=0.9)
 
 

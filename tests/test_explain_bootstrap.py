@@ -37,11 +37,11 @@ def test_intervals_depend_on_the_seed_and_not_on_workers():
 
 @pytest.mark.parametrize(("marked_rows", "refused"), [(1, True), (4, False)])
 def test_failed_resamples_are_counted_and_too_many_refuse_the_interval(marked_rows, refused):
-    found = explain(TABLE.assign(rare=np.arange(100) < marked_rows), "y", "shapley", bootstrap=1000)
+    found = explain(TABLE.assign(y=np.arange(100) < marked_rows), "y", "shapley", bootstrap=1000)
     expected = 1000 * (1 - marked_rows / 100) ** 100
     assert found.bootstrap.failed["shapley"] == pytest.approx(expected, abs=3 * expected**0.5)
     assert found.intervals["score_low"].isna().all() == refused
-    assert any("rare was constant" in note for note in found.notes)
+    assert any("y was constant" in note for note in found.notes)
 
 
 def test_resampling_does_not_make_a_forest_find_noise():

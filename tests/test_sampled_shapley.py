@@ -60,7 +60,7 @@ def test_the_mean_over_all_orders_is_the_exact_value(players):
         size = len(joint)
         matrix = np.empty((size, size))
         room = matrix.ravel(), np.empty(size), np.empty(block_size(players)), np.empty(size, np.int64)
-        sum_gains(joint, bounds, orders, Sweep(matrix, *room, bounds.copy()), totals)
+        sum_gains(joint, None, bounds, orders, Sweep(matrix, *room, bounds.copy()), totals)
         assert_allclose(totals.mean(axis=0) / len(players), exact, rtol=0, atol=1e-10)
 
 

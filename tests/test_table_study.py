@@ -55,7 +55,9 @@ def test_samples_close_in_on_the_methods_value_in_the_whole_table(folder):
     again = varimp.replay(folder / "store", 0, 3, study=study)
     assert again.matches_store
     assert again.sample.columns.tolist() == ["price", "taste", "region 1", "region 2", "age", "liking"]
-    whole = varimp.explain(folder / "survey.csv", "liking", list(methods), **OPTIONS).importance.loc[names]
+    whole = varimp.explain(
+        folder / "survey.csv", "liking", list(methods), **OPTIONS, measure="r2"
+    ).importance.loc[names]
     assert_allclose(results.truth[:2, 1, 7], whole.T[:2], atol=1e-12)
     assert_allclose(results.truth[2, 1, 7], whole["forest_permutation"], atol=0.1)
     assert_array_equal(results.truth[:, 0, 0], results.truth[:, 1, 19])
@@ -105,7 +107,7 @@ def test_a_large_table_is_read_by_workers_and_not_sent(folder, monkeypatch):
 
 def test_without_a_sample_the_methods_see_the_whole_table(folder):
     results = run(study_in(folder, sample=None, replications=1), folder / "store")
-    whole = varimp.explain(folder / "survey.csv", "liking", **OPTIONS).importance.shapley
+    whole = varimp.explain(folder / "survey.csv", "liking", **OPTIONS, measure="r2").importance.shapley
     assert_allclose(results.importance[0, 0, 0], whole[["price", "taste", "region"]], atol=1e-12)
 
 

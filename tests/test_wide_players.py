@@ -13,7 +13,11 @@ each_method = pytest.mark.parametrize("method", ["relative_weights", "car"])
 
 
 def scores(method, tables, players):
-    return METHODS[method].score(Samples(*problems_of(tables), players), None, None).importance
+    return (
+        METHODS[method]
+        .score(Samples(*problems_of(tables), players), METHODS[method].options(), None)
+        .importance
+    )
 
 
 @each_method

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from varimp.analysis.disputes import agreement_line, disputed_ranks, kendall_taus
+from varimp.analysis.intervals import shares_of
 from varimp.analysis.ranks import Ranking, rank
 from varimp.core.text import counted
 from varimp.data.wording import listed
+from varimp.methods.measures import MEASURES, PLAIN
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class Explanation:
     importance: pd.DataFrame  # predictor by method, in units of the target's variance
     standard_error: pd.DataFrame  # of a method's own sampling of orders or trees; NaN where it has none
     direction: "pd.Series[str]"
-    r2: float  # of the linear model, controls included
+    r2: float  # of the linear model, controls included, by the measure
+    plain_r2: float
+    measure: str | None = None  # what the linear methods share out; None without any
+    adding_up: tuple[str, ...] = ()  # the methods whose scores are parts of a model's fit
+    totals: tuple[str, ...] = ()  # what they add up to, in words, where that is not `r2`
     oob_r2: Mapping[str, float] = field(default_factory=dict)  # by forest method, on rows it has not seen
     learner: str | None = None  # the regressor in the forest's place, whose unseen rows are held-out folds
     controls_r2: float | None = None
@@ -51,8 +57,14 @@ class Explanation:
 
     @property
     def shares(self) -> pd.DataFrame:
-        """Of the sum of a method's absolute scores."""
-        return pd.DataFrame(self._ranking.shares.T, self.importance.index, self.importance.columns)
+        """Of the sum of a method's scores if they add up to a fit, and else of the sum of their sizes.
+
+        NaN where that sum is not above 0.
+        """
+        shares = {
+            name: shares_of(self.importance[name].to_numpy(), name in self.adding_up) for name in self.methods
+        }
+        return pd.DataFrame(shares, self.importance.index)
 
     @property
     def ranks(self) -> pd.DataFrame:
@@ -81,9 +93,21 @@ class Explanation:
         return None if table is None else {str(name): list(row.index[row]) for name, row in table.iterrows()}
 
     @property
+    def measure_words(self) -> str:
+        return MEASURES[self.measure or PLAIN.name].words
+
+    @property
+    def basis(self) -> str:
+        """What the scores are parts of."""
+        of_measure = [MEASURES[self.measure].meaning] if self.measure else []
+        return " ".join([*of_measure, *self.totals])
+
+    @property
     def fit(self) -> str:
         """Each model's R², and the rows."""
-        text = f"Linear R² {self.r2:.4f}"
+        text = f"Linear {self.measure_words} {self.r2:.4f}"
+        if self.measure not in (None, PLAIN.name):
+            text += f" (plain R² {self.plain_r2:.4f})"
         if self.controls_r2 is not None:
             text += (
                 f": {self.controls_r2:.4f} from the controls, {self.r2 - self.controls_r2:.4f} added to it"
@@ -115,6 +139,9 @@ class Explanation:
             "source": self.source,
             "target": self.target,
             "r2": self.r2,
+            "plain_r2": self.plain_r2,
+            "measure": self.measure,
+            "basis": self.basis,
             "oob_r2": dict(self.oob_r2),
             "learner": self.learner,
             "controls_r2": self.controls_r2,
@@ -160,7 +187,10 @@ class Explanation:
         return self.importance.assign(direction=self.direction)
 
     def _texts(self) -> tuple[str, list[str]]:
-        return f"What explains {self.target}? {self.fit}", [*filter(None, [self.agreement]), *self.notes]
+        return f"What explains {self.target}? {self.fit}", [
+            *filter(None, [self.basis, self.agreement]),
+            *self.notes,
+        ]
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

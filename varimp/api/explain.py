@@ -11,9 +11,11 @@ from threadpoolctl import threadpool_limits
 from varimp.analysis.explanation import Explanation
 from varimp.analysis.ranks import rank
 from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
+from varimp.api.explain_measure import check_measure, fit_by, measure_for, notes_on_chance
 from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
 from varimp.api.forest_notes import notes_on_twins
 from varimp.core.errors import InputError
+from varimp.core.messages import option
 from varimp.core.streams import check_seed
 from varimp.core.text import counted
 from varimp.core.threads import thread_count
@@ -25,9 +27,8 @@ from varimp.data.prepare import prepare
 from varimp.data.table import Source
 from varimp.data.wording import listed
 from varimp.methods.dominance import dominance as analyse_dominance
+from varimp.methods.measures import PLAIN, Measure
 from varimp.methods.samples import Samples, Scores
-
-_ROWS_PER_COLUMN = 5  # below this, chance accounts for much of R²
 
 
 def explain(
@@ -50,6 +51,7 @@ def explain(
     matrix: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
+    measure: str | None = None,
     dominance: bool = False,
     confidence: float = 0.95,
     workers: int | None = None,
@@ -68,6 +70,8 @@ def explain(
     missing_codes: values that mean missing, as {"age": [98, 99]}.
     bootstrap: the number of resamples behind `.intervals` and `.differences`, at the level `confidence`.
     matrix: `data` is a labelled correlation or covariance matrix.
+    measure: what linear methods share out: "r2", or "adjusted_r2", which takes chance off. By default the
+        latter if a predictor has several columns, as a group or a category of three levels has.
     dominance: also find conditional and complete dominance.
     method_options: such as `exact`, `error`, `trees` or `learner`, for the methods that have them.
 
@@ -77,15 +81,23 @@ def explain(
     _check_numbers(bootstrap, seed, confidence)
     threads, seed = thread_count(workers), int(seed)
     given = {key: value for key, value in method_options.items() if value is not None}
+    check_measure(measure)
+    if measure is not None and not dominance:
+        given["measure"] = measure
     choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given)
     options = data_options_among(locals())
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
         dataset = prepare(data, options)
         choices = [choice.suited_to(dataset) for choice in choices]
-        found = _explain(dataset, choices, dominance, seed, threads)
+        is_shared_out = dominance or any(choice.is_linear for choice in choices)
+        measured = measure_for(dataset, measure) if is_shared_out else None
+        choices = [choice.measuring(measured or PLAIN) for choice in choices]
+        found = _explain(dataset, choices, measured, dominance, seed, threads)
         if bootstrap:
-            resampling = Resampling(dataset, choices, int(bootstrap), float(confidence), seed)
+            resampling = Resampling(
+                dataset, choices, int(bootstrap), float(confidence), seed, measured or PLAIN
+            )
             intervals, notes = resampling.run(found.importance, threads, progress)
             found = replace(found, bootstrap=intervals, notes=(*found.notes, *notes))
     return _sorted(found)
@@ -100,18 +112,28 @@ def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
     if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
         raise InputError(f"confidence is {confidence!r}. Give a share from 0.5 to below 1, such as 0.95.")
     if confidence != 0.95 and not bootstrap:
-        raise InputError("--confidence is the level of bootstrap intervals. Add --bootstrap 1000.")
+        raise InputError(
+            option("confidence", confidence)
+            + " is the level of bootstrap intervals. Add "
+            + option("bootstrap", 1000)
+            + "."
+        )
 
 
 def _explain(
-    dataset: Dataset, choices: Sequence[Choice], dominance: bool, seed: int, threads: int
+    dataset: Dataset,
+    choices: Sequence[Choice],
+    measure: Measure | None,
+    dominance: bool,
+    seed: int,
+    threads: int,
 ) -> Explanation:
     """With the predictors in the players' order."""
-    samples, names = replace(dataset.samples(), workers=threads), pd.Index(dataset.names, name="predictor")
+    samples, names = replace(dataset.as_sample(), workers=threads), pd.Index(dataset.names, name="predictor")
     scores: dict[str, Scores] = {}
     conditional = complete = None
-    if dominance:
-        analysis = analyse_dominance(samples)
+    if dominance and measure:
+        analysis = analyse_dominance(samples, measure.chance(samples))
         if any(each.name == "shapley" and not each.method.has_errors for each in choices):
             scores["shapley"] = Scores(analysis.importance)  # exact values come from the same pass
         conditional = pd.DataFrame(analysis.conditional[0], names).rename_axis(columns="others")
@@ -122,19 +144,29 @@ def _explain(
     }
     fits = {each.name: each.oob_r2(dataset, scores[each.name], seed, threads) for each in choices}
     oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
+    fit, on_chance = fit_by(measure or PLAIN, dataset), notes_on_chance(measure, dataset) if measure else ()
     return Explanation(
         source=dataset.source,
         target=dataset.target,
         importance=pd.DataFrame({name: each.importance[0] for name, each in scores.items()}, names),
         standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
         direction=pd.Series(directions(dataset), names, name="direction"),
-        r2=dataset.r2,
+        r2=fit.whole,
+        plain_r2=dataset.r2,
+        measure=measure.name if measure else None,
+        adding_up=tuple(each.name for each in choices if each.method.adds_up),
+        totals=tuple(filter(None, (each.total(dataset, scores[each.name]) for each in choices))),
         oob_r2=oob_r2,
         learner=next((each.learner for each in choices if each.learner), None),
-        controls_r2=dataset.controls_r2 if dataset.options.controls else None,
+        controls_r2=fit.controls if dataset.options.controls else None,
         rows_used=dataset.rows_used,
         rows_lost=dataset.rows_lost,
-        notes=(*dataset.notes, *deciding_rows(dataset), *_notes_on_methods(dataset, choices, oob_r2)),
+        notes=(
+            *dataset.notes,
+            *deciding_rows(dataset),
+            *on_chance,
+            *_notes_on_methods(dataset, choices, oob_r2),
+        ),
         conditional_dominance=conditional,
         complete_dominance=complete,
     )
@@ -148,8 +180,12 @@ def _score(choice: Choice, samples: Samples, seed: int) -> Scores:
 
 
 def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mapping[str, float]) -> list[str]:
-    notes = [
-        "Shapley values are exact here, so --error has no effect. Add --no-exact to sample them."
+    notes: list[str] = [
+        "Shapley values are exact here, so "
+        + option("error", choice.options.model_dump()["error"])
+        + " has no effect. Add "
+        + option("exact", False)
+        + " to sample them."
         for choice in choices
         if "error" in choice.options.model_fields_set and not choice.method.has_errors
     ]
@@ -160,19 +196,13 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
             f"The model behind {listed(useless)} predicts unseen rows no better than their mean does, "
             "so its ranking may be noise."
         )
-    rows, columns = len(dataset.design), len(dataset.joint) - 1
-    if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
-        notes.append(
-            f"With {rows:,} rows for {columns:,} columns, chance alone would give an R² near "
-            f"{columns / (rows - 1):.2f}. Use --bootstrap to see how firm the ranking is."
-        )
     notes += [
         f"{choice.name} uses {choice.learner} in the forest's place, scored on held-out folds."
         for choice in choices
         if choice.learner
     ]
     if any(choice.method.needs_rows for choice in choices) and dataset.design.respondent is None:
-        copies = 0 if dataset.clusters is None else rows - int(dataset.clusters.max()) - 1
+        copies = 0 if dataset.clusters is None else len(dataset.design) - int(dataset.clusters.max()) - 1
         if copies:
             notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")
         notes += notes_on_twins(dataset)

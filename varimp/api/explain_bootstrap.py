@@ -13,17 +13,20 @@ import numpy as np
 import pandas as pd
 
 from varimp.analysis.explanation import Bootstrap
-from varimp.analysis.intervals import difference_intervals, score_intervals, tail_share
+from varimp.analysis.intervals import Resampled, tail_share
+from varimp.api.explain_measure import fair_measure
 from varimp.api.explain_methods import Choice
 from varimp.api.progress import progress_bar
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
+from varimp.core.messages import option
 from varimp.core.text import counted
 from varimp.core.threads import map_in_order
 from varimp.data.cases import Cases
 from varimp.data.columns import Numbers
 from varimp.data.dataset import Dataset
 from varimp.data.validity import are_valid
+from varimp.methods.measures import ADJUSTED, PLAIN, Measure
 from varimp.methods.samples import Rows, Scores
 
 MAX_RESAMPLES = 100_000
@@ -41,11 +44,14 @@ class Resampling:
     resamples: int
     confidence: float
     seed: int
+    measure: Measure = PLAIN  # that of the choices
 
     @property
     def cases(self) -> Cases:
         if self.dataset.cases is None:
-            raise InputError("--bootstrap resamples rows, and a matrix has none. Give the table itself.")
+            raise InputError(
+                option("bootstrap") + " resamples rows, and a matrix has none. Give the table itself."
+            )
         return self.dataset.cases
 
     @property
@@ -59,10 +65,15 @@ class Resampling:
     def run(self, importance: pd.DataFrame, workers: int, progress: bool) -> tuple[Bootstrap, list[str]]:
         """The intervals around `importance`, whose rows are in the players' order, and notes on them."""
         if self.units < 3:
-            raise InputError(f"--bootstrap needs at least 3 {self.unit}s, and there are {self.units}.")
+            raise InputError(
+                option("bootstrap") + f" needs at least 3 {self.unit}s, and there are {self.units}."
+            )
         tail, notes = tail_share(self.confidence, self.units), self._cautions()
         intervals, differences, failed = {}, {}, {}
-        for name, (draws, reasons) in self._score_all(workers, progress).items():
+        for choice, (draws, reasons) in zip(
+            self._fair_choices, self._score_all(workers, progress), strict=True
+        ):
+            name = choice.name
             failed[name] = reasons.total()
             if refused := failed[name] > MOST_FAILED * self.resamples:
                 draws = draws[:0]
@@ -72,21 +83,47 @@ class Resampling:
                     f"{name} could not analyse {failed[name]:,} of {self.resamples:,} resamples: {verdict}. "
                     f"The usual cause: {reasons.most_common(1)[0][0]}"
                 )
-            given = (self.dataset.names, importance[name].to_numpy(), draws, tail)
-            intervals[name] = score_intervals(*given).sort_values("rank", kind="stable")
-            differences[name] = difference_intervals(*given)
+            names, scores = self.dataset.names, importance[name].to_numpy()
+            resampled = self._resampled(choice, scores, draws, tail)
+            table = resampled.score_intervals(names, scores, choice.method.adds_up)
+            intervals[name] = table.sort_values("rank", kind="stable")
+            differences[name] = resampled.difference_intervals(names, scores)
         tables = _stacked(intervals), _stacked(differences)
         return Bootstrap(self.resamples, self.confidence, self.unit, failed, *tables), notes
 
+    @cached_property
+    def _fair_measure(self) -> Measure:
+        """Both measures have one value in the population, and intervals are for that."""
+        return fair_measure(self.dataset) if self.measure is PLAIN else self.measure
+
+    @cached_property
+    def _fair_choices(self) -> list[Choice]:
+        return [choice.measuring(self._fair_measure) for choice in self.choices]
+
+    def _resampled(self, choice: Choice, scores: Floats, draws: Floats, tail: float) -> Resampled:
+        sample, noise = self.dataset.as_sample(), choice.method.noise
+        if noise is None or not len(draws) or (chance := ADJUSTED.chance(sample)) is None:
+            return Resampled.as_drawn(draws, tail)
+        if self._fair_measure is PLAIN:
+            return Resampled.of_single_columns(scores, draws, noise.in_sample(sample, chance, scores), tail)
+        if self.measure is PLAIN:
+            scores = choice.score(sample, self.seed, range(1)).importance[0]
+        return Resampled.of_adjusted(scores, draws, noise.in_sample(sample, chance, scores), tail)
+
     def _cautions(self) -> list[str]:
         notes = []
+        if self._fair_measure is not self.measure and any(choice.is_linear for choice in self.choices):
+            notes.append(
+                "The linear methods' intervals are for the population, where chance explains nothing. "
+                "They are widened to hold the plain scores."
+            )
         if self.resamples < _STEADY_RESAMPLES:
             notes.append(f"Intervals from {self.resamples} resamples are rough. Use 1,000 or more to report.")
         if self.units < _STEADY_UNITS:
             notes.append(f"With only {counted(self.units, self.unit)}, the intervals may be too narrow.")
         return notes
 
-    def _score_all(self, workers: int, progress: bool) -> dict[str, tuple[Floats, Counter[str]]]:
+    def _score_all(self, workers: int, progress: bool) -> list[tuple[Floats, Counter[str]]]:
         """By method: the scores of the resamples that it could analyse, and why it failed on the others."""
         seconds = sum(choice.seconds(self.dataset) for choice in self.choices)
         room = min(_BATCH_COUNTS / len(self.cases), _BATCH_CORRELATIONS / self.dataset.joint.size)
@@ -98,13 +135,13 @@ class Resampling:
             for batch in map_in_order(self._score, batches, workers):
                 scored.append(batch)
                 advance(1)
-        return {
-            choice.name: (
+        return [
+            (
                 np.concatenate([np.delete(part.importance, list(part.failures), axis=0) for part in parts]),
                 Counter(reason for part in parts for reason in part.failures.values()),
             )
-            for choice, parts in zip(self.choices, zip(*scored, strict=True), strict=True)
-        }
+            for parts in zip(*scored, strict=True)
+        ]
 
     def counts(self, draw: int) -> Floats:
         units, respondents = self.units, self.cases.respondents
@@ -119,13 +156,12 @@ class Resampling:
         joints = self.cases.correlations(counts)
         faults = self._faults(joints)
         joints[list(faults)] = self.dataset.joint  # stand-ins, whose scores are dropped
-        too_few = np.flatnonzero(
-            [np.count_nonzero(each) <= len(self.dataset.joint) for each in counts]
-        ).tolist()
+        varying = np.count_nonzero(np.einsum("sii->si", joints), axis=1)
+        too_few = np.flatnonzero(np.count_nonzero(counts, axis=1) <= varying).tolist()
         saturated = dict.fromkeys(too_few, "too few different rows for so many predictors. Use fewer.")
 
-        samples, results = self.dataset.samples_from(joints), []
-        for choice in self.choices:
+        samples, results = self.dataset.as_sample(joints), []
+        for choice in self._fair_choices:
             rows = partial(self._repeated_rows if choice.learner else self._weighted_rows, counts)
             scores = choice.score(replace(samples, rows=rows), self.seed, draws)
             failures = scores.failures | ({} if choice.method.needs_rows else saturated) | faults
@@ -143,18 +179,20 @@ class Resampling:
         return whole.take(rows, clusters)
 
     def _faults(self, joints: Floats) -> dict[int, str]:
-        """Why no method can analyse some resamples, by their place in the batch."""
-        dataset, faults = self.dataset, {}
+        """Why no method can analyse some resamples, by their place in the batch.
+
+        A predictor that is constant in one, as a rare level can be, explains nothing there.
+        """
+        faults = {}
         if not self.cases.complete:
             invalid = np.flatnonzero(~are_valid(joints)).tolist()
             faults = dict.fromkeys(
                 invalid, "pairwise deletion gave an impossible matrix. Use fewer predictors."
             )
-        varies = np.einsum("sii->si", joints) != 0
-        for name, columns in zip((*dataset.names, dataset.target), (*dataset.players, (-1,)), strict=True):
-            constant = np.flatnonzero(~varies[:, columns].any(axis=1)).tolist()
-            faults |= dict.fromkeys(constant, f"{name} was constant, as few rows differ in it. Leave it out.")
-        return faults
+        constant = np.flatnonzero(joints[:, -1, -1] == 0).tolist()
+        return faults | dict.fromkeys(
+            constant, f"{self.dataset.target} was constant, as few rows differ in it."
+        )
 
 
 def _stacked(by_method: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from varimp.core.arrays import Keys
 from varimp.core.errors import InputError, SettingError, suggest
 from varimp.core.keys import digest
+from varimp.core.messages import option
 from varimp.core.settings import Options
 from varimp.core.streams import stage_streams
 from varimp.data.dataset import Dataset
@@ -19,6 +20,8 @@ from varimp.methods.forest_table import rank_rows
 from varimp.methods.held_out import deal_folds, held_out_r2
 from varimp.methods.learner import find_learner
 from varimp.methods.learner_options import LearnerOptions
+from varimp.methods.measures import LinearOptions, Measure
+from varimp.methods.refit_options import RefitOptions
 from varimp.methods.samples import Samples, Scores
 from varimp.methods.table import METHODS, Feature, Method
 
@@ -26,11 +29,13 @@ DEFAULT_METHODS = ("shapley", "relative_weights")
 
 _FEATURES: dict[Feature, str] = {
     "groups": "groups, or categories of three or more levels. Leave them out.",
-    "controls": "controls. Leave --controls out.",
-    "weights": "case weights. Leave --weights out.",
-    "clusters": "rows grouped by respondent. Leave --respondent out.",
+    "controls": "controls. Leave " + option("controls") + " out.",
+    "weights": "case weights. Leave " + option("weights") + " out.",
+    "clusters": "rows grouped by respondent. Leave " + option("respondent") + " out.",
     "matrix": "a matrix, as it needs rows. Give the table itself.",
-    "pairwise": "pairwise deletion, as it needs complete rows. Leave --missing pairwise out.",
+    "pairwise": "pairwise deletion, as it needs complete rows. Leave "
+    + option("missing", "pairwise")
+    + " out.",
 }
 
 
@@ -43,6 +48,16 @@ class Choice:
     @property
     def learner(self) -> str | None:
         return getattr(self.options, "learner", None)
+
+    @property
+    def is_linear(self) -> bool:
+        return isinstance(self.options, LinearOptions)
+
+    def measuring(self, measure: Measure) -> "Choice":
+        """A forest has a measure of its own."""
+        if not self.is_linear:
+            return self
+        return replace(self, options=self.options.model_copy(update={"measure": measure.name}))
 
     def score(self, samples: Samples, seed: int, draws: range) -> Scores:
         """Draw 0 is the data themselves, and resamples follow."""
@@ -60,6 +75,19 @@ class Choice:
         folds = deal_folds(rows, self.options.folds, stream)
         return held_out_r2(folds, find_learner(self.options), range(rows.predictors.shape[1]))
 
+    def total(self, dataset: Dataset, scores: Scores) -> str:
+        """What the scores add up to, in words, where that is not the linear model's fit."""
+        if not (self.method.adds_up and isinstance(self.options, RefitOptions)):
+            return ""
+        fit = f"the {'held-out' if self.learner else 'out-of-bag'} R² of refits with all predictors"
+        if self.options.game == "forest":
+            fit += ", less that with all of them shuffled" + ", which is usually below 0" * (
+                not dataset.options.controls
+            )
+        elif dataset.options.controls:
+            fit += ", less that with the controls alone"
+        return f"The scores of {self.name} add up to {scores.importance.sum():.4f}: {fit}."
+
     def _streams(self, seed: int, draws: range) -> Keys:
         return stage_streams(digest(seed, self.name), draws)
 
@@ -75,21 +103,36 @@ class Choice:
             if isinstance(self.options, ForestOptions) and dataset.rows_used:
                 self.options.check_rows(dataset.rows_used)
         except SettingError as error:
-            raise InputError(f"{self.name}: {_flag(error.key)}{error}") from None
+            raise InputError(
+                f"{self.name}: " + _named(error.key, self.options.model_dump()) + error.message
+            ) from None
         for feature in sorted(dataset.features - method.honours):
             able = [name for name, each in METHODS.items() if dataset.features <= each.honours]
             raise InputError(
-                f"{self.name} is not defined for {_FEATURES[feature]} Or use one of {listed(able, 20)}."
+                f"{self.name} is not defined for "
+                + _FEATURES[feature]
+                + f" Or use one of {listed(able, 20)}."
             )
         if method.max_predictors is not None and players > method.max_predictors:
+            if getattr(self.options, "exact", None):
+                raise InputError(
+                    f"Exact Shapley values of {players} predictors would never finish: the limit is "
+                    f"{method.max_predictors}. Leave " + option("exact", True) + " out, and they are sampled "
+                    "to a small, stated error."
+                )
             raise InputError(
-                f"{self.name} takes at most {method.max_predictors} predictors with these options, not "
-                f"{players}. Use --predictors or --group to have fewer, or another method."
+                f"{self.name} takes at most {method.max_predictors} predictors, not {players}. Use "
+                + option("predictors")
+                + " or "
+                + option("groups")
+                + " to have fewer, or another method."
             )
         if not method.needs_rows and dataset.rows_used is not None and dataset.rows_used <= columns + 1:
             raise InputError(
                 f"{dataset.source}: {dataset.rows_used} rows are too few for {columns} columns, which would "
-                "fit any target exactly. Use fewer predictors. If this is a correlation matrix, add --matrix."
+                "fit any target exactly. Use fewer predictors. If this is a correlation matrix, add "
+                + option("matrix", True)
+                + "."
             )
         return replace(self, method=method)
 
@@ -110,8 +153,8 @@ def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:
             raise InputError(f"There is no option '{key}'. {suggest(key, sorted(known))}")
         if not set(takers) & set(names):
             raise InputError(
-                f"{_flag([key])}this is an option of {listed(takers)}, not of {listed(names)}. "
-                "Add such a method with --methods, or leave the option out."
+                _named([key], given) + f"this is an option of {listed(takers)}, not of {listed(names)}. "
+                "Add such a method with " + option("methods") + ", or leave the option out."
             )
     return [Choice(name, METHODS[name], _options(METHODS[name].options, given)) for name in names]
 
@@ -124,7 +167,9 @@ def _with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:
     if learner is None or not hasattr(learner, "get_params"):
         return given
     if "learner_options" in given:
-        raise InputError("The learner is an estimator with its own arguments. Leave learner_options out.")
+        raise InputError(
+            "The learner is an estimator with its own arguments. Leave " + option("learner_options") + " out."
+        )
     return _with_learner_named(
         {**given, "learner": type(learner), "learner_options": learner.get_params(False)}
     )
@@ -136,10 +181,9 @@ def _options(model: type[Options], given: Mapping[str, object]) -> Options:
         return model.model_validate({k: v.item() if isinstance(v, np.generic) else v for k, v in own.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(
-            f"{_flag(first['loc'])}{first['msg'].removeprefix('Value error, ').rstrip('.')}."
-        ) from None
+        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise InputError(_named(first["loc"], given) + f"{problem}.") from None
 
 
-def _flag(key: Sequence[str | int]) -> str:
-    return f"--{str(key[0]).replace('_', '-')}: " if key else ""
+def _named(key: Sequence[str | int], values: Mapping[str, object]) -> str:
+    return option(str(key[0]), values.get(str(key[0]))) + ": " if key else ""

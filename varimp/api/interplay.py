@@ -19,11 +19,12 @@ from varimp.api.interplay_game import DataGame, choose_game
 from varimp.api.interplay_result import interplay_of
 from varimp.api.progress import note, progress_bar
 from varimp.core.errors import InputError, suggest
+from varimp.core.messages import option
 from varimp.core.streams import check_seed
 from varimp.data.options import Codes, Names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
-from varimp.games.edges import USUAL_THRESHOLD, ChanceCorrelation, EdgeRule, threshold_above_noise
+from varimp.games.edges import USUAL_THRESHOLD, EdgeRule, threshold_above_noise
 from varimp.games.game import Game
 from varimp.games.result import Interplay
 from varimp.methods.refit_options import MOST_FITS
@@ -47,6 +48,7 @@ def interplay(
     fits: int | None = None,
     seed: int = 0,
     *,
+    measure: str | None = None,
     threshold: float | None = None,
     orders: int | None = None,
     lasso: bool = False,
@@ -78,6 +80,7 @@ def interplay(
     game: "forest", "raw_forest", "linear", or a scikit-learn regressor.
     estimator: "paired", or "permutations" for regressions over random orders.
     fits: the most subsets to fit. By default, until the edges settle or 10,000 fits are spent.
+    measure: for the linear game, as in `varimp.explain`.
     threshold: the least strength of an edge, in units of R². By default 0.003, or more with few rows.
     orders, lasso: for "permutations", the number of orders (100), and whether the LASSO cuts the edges.
     bootstrap: a number of resamples of the rows, which the standard errors then cover too.
@@ -89,11 +92,13 @@ def interplay(
     """
     _check(estimator, fits, seed, threshold, orders, lasso, bootstrap)
     where = Where(client, cluster, workers, keys, wait)
-    choice = choose_game(game, {key: value for key, value in game_options.items() if value is not None})
+    choice = choose_game(
+        game, {key: value for key, value in game_options.items() if value is not None}, measure
+    )
     options = data_options_among(locals())
     # One BLAS thread, so that the number of cores changes no result.
     with threadpool_limits(1, "blas"):
-        chosen = DataGame.of(choice, prepare(data, options))
+        chosen = DataGame.of(choice, prepare(data, options), measure)
         rule = _edge_rule(chosen, estimator, threshold, lasso)
         resampled = _resampled_games(chosen, int(bootstrap), int(seed))
         _try_one_fit(chosen, resampled)
@@ -127,7 +132,12 @@ def _check(
         raise InputError(f"There is no estimator {estimator!r}. {suggest(estimator, ESTIMATORS)}")
     if estimator == "paired" and (lasso or orders is not None):
         raise InputError(
-            "--lasso and --orders belong to the original experiment. Add --estimator permutations."
+            option("lasso", True)
+            + " and "
+            + option("orders")
+            + " belong to the original experiment. Add "
+            + option("estimator", "permutations")
+            + "."
         )
     for name, value, lowest, highest in (
         ("fits", fits, 2, MOST_FITS),
@@ -146,10 +156,10 @@ def _check(
 def _edge_rule(chosen: DataGame, estimator: str, threshold: float | None, lasso: bool) -> EdgeRule:
     if threshold is not None:
         return EdgeRule(float(threshold))
+    least = 0.0 if lasso else USUAL_THRESHOLD
     if estimator == "paired" and chosen.name == "forest":
         least = threshold_above_noise(chosen.units, len(chosen.dataset.players))
-        return EdgeRule(least, ChanceCorrelation(chosen.units, chosen.closeness))
-    return EdgeRule(0.0 if lasso else USUAL_THRESHOLD)
+    return EdgeRule(least, chosen.chance_correlation)
 
 
 def _resampled_games(chosen: DataGame, resamples: int, seed: int) -> list[Game]:
@@ -161,7 +171,9 @@ def _try_one_fit(chosen: DataGame, resampled: list[Game]) -> None:
     """A learner that cannot fit these data is bad input, and is refused before a store is made."""
     if chosen.learner is not None:
         if resampled and not chosen.learner.takes_weights:
-            raise InputError(f"--bootstrap needs case weights, and {chosen.learner.code.name} takes none.")
+            raise InputError(
+                option("bootstrap") + f" needs case weights, and {chosen.learner.code.name} takes none."
+            )
         chosen.game().values(np.ones((1, len(chosen.dataset.players)), np.bool_), np.zeros((1, 2), np.uint64))
 
 

@@ -9,6 +9,7 @@ from varimp.api.forest_notes import notes_on_twins
 from varimp.api.interplay_estimate import USUAL_BUDGET, Estimate
 from varimp.api.interplay_game import DataGame
 from varimp.core.arrays import Flags, Floats
+from varimp.core.messages import option
 from varimp.core.text import counted
 from varimp.data.dataset import Dataset
 from varimp.games.edges import FALSE_EDGE_CHANCE, EdgeRule
@@ -25,10 +26,13 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
     names, shapley = pd.Index(dataset.names, name="predictor"), indices.shapley.value
     if orders is None:
         eligible, gains, regressions = rule.distinct(indices.pairs, shapley), None, None
+        within_chance = rule.within_chance(indices.pairs, shapley)
     else:
         gains = pd.DataFrame(orders.gains, columns=names).rename_axis("order")
         regressions = pd.DataFrame({"intercept": orders.intercepts, "r2": indices.explained}, names)
         eligible = _kept_by_lasso(orders) if lasso else np.abs(indices.pairs.value) > 0
+        beyond_chance = rule.beyond_chance(indices.pairs, shapley)
+        eligible, within_chance = eligible & beyond_chance, eligible & ~beyond_chance
 
     def square(values: Floats) -> pd.DataFrame:
         matrix, (first, second) = np.zeros((len(names), len(names))), indices.pairs.members.T
@@ -36,9 +40,7 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
         matrix[first, second] = values  # a directed pair's own value wins
         return pd.DataFrame(matrix, names, names.rename(None))
 
-    pairs = _table(
-        indices.pairs, dataset, eligible, rule, within_chance=rule.within_chance(indices.pairs, shapley)
-    )
+    pairs = _table(indices.pairs, dataset, eligible, rule, within_chance=within_chance)
     return Interplay(
         target=dataset.target,
         method=_method(chosen, found),
@@ -50,7 +52,7 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
         all_pairs=pairs,
         all_triples=_table(indices.triples, dataset, rule.distinct(indices.triples, shapley), rule),
         threshold=rule.threshold,
-        rule=_rule(rule, found, lasso),
+        rule=_rule(rule, found, lasso, resamples),
         coverage=_coverage(found, resamples),
         layout=_layout(chosen),
         fits=found.fits,
@@ -99,17 +101,17 @@ def _method(chosen: DataGame, found: Estimate) -> str:
     return f"{data}. The game is {chosen.words}. From {subsets}{batches}.{ending}"
 
 
-def _rule(rule: EdgeRule, found: Estimate, lasso: bool) -> str:
+def _rule(rule: EdgeRule, found: Estimate, lasso: bool, resamples: int) -> str:
     conditions = [f"its strength is at least {rule.threshold:g} of R²"] * (rule.threshold > 0)
     if found.orders:
         conditions += ["the LASSO keeps it"] * lasso
-    else:
-        pairs = len(found.indices.pairs.value)
-        conditions.append(
-            f"it differs from zero at the {FALSE_EDGE_CHANCE:.0%} level over all {pairs:,} pairs"
-        )
-        conditions += ["chance correlation cannot explain it"] * bool(rule.chance)
-    return f"An edge is drawn where {', and '.join(conditions) or 'its strength is not zero'}."
+    elif found.indices.pairs.error.any():
+        test = "differs from zero" if resamples else "exceeds the error of the fits"
+        pairs = counted(len(found.indices.pairs.value), "pair")
+        conditions.append(f"it {test} at the {FALSE_EDGE_CHANCE:.0%} level over all {pairs}")
+    conditions += ["chance correlation cannot explain it"] * bool(rule.chance)
+    untested = "" if rule.chance or resamples else " Chance correlation is not ruled out."
+    return f"An edge is drawn where {', and '.join(conditions) or 'its strength is not zero'}.{untested}"
 
 
 def _coverage(found: Estimate, resamples: int) -> str:
@@ -120,26 +122,31 @@ def _coverage(found: Estimate, resamples: int) -> str:
         if found.indices.pairs.error.any()
         else "The figures are exact for this data set"
     )
-    return f"{covered}: other rows would give other figures. --bootstrap N resamples the rows."
+    return f"{covered}: other rows would give other figures. A bootstrap resamples the rows."
 
 
 def _cautions(
     chosen: DataGame, found: Estimate, pairs: pd.DataFrame, rule: EdgeRule, resamples: int
 ) -> list[str]:
-    notes, typical = [], float(np.median(found.indices.pairs.error))
+    notes, typical = list[str](), float(np.median(found.indices.pairs.error))
     if found.settled is False:
         notes.append(
             f"The budget of {USUAL_BUDGET:,} fits ended first, so edges near the threshold may change with "
-            f"the seed. A typical standard error is {typical:.2g}; four times the --fits would halve it."
+            f"the seed. A typical standard error is {typical:.2g}; four times the "
+            + option("fits")
+            + " would halve it."
         )
     elif not resamples and typical > _UNSTEADY_SHARE * rule.threshold > 0:
         notes.append(
-            f"A typical standard error is {typical:.2g}, so weak edges are unsure. Allow more --fits."
+            f"A typical standard error is {typical:.2g}, so weak edges are unsure. Allow more "
+            + option("fits")
+            + "."
         )
     if held_back := int((pairs["within_chance"] & (pairs["strength"].abs() >= rule.threshold)).sum()):
         notes.append(
             f"Not drawn: {counted(held_back, 'pair')} that chance correlation could explain. "
-            f"--threshold {rule.threshold:g} draws them."
+            + option("threshold", rule.threshold)
+            + " draws them."
         )
     if chosen.name == "raw_forest" and chosen.learner is None:
         notes.append("In the raw_forest game, useless predictors get negative values and false edges.")

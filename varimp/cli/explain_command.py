@@ -39,6 +39,11 @@ def _arguments(context: click.Context, option: click.Parameter, texts: tuple[str
     metavar="A,B",
     help="Such as drop_one, pmvd or forest_permutation.  [default: shapley,relative_weights]",
 )
+@click.option(
+    "--measure",
+    metavar="NAME",
+    help="What linear fits measure: r2 or adjusted_r2.  [default: adjusted_r2 with groups or categories]",
+)
 @click.option("--bootstrap", type=int, default=0, metavar="N", help="Give intervals from N resamples.")
 @click.option("--confidence", type=float, default=0.95, show_default=True, help="The level of the intervals.")
 @click.option("--dominance", is_flag=True, help="Add conditional and complete dominance.")
@@ -93,7 +98,7 @@ def explain(form: str, outputs: tuple[Path, ...], methods: tuple[str, ...], **op
             print_explanation(found)
         else:
             click.echo(as_csv(found) if form == "csv" else as_json(found), nl=False)
-        print_notes(found.notes if form != "csv" else [found.fit, found.agreement, *found.notes])
+        print_notes(found.notes if form != "csv" else [found.fit, found.basis, found.agreement, *found.notes])
     finally:
         save(found, outputs, options["data"])
     for output in outputs:

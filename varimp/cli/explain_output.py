@@ -15,7 +15,7 @@ _METHODS_SIDE_BY_SIDE = 2
 
 def print_explanation(found: Explanation) -> None:
     print_text(f"What explains {found.target}?", style="bold")
-    print_text(found.fit)
+    print_text(f"{found.fit} {found.basis}".strip())
     for start in range(0, len(found.methods), _METHODS_SIDE_BY_SIDE):
         print_report_table(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
     for line in filter(None, [found.agreement, tables.errors_line(found)]):

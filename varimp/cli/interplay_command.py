@@ -15,6 +15,7 @@ from varimp.cli.output_option import output_option
 from varimp.cli.spelling import notes_with_flags
 
 _AS_IN_EXPLAIN = (
+    "measure",
     "features_per_split",
     "min_leaf",
     "max_depth",

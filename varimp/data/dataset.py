@@ -1,8 +1,8 @@
 """A user's data, ready for any method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from varimp.core.arrays import Floats, Integers
 from varimp.core.errors import InputError
 from varimp.core.messages import option
 from varimp.data.cases import Cases
+from varimp.data.chance import Costs, Survey, chance_of, plain_costs
 from varimp.data.copies import clusters_of
 from varimp.data.design import Design
 from varimp.data.options import DataOptions
+from varimp.methods.dependence import are_unsettled, inverse_root, settled
 from varimp.methods.samples import Players, Rows, Samples
 from varimp.methods.table import Feature
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
@@ -32,6 +34,12 @@ class Dataset:
     contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
     row_word: str = "row"
     notes: tuple[str, ...] = ()
+    was_settled: bool = False  # whether columns that depend on each other up to rounding were made to exactly
+
+    def with_dependence_settled(self) -> "Dataset":
+        if not are_unsettled(self.spectrum[0]):
+            return self
+        return replace(self, joint=settled(self.joint[None])[0], was_settled=True)
 
     @property
     def target(self) -> str:
@@ -67,7 +75,7 @@ class Dataset:
     @property
     def coefficients(self) -> Floats:
         """Of the linear model with all predictors and controls; the smallest, if several fit as well."""
-        root = _inverse_root(*self.spectrum)
+        root = inverse_root(*self.spectrum)
         return root @ (self.joint[-1, :-1] @ root)
 
     @property
@@ -96,26 +104,45 @@ class Dataset:
     def clusters(self) -> Integers | None:
         return clusters_of(self.complete_cases("A forest"))
 
+    @cached_property
+    def costs(self) -> Costs:
+        """What the columns explain by chance."""
+        design = self.design
+        assert design is not None
+        if not self.features & {"weights", "clusters", "pairwise"}:
+            return plain_costs(self.joint, self.players, len(design))
+        rows = len(design), design.weights, design.respondents
+        return Survey(design.centred_rows, design.moments, self.joint, self.players, *rows).costs()
+
+    def as_sample(self, joints: Floats | None = None) -> Samples:
+        """The table, or resamples of it, as drawn from a population, and so in part the work of chance."""
+        costs = None if self.design is None else lambda: [self.costs]
+        if joints is not None:
+            return self.samples_from(joints, costs)
+        return replace(self.samples_from(self.joint[None], costs), rows=self.samples().rows)
+
     def samples(self) -> Samples:
-        """A batch of one."""
+        """A batch of one, as a population."""
         rows = (lambda _: self.rows()) if self.design is not None and self.design.complete else None
         return replace(self.samples_from(self.joint[None]), rows=rows)
 
-    def samples_from(self, joints: Floats) -> Samples:
+    def samples_from(self, joints: Floats, costs: Callable[[], Sequence[Costs]] | None = None) -> Samples:
         """A batch from correlations of all columns, such as those of resamples.
 
         Each predictor is replaced by the part of it that the controls leave, so that R² is the gain over the
         controls. A column of which nothing is left becomes one that is unrelated to all else.
+        `costs` gives those of each sample, or one for all.
         """
-        size = self.player_columns
+        size, joints = self.player_columns, settled(joints) if self.was_settled else joints
         if size + 1 < joints.shape[1]:
-            loadings = joints[:, :, size:-1] @ _inverse_root(*np.linalg.eigh(joints[:, size:-1, size:-1]))
+            loadings = joints[:, :, size:-1] @ inverse_root(*np.linalg.eigh(joints[:, size:-1, size:-1]))
             joints = joints - loadings @ loadings.mT
         variances = np.einsum("sii->si", joints)[:, :size]
         scales = (variances > NEGLIGIBLE_VARIANCE) / np.sqrt(variances.clip(NEGLIGIBLE_VARIANCE))
         correlations = joints[:, :size, :size] * (scales[:, :, None] * scales[:, None, :])
         np.einsum("sii->si", correlations)[:] = 1
-        return Samples(correlations, joints[:, :size, -1] * scales, self.players)
+        chance = costs and partial(chance_of, costs, joints[:, -1, -1], scales == 0)
+        return Samples(correlations, joints[:, :size, -1] * scales, self.players, chance=chance)
 
     def rows(self) -> Rows:
         """Standardised columns; those after the players' are controls."""
@@ -140,12 +167,5 @@ class Dataset:
         return self.cases
 
     def _explained_by(self, columns: slice, spectrum: tuple[Floats, Floats]) -> float:
-        parts = self.joint[-1, columns] @ _inverse_root(*spectrum)
+        parts = self.joint[-1, columns] @ inverse_root(*spectrum)
         return min(float(parts @ parts), 1.0)
-
-
-def _inverse_root(values: Floats, vectors: Floats) -> Floats:
-    """W such that W W' is the pseudo-inverse of the matrices with this spectrum."""
-    scales = (values > NEGLIGIBLE_VARIANCE) / np.sqrt(values.clip(NEGLIGIBLE_VARIANCE))
-    root: Floats = vectors * scales[..., None, :]
-    return root

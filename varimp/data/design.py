@@ -115,6 +115,15 @@ class Design:
         weights = None if self.weights is None else self.weights[None, rows]
         return moments_of(self._encoded(rows, self.centres), weights, self.complete)
 
+    def centred_rows(self, rows: slice) -> Floats:
+        """(column, row), in the units of `moments`."""
+        return self._encoded(rows, self.centres)
+
+    @cached_property
+    def respondents(self) -> Integers | None:
+        """Each row's, numbered from 0."""
+        return None if self.respondent is None else pd.factorize(self.respondent.values[self.used])[0]
+
     def centred(self, place: int) -> Floats:
         """One column, in the units of `moments`."""
         term, span = next(each for each in zip(self.terms, self.spans, strict=True) if place < each[1].stop)
@@ -128,9 +137,8 @@ class Design:
         values = self._encoded(EVERY_ROW, np.zeros(len(self.indicators)))
         for column in values:
             standardise(column)
-        respondents = None if self.respondent is None else pd.factorize(self.respondent.values[self.used])[0]
         labels = self.labels[self.used]
-        return Cases(values, labels, self.weights, respondents, self.indicators, self.complete)
+        return Cases(values, labels, self.weights, self.respondents, self.indicators, self.complete)
 
     def _encoded(self, rows: Integers | slice, centres: Floats) -> Floats:
         count = len(range(len(self))[rows] if isinstance(rows, slice) else rows)

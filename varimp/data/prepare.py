@@ -46,6 +46,7 @@ def prepare(source: Source, options: DataOptions) -> Dataset:
     else:
         with open_table(source, options) as table:
             dataset = _Preparation(table, options).dataset()
+    dataset = dataset.with_dependence_settled()
     return replace(dataset, notes=(*dataset.notes, *dependencies(dataset)))
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import chdtri, ndtr, stdtrit
 
 from varimp.core.arrays import Flags, Floats, Integers
 from varimp.games.indices import Estimates
@@ -24,28 +24,48 @@ def threshold_above_noise(rows: int, players: int) -> float:
 
 @dataclass(frozen=True)
 class ChanceCorrelation:
-    """Independent predictors worth a and b correlate by about 1/√n, which makes a strength of √(ab/n)."""
+    """Independent predictors worth a and b correlate by about 1/√n, which makes a strength of √(ab/n).
 
-    rows: int
-    correlations: Floats  # (player, player), absolute
+    Each further column of a category adds about 1/n to what it seems to be worth. A model that is scored on
+    its own rows also credits each column with a χ²/n share of the other's worth.
+    """
 
-    def reach(self, pairs: Integers, shapley: Floats) -> Floats:
-        """The most that chance gives each pair, or 0 where the two clearly do correlate."""
-        limit = _CHANCE_DEVIATIONS / math.sqrt(self.rows)
-        unrelated = self.correlations[pairs[:, 0], pairs[:, 1]] < limit
-        reach: Floats = unrelated * limit * np.sqrt(shapley.clip(0)[pairs].prod(axis=1))
+    rows: Floats  # (player, player): how many independent rows have both
+    overlaps: Floats  # (player, player): the sum of their squared canonical correlations; of itself, its rank
+    fitted: bool  # whether subsets are scored on the rows that they were fitted to
+
+    def reach(self, sets: Integers, shapley: Floats) -> Floats:
+        """The most that chance gives each pair or triple, or 0 where its members clearly do correlate."""
+        tail = min(2 * ndtr(-_CHANCE_DEVIATIONS), FALSE_EDGE_CHANCE / math.comb(len(shapley), 2))
+        ranks, worth = self.overlaps.diagonal().round().clip(1), shapley.clip(0)[:, None]
+        related = self.overlaps * self.rows >= chdtri(np.outer(ranks, ranks), tail)
+        seeming = worth + (ranks[:, None] - 1) / self.rows
+        limit = np.sqrt(chdtri(1, tail) / self.rows)
+        by_pair = limit * np.sqrt(seeming * seeming.T)
+        if self.fitted:
+            handed = worth * (chdtri(ranks, tail) - ranks + 1) / self.rows / 2
+            by_pair += np.maximum(handed, handed.T)
+        first, second = (sets[:, places] for places in np.triu_indices(sets.shape[1], 1))
+        links, largest = related[first, second], (by_pair * ~related)[first, second].max(axis=1)
+        # A set needs one link fewer than it has members, and each that chance must supply is about 1/√n.
+        lacking = sets.shape[1] - 1 - links.sum(axis=1)
+        reach: Floats = (
+            (lacking > 0) * largest * limit[first, second].max(axis=1).clip(max=1) ** (lacking - 1)
+        )
         return reach
 
 
 @dataclass(frozen=True)
 class EdgeRule:
     threshold: float  # the least strength that matters, in units of R²
-    chance: ChanceCorrelation | None = None  # if given, a pair must also exceed what it makes
+    chance: ChanceCorrelation | None = None  # if given, a pair or triple must also exceed what it makes
 
     def distinct(self, estimates: Estimates, shapley: Floats) -> Flags:
-        bars = np.maximum(_margins(estimates, len(shapley)), self._chance(estimates, shapley))
-        distinct: Flags = np.abs(estimates.value) > bars
-        return distinct
+        precise: Flags = np.abs(estimates.value) > _margins(estimates, len(shapley))
+        return precise & self.beyond_chance(estimates, shapley)
+
+    def beyond_chance(self, estimates: Estimates, shapley: Floats) -> Flags:
+        return np.abs(estimates.value) > self._chance(estimates, shapley)
 
     def within_chance(self, pairs: Estimates, shapley: Floats) -> Flags:
         """The pairs that are clear in these rows, but that chance correlation could explain."""
@@ -61,7 +81,7 @@ class EdgeRule:
         return bool(precise and overlap >= SETTLED_OVERLAP)
 
     def _chance(self, estimates: Estimates, shapley: Floats) -> Floats:
-        if self.chance is None or estimates.members.shape[1] != 2:
+        if self.chance is None:
             return np.full(len(estimates.value), _ROUNDING)
         return self.chance.reach(estimates.members, shapley) + _ROUNDING
 

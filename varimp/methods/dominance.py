@@ -11,6 +11,9 @@ from varimp.core.errors import InputError
 from varimp.core.threads import map_in_order
 from varimp.core.vector_kernel import LANE_BITS, LANES
 from varimp.core.vectors import room_for
+from varimp.methods.adjustment import without_empty
+from varimp.methods.chance import Chance
+from varimp.methods.chance_kernel import Costs
 from varimp.methods.dominance_kernel import Tally, Walk, tally_gains
 from varimp.methods.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.samples import Players, Samples
@@ -34,7 +37,7 @@ class Dominance:
         return np.asarray(self.conditional.mean(axis=2))
 
 
-def dominance(samples: Samples) -> Dominance:
+def dominance(samples: Samples, chance: Chance | None = None) -> Dominance:
     """Time doubles with each player, and memory does not. The number of workers changes no result."""
     count = len(samples.players)
     if count > DOMINANCE_MAX_PREDICTORS:
@@ -48,17 +51,23 @@ def dominance(samples: Samples) -> Dominance:
         np.empty((len(samples), count, count)),
         np.empty((len(samples), count, count), bool),
     )
+    samples, costs = without_empty(samples, chance), chance.for_kernel(by_width.tolist()) if chance else None
     for place in range(len(samples)):
-        means, wins = _compare(joint_matrix(samples, place, players), players, samples.workers)
+        joint, own_costs = joint_matrix(samples, place, players), None if costs is None else costs[place]
+        means, wins = _compare(joint, own_costs, players, samples.workers)
         conditional[place], complete[place] = means[back], (wins & ~wins.T)[np.ix_(back, back)]
     return Dominance(conditional, complete)
 
 
-def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Flags]:
+def _compare(joint: Floats, costs: Costs, players: Players, workers: int) -> tuple[Floats, Flags]:
     """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
     count, walked = len(players), max(len(players) - LANE_BITS, 0)
     members = (np.arange(LANES) << walked >> np.arange(count)[:, None] & 1).astype(bool)  # (player, lane)
-    tally_block = partial(_tally_block, _starting_matrices(joint, players, members), players, members, walked)
+    start, ranks = _starting_matrices(joint, players, members)
+    fits = np.zeros((2, LANES))
+    if costs is not None:
+        fits[:] = costs[0] - 1 + costs[2::2] @ ranks, costs[1] - costs[3::2] @ ranks
+    tally_block = partial(_tally_block, start, fits, costs, players, members, walked)
     firsts = range(0, 1 << walked, _BLOCK_SUBSETS)
     by_lane, beaten_by = np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64)
     for part in map_in_order(tally_block, firsts, min(workers, len(firsts))):
@@ -71,18 +80,25 @@ def _compare(joint: Floats, players: Players, workers: int) -> tuple[Floats, Fla
     return sums[:-1].T / subsets, (beaten_by >> np.arange(count)[:, None] & 1).astype(bool)
 
 
-def _starting_matrices(joint: Floats, players: Players, members: Flags) -> Floats:
-    """(row, column, lane): what each lane's members leave of the joint matrix, and then its diagonal."""
+def _starting_matrices(joint: Floats, players: Players, members: Flags) -> tuple[Floats, Floats]:
+    """(row, column, lane): what each lane's members leave of the joint matrix, and then its diagonal.
+
+    Also the independent columns that they brought, as (player, lane).
+    """
+    ranks = np.zeros(members.shape)
     matrices, bounds = np.repeat(joint[None], LANES, axis=0), column_bounds(players)
     for player, lane in np.argwhere(members)[::-1]:
         matrix = matrices[lane]
         for pivot in reversed(range(bounds[player], bounds[player + 1])):
             if matrix[pivot, pivot] > NEGLIGIBLE_VARIANCE:
                 matrix -= np.outer(matrix[pivot], matrix[pivot] / matrix[pivot, pivot])
-    return np.hstack([matrices, matrices.diagonal(axis1=1, axis2=2)[:, None]]).transpose(1, 2, 0)
+                ranks[player, lane] += 1
+    return np.hstack([matrices, matrices.diagonal(axis1=1, axis2=2)[:, None]]).transpose(1, 2, 0), ranks
 
 
-def _tally_block(start: Floats, players: Players, members: Flags, walked: int, first: int) -> Tally:
+def _tally_block(
+    start: Floats, fits: Floats, costs: Costs, players: Players, members: Flags, walked: int, first: int
+) -> Tally:
     count, size = len(players), start.shape[1]
     walk = Walk(
         bounds=column_bounds(players),
@@ -90,11 +106,13 @@ def _tally_block(start: Floats, players: Players, members: Flags, walked: int, f
         size=size,
         barred=np.where(members, np.nan, 0.0).ravel(),
         matrices=room_for((walked + 1) * (size + 1) * size),
+        fits=room_for(2 * walked + 2),
         outsiders=np.empty(count, np.int64),
         gains=room_for(count),
         block=room_for(block_size(players)),
     )
     walk.matrices[: start.size].reshape(start.shape)[:] = start
+    walk.fits[: fits.size] = fits.ravel()
     tally = Tally(np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64))
-    tally_gains(walk, first, min(1 << walked, _BLOCK_SUBSETS), tally)
+    tally_gains(walk, costs, first, min(1 << walked, _BLOCK_SUBSETS), tally)
     return tally

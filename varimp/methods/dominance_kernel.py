@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.compiled import inline_step, kernel
-from varimp.core.vector_kernel import Vector, Vectors, any_lane, vectors_in
+from varimp.core.vector_kernel import Vector, Vectors, any_lane, spread, vectors_in
+from varimp.methods.chance_kernel import Costs, adjusted_gain, counts, rank_of
 from varimp.methods.sampled_shapley_kernel import explained
 from varimp.methods.triangle_kernel import reciprocal
 
@@ -27,6 +28,7 @@ class Walk(NamedTuple):
     size: int  # the columns and, last, the outcome
     barred: Floats  # by player: NaN in the lanes where it is a member from the start, else 0
     matrices: Floats  # by depth: residual covariances, and as one more row their diagonal
+    fits: Floats  # by depth: `left`, less the outcome's variance in the matrix, and `room`
     outsiders: Integers  # the players that are not in the subset
     gains: Floats  # theirs
     block: Floats
@@ -44,12 +46,15 @@ def _subtract(parent: Vectors, child: Vectors, pivot: Vectors, slope: Vector, st
 
 
 @inline_step
-def _include(walk: Walk, player: int, parent: Vectors, child: Vectors) -> None:
+def _include(walk: Walk, player: int, depth: int, costs: Costs) -> None:
     """Regress a player's columns out, which makes the matrix one depth down."""
     bounds, size = walk.bounds, walk.size
     outcome, diagonal = (size - 1) * size, size * size
+    parent, rank = vectors_in(walk.matrices)[depth * (diagonal + size) :], spread(0.0)
+    child = parent[diagonal + size :]
     for pivot in range(bounds[player + 1] - 1, bounds[player] - 1, -1):
         entries, scale = parent[pivot * size :], reciprocal(parent[diagonal + pivot])
+        rank += counts(parent[diagonal + pivot])
         for row in range(pivot):
             _subtract(parent[row * size :], child[row * size :], entries, entries[row] * scale, 0, size)
         _subtract(parent[outcome:], child[outcome:], entries, entries[size - 1] * scale, 0, size)
@@ -60,11 +65,16 @@ def _include(walk: Walk, player: int, parent: Vectors, child: Vectors) -> None:
         for column in range(size):
             child[diagonal + column] = parent[diagonal + column] - entries[column] * entries[column] * scale
         parent = child
+    if costs is not None:
+        fit, cost = vectors_in(walk.fits)[2 * depth :], costs[2 + 2 * player :]
+        fit[2], fit[3] = fit[0] + rank * cost[0], fit[1] - rank * cost[1]
 
 
 @inline_step
-def _record(walk: Walk, subset: int, matrix: Vectors, sums: Vectors, beaten_by: Integers) -> None:
+def _record(walk: Walk, subset: int, depth: int, tally: Tally, costs: Costs) -> None:
     size, bounds, outsiders, gains = walk.size, walk.bounds, walk.outsiders, vectors_in(walk.gains)
+    matrix, block = vectors_in(walk.matrices)[depth * size * (size + 1) :], vectors_in(walk.block)
+    sums, beaten_by = vectors_in(tally.sums)[depth * len(outsiders) :], tally.beaten_by
     outcome, variances, count = matrix[(size - 1) * size :], matrix[size * size :], 0
     for player in range(len(outsiders)):
         outsiders[count] = player
@@ -74,7 +84,11 @@ def _record(walk: Walk, subset: int, matrix: Vectors, sums: Vectors, beaten_by: 
         if player < walk.singles:
             gain = outcome[player] * outcome[player] * reciprocal(variances[player])
         else:
-            gain = explained(matrix, size, bounds[player], bounds[player + 1], vectors_in(walk.block))
+            gain = explained(matrix, size, bounds[player], bounds[player + 1], block)
+        if costs is not None:
+            width, fit = bounds[player + 1] - bounds[player], vectors_in(walk.fits)[2 * depth :]
+            rank = counts(variances[player]) if player < walk.singles else rank_of(block, width)
+            gain = adjusted_gain(fit[0] + outcome[size - 1], fit[1], gain, rank, costs[2 + 2 * player :])
         sums[player] += gain
         gains[place] = gain + vectors_in(walk.barred)[player]
     for place in range(count):
@@ -85,10 +99,9 @@ def _record(walk: Walk, subset: int, matrix: Vectors, sums: Vectors, beaten_by: 
 
 
 @kernel
-def tally_gains(walk: Walk, first: int, count: int, tally: Tally) -> None:
+def tally_gains(walk: Walk, costs: Costs, first: int, count: int, tally: Tally) -> None:
     """Visit the subsets whose bits spell first, first + 1 and so on."""
-    players, room = len(walk.outsiders), walk.size * (walk.size + 1)
-    matrices, depth, members = vectors_in(walk.matrices), 0, 0
+    players, depth, members = len(walk.outsiders), 0, 0
     for subset in range(first, first + count):
         highest = players - 1
         if subset > first:
@@ -99,8 +112,7 @@ def tally_gains(walk: Walk, first: int, count: int, tally: Tally) -> None:
             depth -= highest
         for player in range(highest, -1, -1):
             if subset >> player & 1:
-                _include(walk, player, matrices[depth * room :], matrices[(depth + 1) * room :])
+                _include(walk, player, depth, costs)
                 depth += 1
         members = subset
-        sums = vectors_in(tally.sums)[depth * players :]
-        _record(walk, subset, matrices[depth * room :], sums, tally.beaten_by)
+        _record(walk, subset, depth, tally, costs)

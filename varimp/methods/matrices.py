@@ -1,6 +1,7 @@
 """Checks a caller's correlations and validities, and makes a batch of samples of them."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +10,7 @@ from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import kernel_ready, room_for
+from varimp.methods.dependence import DEPENDENT, settled
 from varimp.methods.matrices_kernel import EIGENVALUE_TOLERANCE, ENTRY_TOLERANCE, screen
 from varimp.methods.samples import Samples, single_players
 from varimp.methods.triangle_kernel import entries
@@ -22,7 +24,10 @@ def checked_samples(correlations: ArrayLike, validities: ArrayLike) -> tuple[Sam
     stack, predictors = _stack_shape(matrices.shape, vectors.shape), vectors.shape[-1]
     samples = Samples(_flatten(matrices, stack, 2), _flatten(vectors, stack, 1), single_players(predictors))
     if len(doubtful := _not_plainly_valid(samples)):
-        _check_closely(samples, doubtful, stack)
+        joints = _checked_joints(samples, doubtful, stack)
+        if not _all_eigenvalues_above(DEPENDENT, joints):
+            _check_possible(joints, doubtful, stack)
+            samples = _with_settled(samples, doubtful, joints)
     return samples, (*stack, predictors)
 
 
@@ -77,25 +82,35 @@ def _not_plainly_valid(samples: Samples) -> Integers:
     return np.extract(doubtful < count, doubtful)
 
 
-def _all_semi_definite(matrices: Floats) -> bool:
-    """Far cheaper than the eigenvalues, which only a refusal needs."""
+def _all_eigenvalues_above(least: float, matrices: Floats) -> bool:
+    """Far cheaper than the eigenvalues, which only a refusal or dependence needs."""
     try:
-        np.linalg.cholesky(matrices + EIGENVALUE_TOLERANCE * np.eye(matrices.shape[1]))
+        np.linalg.cholesky(matrices - least * np.eye(matrices.shape[1]))
     except np.linalg.LinAlgError:
         return False
     return True
 
 
-def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...]) -> None:
+def _with_settled(samples: Samples, places: Integers, joints: Floats) -> Samples:
+    correlations, validities, joints = samples.correlations.copy(), samples.validities.copy(), settled(joints)
+    correlations[places], validities[places] = joints[:, :-1, :-1], joints[:, -1, :-1]
+    return Samples(correlations, validities, samples.players)
+
+
+def _refuse(
+    places: Integers, stack: tuple[int, ...], faults: Flags, values: NDArray[np.floating], problem: str
+) -> None:
+    if faults.any():
+        sample, *cell = np.argwhere(faults)[0].tolist()
+        place = [int(index) for index in np.unravel_index(places[sample], stack)]
+        message = problem.format(cell=cell, mirror=cell[::-1], value=values[sample, *cell])
+        raise InputError(f"At {place} in the stack: {message}" if stack else message)
+
+
+def _checked_joints(samples: Samples, doubtful: Integers, stack: tuple[int, ...]) -> Floats:
+    """Those samples with the outcome as a last column, if their entries are well formed."""
     matrices, vectors = samples.correlations[doubtful], samples.validities[doubtful]
-
-    def refuse(faults: Flags, values: NDArray[np.floating], problem: str) -> None:
-        if faults.any():
-            sample, *cell = np.argwhere(faults)[0].tolist()
-            place = [int(index) for index in np.unravel_index(doubtful[sample], stack)]
-            message = problem.format(cell=cell, mirror=cell[::-1], value=values[sample, *cell])
-            raise InputError(f"At {place} in the stack: {message}" if stack else message)
-
+    refuse = partial(_refuse, doubtful, stack)
     for name, values in (("correlations", matrices), ("validities", vectors)):
         refuse(~np.isfinite(values), values, name + "{cell} is {value}. Every entry must be a finite number.")
     refuse(
@@ -108,10 +123,13 @@ def _check_closely(samples: Samples, doubtful: Integers, stack: tuple[int, ...])
         matrices,
         "correlations{cell} is {value:.8g} and differs from correlations{mirror}. Make the matrix symmetric.",
     )
-    joint = np.block([[matrices, vectors[:, :, None]], [vectors[:, None, :], np.ones((len(vectors), 1, 1))]])
-    if _all_semi_definite(joint):
+    return np.block([[matrices, vectors[:, :, None]], [vectors[:, None, :], np.ones((len(vectors), 1, 1))]])
+
+
+def _check_possible(joint: Floats, doubtful: Integers, stack: tuple[int, ...]) -> None:
+    if _all_eigenvalues_above(-EIGENVALUE_TOLERANCE, joint):
         return
-    smallest = np.linalg.eigvalsh(matrices)[:, 0]
+    refuse, smallest = partial(_refuse, doubtful, stack), np.linalg.eigvalsh(joint[:, :-1, :-1])[:, 0]
     refuse(
         smallest < -EIGENVALUE_TOLERANCE,
         smallest,

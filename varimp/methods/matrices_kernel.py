@@ -1,6 +1,7 @@
 """A quick test of a caller's correlations and validities, one sample in each lane.
 
 No eigenvalue of the joint matrix lies below −δ if, with δ added to its diagonal, every pivot is positive.
+Predictors that are all but dependent have a small pivot, and need a closer look too.
 """
 
 from varimp.core.arrays import Floats, Integers
@@ -14,6 +15,8 @@ ENTRY_TOLERANCE = 1e-6
 
 EIGENVALUE_TOLERANCE = 1e-11
 """δ: how far rounding may move an eigenvalue below 0."""
+
+_SMALL_PIVOT = 1e-6
 
 
 @inline_step
@@ -41,7 +44,7 @@ def screen(correlations: Floats, validities: Floats, room: Floats, doubtful: Int
         unexplained = spread(1 + EIGENVALUE_TOLERANCE)
         for last in range(size, 0, -1):
             pivot = triangle[entry(last, last)]
-            valid &= pivot > 0
+            valid &= pivot > _SMALL_PIVOT
             unexplained -= regress_out(last, 1 / pivot, triangle, triangle)
         doubtful[found] = first
         found += any_lane(~(valid & (unexplained > 0)))

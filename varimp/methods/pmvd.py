@@ -4,6 +4,8 @@ import numpy as np
 
 from varimp.core.errors import InputError
 from varimp.core.vector_kernel import LANES
+from varimp.methods.adjustment import adjusted_split
+from varimp.methods.chance import Chance
 from varimp.methods.joint import column_bounds
 from varimp.methods.pmvd_kernel import proportional_values
 from varimp.methods.regression import regress, regression_seconds
@@ -13,7 +15,7 @@ PMVD_MAX_PREDICTORS = 24
 """The recursion keeps a number for each subset: 128 MB at this size."""
 
 
-def pmvd_scores(samples: Samples) -> Scores:
+def pmvd_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     players = len(samples.players)
     if players > PMVD_MAX_PREDICTORS:
         raise InputError(
@@ -28,6 +30,11 @@ def pmvd_scores(samples: Samples) -> Scores:
     matrices, table = np.empty((players + 1, size, size)), np.zeros(max(1 << players, LANES))
     values = np.empty((len(samples), players))
     proportional_values(joints, bounds, matrices, table, np.empty(players), values)
+    if chance is not None:
+        # Of two players, each comes first about as often as its part of their values.
+        sizes = np.nan_to_num(values).clip(1e-200)
+        first = sizes[:, :, None] / (sizes[:, :, None] + sizes[:, None, :])
+        values = adjusted_split(np.nan_to_num(values), regression, chance, handed=first)
     return regression.unless_singular(values)
 
 

@@ -1,6 +1,6 @@
 """The regression of the outcome on a set of players, through the spectrum of their correlations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 
 import numpy as np
@@ -24,13 +24,20 @@ class Regression:
     values: Floats  # eigenvalues of the correlations
     vectors: Floats
     spans: tuple[slice, ...]  # each player's columns
+    columns: list[int]  # their places in the samples
 
     @property
     def singular(self) -> Flags:
         return np.asarray((self.values <= NEGLIGIBLE_VARIANCE).any(axis=1))
 
+    @property
+    def rank(self) -> Floats:
+        return np.asarray((self.values > NEGLIGIBLE_VARIANCE).sum(axis=1), np.float64)
+
     def of(self, chosen: Flags) -> "Regression":
-        return Regression(self.validities[chosen], self.values[chosen], self.vectors[chosen], self.spans)
+        return replace(
+            self, validities=self.validities[chosen], values=self.values[chosen], vectors=self.vectors[chosen]
+        )
 
     def power(self, exponent: float) -> Floats:
         """R to that power, within the directions in which the predictors vary."""
@@ -43,8 +50,17 @@ class Regression:
     def coefficients(self) -> Floats:
         return self.power_times_validities(-1)
 
+    def inflation(self) -> Floats:
+        """Each column's variance inflation factor."""
+        return times(np.square(self.vectors), self._powered_values(-1))
+
     def r_squared(self) -> Floats:
         return np.asarray(np.square(self.power_times_validities(-0.5)).sum(axis=1))
+
+    def ranks(self, empty: Flags | None = None) -> Floats:
+        """(sample, player): shares of the number of independent columns, but for those that are empty."""
+        shares = times(np.square(self.vectors), (self.values > NEGLIGIBLE_VARIANCE).astype(np.float64))
+        return self.by_player(shares if empty is None else shares * ~empty[:, self.columns])
 
     def by_player(self, by_column: Floats) -> Floats:
         """The sum over each player's columns."""
@@ -70,7 +86,7 @@ def regress(samples: Samples, players: Players) -> Regression:
     ends = accumulate(map(len, players))
     spans = tuple(slice(end - len(player), end) for player, end in zip(players, ends, strict=True))
     values, vectors = spectrum(correlations)
-    return Regression(np.ascontiguousarray(validities), values, vectors, spans)
+    return Regression(np.ascontiguousarray(validities), values, vectors, spans, columns)
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:

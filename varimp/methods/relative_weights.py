@@ -8,6 +8,8 @@ from varimp.core.spectrum import KERNEL_MAX_SIZE
 from varimp.core.threads import map_in_order, thread_count
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import blocks_for, kernel_ready, room_for
+from varimp.methods.adjustment import adjusted_split
+from varimp.methods.chance import Chance
 from varimp.methods.matrices import checked_samples
 from varimp.methods.regression import regress, regression_seconds
 from varimp.methods.relative_weights_kernel import weigh_columns
@@ -37,10 +39,10 @@ def relative_weights(correlations: ArrayLike, validities: ArrayLike, *, workers:
     return weights.reshape(shape)
 
 
-def relative_weights_scores(samples: Samples) -> Scores:
+def relative_weights_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     """With whitened players and β = Λ⁻¹r, player J gets Σ_K |Λ_JK β_K|², however its columns are coded."""
     count, size = samples.validities.shape
-    if size <= KERNEL_MAX_SIZE and samples.players == single_players(size):
+    if chance is None and size <= KERNEL_MAX_SIZE and samples.players == single_players(size):
         weights = np.empty((count, size))
         correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
         weigh_columns(correlations, validities, room_for(size * (size + 3)), weights)
@@ -49,7 +51,8 @@ def relative_weights_scores(samples: Samples) -> Scores:
     root, coefficients = regression.power(0.5), regression.power_times_validities(-0.5)
     starts = [span.start for span in regression.spans]
     passed_on = np.add.reduceat(root * coefficients[:, None, :], starts, axis=2)
-    return Scores(regression.by_player(np.square(passed_on).sum(axis=2)))
+    plain = regression.by_player(np.square(passed_on).sum(axis=2))
+    return Scores(adjusted_split(plain, regression, chance, handed=1 / 2))
 
 
 def relative_weights_seconds(predictors: int) -> float:

@@ -13,6 +13,9 @@ import numpy as np
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.streams import open_streams, uniforms
 from varimp.core.threads import map_in_order
+from varimp.methods.adjustment import without_empty
+from varimp.methods.chance import Chance
+from varimp.methods.chance_kernel import Costs
 from varimp.methods.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.regression import regress
 from varimp.methods.sampled_shapley_kernel import Sweep, sum_gains
@@ -27,13 +30,20 @@ _ROUNDING = 1e-14
 _TASK_SECONDS = 0.004
 
 
-def sampled_shapley_scores(samples: Samples, error: float, streams: Keys) -> Scores:
-    """Values that add up to R², with standard errors of at most `error` times R²."""
+def sampled_shapley_scores(
+    samples: Samples, error: float, streams: Keys, chance: Chance | None = None
+) -> Scores:
+    """Values that add up to the measure, with standard errors of at most `error` times plain R²."""
     importance, standard_error = np.empty((2, len(samples), len(samples.players)))
-    for place, r2 in enumerate(regress(samples, samples.players).r_squared()):
-        joint = joint_matrix(samples, place, samples.players)
+    samples = without_empty(samples, chance)
+    regression = regress(samples, samples.players)
+    r2 = regression.r_squared()
+    totals = chance.worth(r2, regression.ranks()) if chance else r2
+    costs = chance.for_kernel(list(range(len(samples.players)))) if chance else None
+    for place, total in enumerate(totals):
+        joint, target = joint_matrix(samples, place, samples.players), max(error * r2[place], _ROUNDING)
         importance[place], standard_error[place] = _estimate(
-            joint, samples, r2, max(error * r2, _ROUNDING), streams[place]
+            joint, None if costs is None else costs[place], samples, total, target, streams[place]
         )
     return Scores(importance, standard_error)
 
@@ -79,11 +89,11 @@ class _Moments:
 
 
 def _estimate(
-    joint: Floats, samples: Samples, r2: float, target: float, stream: Keys
+    joint: Floats, costs: Costs, samples: Samples, r2: float, target: float, stream: Keys
 ) -> tuple[Floats, Floats]:
     players = samples.players
     moments = _Moments(np.zeros(len(players) + 1), np.zeros((3, len(players) + 1)))
-    score_pairs = partial(_score_pairs, joint, players, _sets_of_copies(joint, players), stream)
+    score_pairs = partial(_score_pairs, joint, costs, players, _sets_of_copies(joint, players), stream)
     size, wanted = min(math.ceil(_TASK_SECONDS / _pair_seconds(len(joint))), 1024), _FEWEST_PAIRS
     while True:
         tasks = (range(first, min(first + size, wanted)) for first in range(moments.pairs, wanted, size))
@@ -91,13 +101,15 @@ def _estimate(
             moments.add(values)
         values, errors = moments.at_total(r2)
         if not errors.max() > target:
-            values = np.maximum(values, 0)
-            return values * (r2 / (values.sum() or 1)), errors
+            if costs is None:  # plain gains are never negative
+                values = np.maximum(values, 0)
+                values *= r2 / (values.sum() or 1)
+            return values, errors
         wanted = math.ceil(moments.pairs * min(_MARGIN * (errors.max() / target) ** 2, 8))
 
 
 def _score_pairs(
-    joint: Floats, players: Players, copies: list[Integers], stream: Keys, pairs: range
+    joint: Floats, costs: Costs, players: Players, copies: list[Integers], stream: Keys, pairs: range
 ) -> Floats:
     """As (pair, player): the mean of the estimates from an order and from its reverse."""
     streams = open_streams(stream[:1].repeat(len(pairs)), np.array(pairs, np.int64))
@@ -106,7 +118,7 @@ def _score_pairs(
     bounds, matrix, block = column_bounds(players), np.empty((size, size)), np.empty(block_size(players))
     sweep = Sweep(matrix, matrix.ravel(), np.empty(size), block, np.empty(size, np.int64), bounds.copy())
     for each in orders, orders[:, ::-1].copy():
-        sum_gains(joint, bounds, each, sweep, totals)
+        sum_gains(joint, costs, bounds, each, sweep, totals)
     for alike in copies:
         totals[:, alike] = totals[:, alike].mean(axis=1, keepdims=True)
     return totals / (2 * len(players))

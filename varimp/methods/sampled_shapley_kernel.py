@@ -22,7 +22,11 @@ import numpy as np
 from varimp.core.arrays import Floats, Integers
 from varimp.core.compiled import inline_step, kernel, step
 from varimp.core.vector_kernel import Vector, Vectors
+from varimp.methods.chance_kernel import Costs, adjusted_gain, counts, rank_of
 from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
+
+Fit = tuple[float, float]
+"""Of the players that have entered: `left`, less the outcome's variance in the matrix, and `room`."""
 
 
 class Sweep(NamedTuple):
@@ -131,29 +135,42 @@ def _give_up_direction(sweep: Sweep, dependent: int, start: int, stop: int) -> N
 
 
 @step
-def _add_gains(sweep: Sweep, order: Integers, newest: int, totals: Floats) -> None:
+def _add_gains(sweep: Sweep, order: Integers, newest: int, totals: Floats, fit: Fit, costs: Costs) -> None:
     """The newest player's loss is the gain that it has just been given."""
     matrix, bounds = sweep.matrix, sweep.bounds
     outcome = matrix[len(sweep.pivot_column) - 1]
     for place in range(len(order)):
+        if place == newest:
+            continue
         start, stop = bounds[place], bounds[place + 1]
-        if place != newest and stop - start == 1:
-            totals[order[place]] += outcome[start] * outcome[start] * reciprocal(matrix[start, start])
-        elif place != newest:
-            totals[order[place]] += explained(sweep.flat_matrix, len(outcome), start, stop, sweep.block)
+        if stop - start == 1:
+            gain = outcome[start] * outcome[start] * reciprocal(matrix[start, start])
+        else:
+            gain = explained(sweep.flat_matrix, len(outcome), start, stop, sweep.block)
+        if costs is not None:
+            rank = counts(matrix[start, start]) if stop - start == 1 else rank_of(sweep.block, stop - start)
+            sign, left = 1.0 if place > newest else -1.0, fit[0] + outcome[len(outcome) - 1]
+            gain = sign * adjusted_gain(left, fit[1], sign * gain, sign * rank, costs[2 + 2 * order[place] :])
+        totals[order[place]] += gain
 
 
 @kernel
-def sum_gains(joint: Floats, spans: Integers, orders: Integers, sweep: Sweep, totals: Floats) -> None:
+def sum_gains(
+    joint: Floats, costs: Costs, spans: Integers, orders: Integers, sweep: Sweep, totals: Floats
+) -> None:
     """Add to (order, player) the player's gains in all positions. `spans` bounds the players' columns."""
     bounds = sweep.bounds
     for number in range(len(orders)):
-        order = orders[number]
+        order, fit = orders[number], (0.0, 1.0)
+        if costs is not None:
+            fit = costs[0] - 1, costs[1]
         _load(joint, spans, order, sweep)
         for place in range(-1, len(order)):
             for pivot in range(bounds[max(place, 0)], bounds[place + 1]):
                 if sweep.matrix[pivot, pivot] <= NEGLIGIBLE_VARIANCE:
                     for earlier in range(place):
                         _give_up_direction(sweep, pivot, bounds[earlier], bounds[earlier + 1])
+                elif costs is not None:
+                    fit = fit[0] + costs[2 + 2 * order[place]], fit[1] - costs[3 + 2 * order[place]]
                 _enter(sweep, place, pivot)
-            _add_gains(sweep, order, place, totals[number])
+            _add_gains(sweep, order, place, totals[number], fit, costs)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from varimp.core.arrays import Floats, Integers
+from varimp.methods.chance import Chance
 
 Players = tuple[tuple[int, ...], ...]
 """The sets of columns that scores go to: a group or a category is one player."""
@@ -46,6 +47,7 @@ class Samples:
     players: Players
     rows: Callable[[int], Rows] | None = None  # made on demand, since few methods need them
     workers: int = 1  # threads that a method may use; their number changes no result
+    chance: Callable[[], Chance] | None = None  # made on demand; a population has none
 
     def __len__(self) -> int:
         return len(self.validities)

@@ -12,6 +12,8 @@ from varimp.core.errors import InputError
 from varimp.core.threads import map_in_order, thread_count
 from varimp.core.vector_kernel import LANE_BITS, LANES
 from varimp.core.vectors import kernel_ready, room_for
+from varimp.methods.adjustment import without_empty
+from varimp.methods.chance import Chance
 from varimp.methods.joint import column_bounds
 from varimp.methods.matrices import checked_samples
 from varimp.methods.samples import Players, Samples, Scores
@@ -32,17 +34,19 @@ def shapley(correlations: ArrayLike, validities: ArrayLike, *, workers: int | No
     over `workers` threads (by default the cores this process may use), whose number changes no result.
     """
     samples, shape = checked_samples(correlations, validities)
-    return shapley_scores(samples, thread_count(workers)).importance.reshape(shape)
+    return shapley_scores(samples, workers=thread_count(workers)).importance.reshape(shape)
 
 
-def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
+def shapley_scores(samples: Samples, chance: Chance | None = None, *, workers: int = 1) -> Scores:
     if len(samples.players) > SHAPLEY_MAX_PREDICTORS:
         raise InputError(
             f"Exact Shapley values for {len(samples.players)} predictors would never finish: the time "
             f"doubles with each, and the limit is {SHAPLEY_MAX_PREDICTORS}. Use fewer, or Relative Weights."
         )
-    correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
+    correlations = kernel_ready(without_empty(samples, chance).correlations)
+    validities = kernel_ready(samples.validities)
     players, levels = samples.players, len(samples.players)
+    costs = chance.for_kernel(_tree(players, 0).players.tolist()) if chance else None
     batch = 1 << max(_BLOCK_LEVELS - levels, 0)
     values = np.empty((len(samples), levels))
 
@@ -51,7 +55,8 @@ def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
         first, block = task
         rows, room = slice(first, first + batch), room_for(room_needed(levels, validities.shape[1]))
         part = np.empty_like(values[rows]) if block else values[rows]
-        shapley_values(correlations[rows], validities[rows], _tree(players, block), room, part)
+        own_costs = None if costs is None else costs[rows]
+        shapley_values(correlations[rows], validities[rows], own_costs, _tree(players, block), room, part)
         return rows, part if block else None
 
     firsts, blocks = range(0, len(samples), batch), range(1 << max(levels - _BLOCK_LEVELS, 0))
@@ -59,7 +64,7 @@ def shapley_scores(samples: Samples, workers: int = 1) -> Scores:
         if part is not None:
             values[rows] += part
     # A useless predictor's credit and debit cancel only up to rounding.
-    return Scores(np.abs(values, out=values))
+    return Scores(values if chance else np.abs(values, out=values))
 
 
 def shapley_seconds(predictors: int) -> float:

@@ -5,12 +5,13 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from varimp.core.errors import SettingError
-from varimp.core.settings import Number, Options
+from varimp.core.settings import Number
+from varimp.methods.measures import LinearOptions
 
 EXACT_UP_TO = 30
 
 
-class ShapleyOptions(Options):
+class ShapleyOptions(LinearOptions):
     """Exact where that is quick, and otherwise sampled to a stated error."""
 
     exact: bool | None = Field(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from varimp.core.arrays import Floats, Keys
 from varimp.core.settings import Options
 from varimp.core.user_code import UserFunction
 from varimp.methods import classic
+from varimp.methods.chance import Chance
 from varimp.methods.forest import (
     forest_conditional_scores,
     forest_conditional_seconds,
@@ -22,6 +23,8 @@ from varimp.methods.forest_options import ConditionalForestOptions
 from varimp.methods.held_out import held_out_seconds
 from varimp.methods.learner import FindCode, find_in_working_folder, find_learner
 from varimp.methods.learner_options import LearnerOptions
+from varimp.methods.measures import MEASURES, LinearOptions
+from varimp.methods.noise import Noise
 from varimp.methods.pmvd import PMVD_MAX_PREDICTORS, pmvd_scores, pmvd_seconds
 from varimp.methods.refit import (
     FOREST_SHAPLEY_MAX_PREDICTORS,
@@ -43,6 +46,11 @@ from varimp.methods.shapley_options import ShapleyOptions
 from varimp.methods.true_effects import conditional_effects, permutation_effects, total_effects
 
 FromCorrelations = Callable[[Samples], Scores]
+
+
+class LinearScores(Protocol):
+    def __call__(self, samples: Samples, chance: Chance | None = None) -> Scores: ...
+
 
 Feature = Literal["groups", "controls", "weights", "clusters", "matrix", "pairwise"]
 """What data can have beyond plain rows. `groups` means any player of several columns, so categories too."""
@@ -66,14 +74,16 @@ class Method:
     adapt: Callable[["Method", Any, int, FindCode], "Method"] | None = None
     true_effects: Callable[[Samples, Floats], Scores] | None = None  # in place of `truth`, for one on rows
     truth_has_errors: bool = False
+    adds_up: bool = False  # whether the scores are parts of the model's fit
+    noise: Noise | None = None  # for a linear method: how it scores a predictor that is noise
 
     def given(self, options: Options, predictors: int, find: FindCode = find_in_working_folder) -> "Method":
         """The record as it holds for these options and this many players. May raise SettingError."""
         return self.adapt(replace(self, adapt=None), options, predictors, find) if self.adapt else self
 
 
-def _score_linear(scores: FromCorrelations, samples: Samples, options: Options, streams: Keys) -> Scores:
-    return scores(samples)
+def _score_linear(scores: LinearScores, samples: Samples, options: LinearOptions, streams: Keys) -> Scores:
+    return scores(samples, MEASURES[options.measure].chance(samples))
 
 
 def _linear_seconds(seconds: Callable[[int], float], options: Options, rows: int, predictors: int) -> float:
@@ -82,25 +92,31 @@ def _linear_seconds(seconds: Callable[[int], float], options: Options, rows: int
 
 def _linear(
     summary: str,
-    scores: FromCorrelations,
+    scores: LinearScores,
     seconds: Callable[[int], float],
+    noise: Noise,
     limit: int | None = None,
     honours: frozenset[Feature] = EVERY_FEATURE,
+    adds_up: bool = True,
 ) -> Method:
     return Method(
         summary,
         partial(_score_linear, scores),
         partial(_linear_seconds, seconds),
         scores,
+        LinearOptions,
         max_predictors=limit,
         honours=honours,
+        adds_up=adds_up,
+        noise=noise,
     )
 
 
 def _score_shapley(samples: Samples, options: ShapleyOptions, streams: Keys) -> Scores:
+    chance = MEASURES[options.measure].chance(samples)
     if options.is_exact(len(samples.players)):
-        return shapley_scores(samples, samples.workers)
-    return sampled_shapley_scores(samples, options.error, streams)
+        return shapley_scores(samples, chance, workers=samples.workers)
+    return sampled_shapley_scores(samples, options.error, streams, chance)
 
 
 def _shapley_seconds(options: ShapleyOptions, rows: int, predictors: int) -> float:
@@ -179,31 +195,44 @@ METHODS: dict[str, Method] = {
         max_predictors=SAMPLED_MAX_PREDICTORS,
         honours=EVERY_FEATURE,
         adapt=_adapt_shapley,
+        adds_up=True,
+        noise=Noise(1 / 4, 1 / 4),
     ),
     "relative_weights": _linear(
-        "Johnson's Relative Weights.", relative_weights_scores, relative_weights_seconds
+        "Johnson's Relative Weights.", relative_weights_scores, relative_weights_seconds, Noise(1 / 4, 1 / 4)
     ),
     "squared_correlation": _linear(
         "The squared correlation with the outcome.",
         classic.squared_correlation_scores,
         classic.classic_seconds,
+        Noise(1),
+        adds_up=False,
     ),
     "squared_beta": _linear(
         "The squared standardised coefficient.",
         classic.squared_beta_scores,
         classic.classic_seconds,
+        Noise(inflated=True),
         honours=EVERY_FEATURE - {"groups"},
+        adds_up=False,
     ),
     "product": _linear(
         "The coefficient times the correlation (Hoffman, Pratt).",
         classic.product_scores,
         classic.classic_seconds,
+        Noise(signed=True),
     ),
     "drop_one": _linear(
-        "The loss in R² without the predictor.", classic.drop_one_scores, classic.classic_seconds
+        "The loss in R² without the predictor.",
+        classic.drop_one_scores,
+        classic.classic_seconds,
+        Noise(),
+        adds_up=False,
     ),
-    "car": _linear("Squared CAR scores.", classic.car_scores, relative_weights_seconds),
-    "pmvd": _linear("Feldman's proportional values.", pmvd_scores, pmvd_seconds, PMVD_MAX_PREDICTORS),
+    "car": _linear("Squared CAR scores.", classic.car_scores, relative_weights_seconds, Noise(1 / 4)),
+    "pmvd": _linear(
+        "Feldman's proportional values.", pmvd_scores, pmvd_seconds, Noise(), PMVD_MAX_PREDICTORS
+    ),
     "forest_permutation": Method(
         "Breiman's out-of-bag permutation importance in a random forest.",
         _score_permutation,
@@ -238,6 +267,7 @@ METHODS: dict[str, Method] = {
         needs_rows=True,
         has_errors=True,
         max_predictors=FOREST_SHAPLEY_MAX_PREDICTORS,
+        adds_up=True,
         honours=WITH_ROWS,
     ),
     "forest_drop_one": Method(

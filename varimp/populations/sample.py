@@ -13,6 +13,7 @@ from varimp.core.settings import Settings, Whole
 from varimp.core.streams import normals, substreams
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import kernel_ready, room_for
+from varimp.methods.chance import Chance
 from varimp.methods.samples import Rows, Samples, single_players
 from varimp.populations.drawn import Populations
 from varimp.populations.matrices import factorise, inner, regress, with_unit_diagonal
@@ -78,7 +79,8 @@ def draw_samples(
     else:
         rows = _RowsOnDemand(partial(_tables_again, population, sample.n), drawn, streams.copy(), sample.n)
         result = _summarise(_draw_rows(population, drawn, sample.n, streams.copy(), keep=False)[0])
-    samples = Samples(result.correlations, result.validities, players, rows)
+    chance = None if sample is None else partial(Chance.among_rows, sample.n, len(result), len(players))
+    samples = Samples(result.correlations, result.validities, players, rows, chance=chance)
     return samples, result.r2, result.failures | drawn.failures
 
 

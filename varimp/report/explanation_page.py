@@ -23,7 +23,9 @@ def explanation_page(found: Explanation) -> Page:
         f"What explains {found.target}?",
         found.source,
         [
-            *filter(None, [_leaders(found), found.fit, found.agreement, tables.errors_line(found)]),
+            *filter(
+                None, [_leaders(found), found.fit, found.basis, found.agreement, tables.errors_line(found)]
+            ),
             *found.notes,
         ],
         [
@@ -38,7 +40,13 @@ def explanation_page(found: Explanation) -> Page:
 
 def _leaders(found: Explanation) -> str:
     method = found.methods[0]
-    top = [f"{name} ({number(share, 0, True)})" for name, share in found.shares[method].head(3).items()]
+    if found.shares[method].isna().all():
+        return f"By {method}, the predictors together explain nothing, so there are no shares."
+    top = [
+        f"{name} ({number(share, 0, True)})"
+        for name, share in found.shares[method].head(3).items()
+        if share > 0
+    ]
     return f"By {method}, the largest shares go to {listed(top)}."
 
 
@@ -74,7 +82,7 @@ def _scores_chart(found: Explanation) -> Chart:
         bars = (
             "Bars are two standard errors of a method's own sampling. " if tables.errors_line(found) else ""
         )
-        bars += "For the uncertainty that comes from the data, use --bootstrap."
+        bars += "For the uncertainty that comes from the data, add a bootstrap."
     layout = {
         "xaxis": axis("Score, in units of the target's variance", rangemode="tozero"),
         "yaxis": named_axis(names, downward=True, showgrid=True),
@@ -155,7 +163,8 @@ def _dominance_chart(found: Explanation) -> Iterator[Chart]:
             gains.loc[names],
             named_axis(list(gains.columns), "Other predictors in the model"),
             {
-                "colorbar": {"title": {"text": "Gain in R²"}, "thickness": 12},
+                "colorbar": {"title": {"text": f"Gain in {found.measure_words}"}, "thickness": 12},
+                "zmin": min(float(gains.to_numpy().min()), 0),
                 "hovertemplate": "%{z:.4f}<extra></extra>",
             },
             f"The mean of a row is the predictor's Shapley value.{cut}",

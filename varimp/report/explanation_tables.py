@@ -50,9 +50,12 @@ def _with_error(score: float, error: float, decimals: int) -> str:
 def errors_line(found: Explanation) -> str:
     """What ± means, or nothing where no method has an error."""
     largest = found.standard_error.max().dropna()
-    if largest.empty or not found.r2:
+    if largest.empty or not found.plain_r2:
         return ""
-    sizes = [f"{100 * error / found.r2:.2g}% of linear R² for {name}" for name, error in largest.items()]
+    sizes = [
+        f"{100 * error / found.plain_r2:.2g}% of plain linear R² for {name}"
+        for name, error in largest.items()
+    ]
     return f"± is the standard error from a method's own random sampling: at most {listed(sizes)}."
 
 
@@ -80,7 +83,7 @@ def intervals(found: Explanation) -> Iterator[Table]:
             ["predictor", "score", "share", "rank", "above"],
             rows,
             "Above: the predictors that this one is clearly above, as the interval of the difference "
-            "excludes 0. A score's own interval is no test against 0, since most methods never give less.",
+            "excludes 0. Each pair is judged by itself.",
             most_rows=MAX_PREDICTORS,
         )
 
@@ -108,7 +111,7 @@ def dominance(found: Explanation) -> Iterator[Table]:
             [str(name), *(number(gain, _DECIMALS) for gain in row)]
             for name, row in gains.iloc[:, sizes].iterrows()
         ],
-        "The mean gain in R² over all models with so many other predictors.",
+        f"The mean gain in {found.measure_words} over all models with so many other predictors.",
     )
     order = list(gains.index)
     yield Table(

@@ -1,7 +1,7 @@
 """Samples of rows from a user's table."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,9 @@ import pandas as pd
 from varimp.core.arrays import Floats, Integers, Keys
 from varimp.core.streams import uniforms
 from varimp.data.cases import Cases
+from varimp.data.chance import Costs, Survey, plain_costs
 from varimp.data.dataset import Dataset
+from varimp.data.moments import moments_of
 from varimp.methods.regression import regress
 from varimp.methods.samples import Rows, Samples
 from varimp.populations.drawn import Populations
@@ -33,7 +35,8 @@ def draw_from_table(dataset: Dataset, n: int | None, streams: Keys) -> tuple[Sam
     else:
         drawing = _Drawing(dataset.complete_cases("A study"), n)
         joints = np.stack([drawing.correlations(stream) for stream in streams])
-        samples = replace(dataset.samples_from(joints), rows=partial(_rows, dataset, drawing, streams))
+        costs = cache(lambda: [drawing.costs(dataset, *each) for each in zip(streams, joints, strict=True)])
+        samples = replace(dataset.samples_from(joints, costs), rows=partial(_rows, dataset, drawing, streams))
     failures = dict.fromkeys(np.flatnonzero(joints[:, -1, -1] == 0).tolist(), _CONSTANT)
     return samples, regress(samples, samples.players).r_squared(), failures
 
@@ -54,14 +57,30 @@ class _Drawing:
             self._starts = self._sizes.cumsum() - self._sizes
 
     def places(self, stream: Keys) -> Integers:
+        return self._draw(stream)[0]
+
+    def costs(self, dataset: Dataset, stream: Keys, joint: Floats) -> Costs:
+        """What the columns of that sample, whose correlations are given, explain by chance."""
+        cases, (places, turns) = self._cases, self._draw(stream)
+        if cases.weights is None and turns is None:
+            return plain_costs(joint, dataset.players, self._n)
+        values, weights = cases.values[:, places], None if cases.weights is None else cases.weights[places]
+        moments = moments_of(values, None if weights is None else weights[None], complete=True)
+        survey = Survey(
+            lambda rows: values[:, rows], moments, joint, dataset.players, self._n, weights, turns
+        )
+        return survey.costs()
+
+    def _draw(self, stream: Keys) -> tuple[Integers, Integers | None]:
+        """The rows, and for each the turn at which its respondent was drawn."""
         fractions = uniforms(stream[None].copy(), self._n)[0]
         if self._cases.respondents is None:
-            return np.asarray(fractions * len(self._cases), np.int64)
+            return np.asarray(fractions * len(self._cases), np.int64), None
         drawn = (fractions * len(self._sizes)).astype(np.int64)
         ends, rows = self._sizes[drawn].cumsum(), np.arange(self._n)
         turns = np.searchsorted(ends, rows, side="right")
         within = rows - (ends - self._sizes[drawn])[turns]
-        return np.asarray(self._by_respondent[self._starts[drawn[turns]] + within])
+        return np.asarray(self._by_respondent[self._starts[drawn[turns]] + within]), turns
 
     def correlations(self, stream: Keys) -> Floats:
         cases, places = self._cases, self.places(stream)
