@@ -100,7 +100,7 @@ def _with_levels(rows: Rows) -> tuple[Floats, Flags, Sequence[int]]:
     values = np.ascontiguousarray(rows.predictors.T[kept], np.float64)
     is_category, column_of = np.zeros(len(values), np.bool_), (kept.cumsum() - 1).tolist()
     for category in rows.categories:
-        marks, column = rows.predictors[:, category.start : category.stop] > 0, column_of[category.start]
+        marks, column = rows.predictors[:, category.start : category.stop] > 0.5, column_of[category.start]
         values[column], is_category[column] = np.where(marks.any(axis=1), marks.argmax(axis=1), -1), True
     return values, is_category, column_of
 

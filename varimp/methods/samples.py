@@ -22,8 +22,8 @@ class Rows:
     outcome: Floats
     weights: Floats | None = None
     clusters: Integers | None = None  # numbered from 0; a cluster's rows enter or miss a bag together
-    # The indicators of each category of three or more levels. A row's level is the one whose column is
-    # positive, or else the one that has no column.
+    # The indicators of each category of three or more levels. A row's level is the one whose column
+    # exceeds a half, standardised or not, or else the one that has no column.
     categories: tuple[range, ...] = ()
     counts: Floats | None = None  # how often a resample holds each row; `weights` includes them
 
