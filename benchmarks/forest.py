@@ -15,7 +15,7 @@ from varimp.core.streams import stage_streams
 from varimp.methods.forest_fit import fit_forest
 from varimp.methods.forest_options import ForestOptions
 from varimp.methods.forest_table import rank_rows
-from varimp.methods.samples import Rows
+from varimp.methods.samples import Players, Rows, single_players
 
 TREES, MIN_LEAF = 100, 5
 BEIJING = Path(__file__).parents[2] / "shared" / "data" / "beijing.csv"
@@ -101,7 +101,28 @@ def _against_onedal(work: str, ours: Fit, importance: str, target: float) -> Ite
         )
 
 
+def _with_categories(rows: int, levels: int) -> Call:
+    """The same outcome, from three categories that cut its predictors into shuffled classes."""
+    normal, random = normal_rows(rows, 3), np.random.default_rng(0)
+    codes = random.permutation(levels)[normal.predictors.argsort(axis=0).argsort(axis=0) * levels // rows]
+    indicators = (codes[:, :, None] == np.arange(1, levels)).reshape(rows, -1).astype(np.float64)
+    spans = tuple(range(first, first + levels - 1) for first in range(0, indicators.shape[1], levels - 1))
+    return partial(_scored, Rows(indicators, normal.outcome, categories=spans), tuple(map(tuple, spans)))
+
+
+def _scored(rows: Rows, players: Players) -> float:
+    return fit_forest(rank_rows(rows), ForestOptions(), stage_streams("0", range(1))[0], players).oob_r2
+
+
 def comparisons() -> Iterator[Comparison]:
     daal4py.daalinit(1)
     yield from _against_onedal("forest with permutation", with_permutation, "MDA_Raw", target=6)
     yield from _against_onedal("forest, R² only", r2_only, "none", target=4)
+    yield Comparison(
+        "forest with permutation, 1,000 rows of three categories of 100 levels",
+        "the same forest on three numbers",
+        _with_categories(1_000, 100),
+        partial(_scored, normal_rows(1_000, 3), single_players(3)),
+        0.5,
+        Larger("rows", partial(_with_categories, 10_000, 100)),
+    )

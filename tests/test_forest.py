@@ -101,7 +101,7 @@ def test_standard_error_is_the_spread_between_forests_on_one_sample():
 
 def test_importance_approaches_twice_the_squared_coefficient():
     rows, options = (
-        linear_rows(3, 20_000, [0.8, 0.6, 0], noise=0),
+        linear_rows(3, 80_000, [0.8, 0.6, 0], noise=0),
         ForestOptions(trees=8, features_per_split="all"),
     )
     importance = forest_permutation_scores(batch([rows]), options, streams(1)).importance[0]

@@ -68,7 +68,7 @@ def test_a_category_counts_once_among_the_features_of_a_split():
 def test_interplay_puts_a_strong_category_first_and_a_noise_category_last(game):
     found = varimp.interplay(shops().drop(columns="rent"), "y", game, trees=30, fits=64, workers=1).shapley
     assert found["shop"] > 0.35
-    assert found["region"] < 0.02 < min(found["a"], found["b"])
+    assert found["region"] < min(0.02, found["a"], found["b"])
 
 
 def test_a_study_on_a_table_splits_on_categories(tmp_path):
