@@ -308,3 +308,24 @@ def test_helper_whose_keeper_is_killed_is_ended_and_replaced():
     os.kill(psutil.Process(helper).ppid(), signal.SIGKILL)
     assert call_elsewhere(time.sleep, 0.5) is None
     assert eventually(lambda: not is_alive(helper), 10)
+
+
+def test_time_for_which_varimp_is_suspended_does_not_count_towards_the_limit(folder):
+    mine = """
+import os, signal, time
+
+def suspends(varimp):
+    time.sleep(0.3)
+    os.kill(varimp, signal.SIGSTOP)
+    time.sleep(3)
+    os.kill(varimp, signal.SIGCONT)
+    time.sleep(0.3)
+    return 1
+"""
+    script = (
+        "import os, dataclasses, pathlib; from varimp.core.user_code import find_function\n"
+        "code = dataclasses.replace(find_function('mine:suspends', pathlib.Path.cwd()), time_limit=2.9)\n"
+        "print(code.call({'varimp': os.getpid()}, 0.5))"
+    )
+    write(folder, "suspends", mine)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1.0\n"

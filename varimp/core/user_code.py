@@ -6,12 +6,14 @@ module is imported there. Either way the code is part of the results' identity.
 
 import importlib
 import inspect
+import pickle
 import random
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, redirect_stdout
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -89,19 +91,15 @@ class UserFunction:
                 "Use fewer workers or more memory, or correct the code."
             ) from None
 
-    def _call(self, arguments: dict[str, Any], seed: int) -> Floats:
-        function = self.load()
-        # The global generators are seeded too, since scikit-learn and older code use them.
-        np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
-        random.seed(seed)
-        if "rng" in arguments:
-            arguments["rng"] = np.random.default_rng(seed)
-        begin_call(self.time_limit)
-        return np.array(function(**arguments), np.float64)
+    @cached_property
+    def _packed(self) -> bytes:
+        """Sending and loading it anew would take longer than a quick function does."""
+        return pickle.dumps(self)
 
     def call(self, arguments: dict[str, Any], chance: float) -> Floats:
         """The function's numbers, from a process of its own. `chance`, a uniform number, seeds it."""
-        return self.run(self._call, arguments, int(chance * 2**52))
+        shape, values = self.run(_call, self._packed, self.time_limit, arguments, int(chance * 2**52))
+        return np.ndarray(shape, np.float64, values)
 
     def inputs(self, offered: tuple[str, ...], options: Mapping[str, Any]) -> list[str]:
         """Which offered arguments the function asks for by name. The options must supply the others."""
@@ -126,6 +124,26 @@ class UserFunction:
                     "kind",
                 )
         return [name for name in offered if name in named]
+
+
+@lru_cache(64)
+def _unpacked(packed: bytes) -> Callable[..., Any]:
+    code: UserFunction = pickle.loads(packed)
+    return code.load()
+
+
+def _call(
+    packed: bytes, time_limit: float | None, arguments: dict[str, Any], seed: int
+) -> tuple[tuple[int, ...], bytearray]:
+    function = _unpacked(packed)
+    # The global generators are seeded too, since scikit-learn and older code use them.
+    np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
+    random.seed(seed)
+    if "rng" in arguments:
+        arguments["rng"] = np.random.default_rng(seed)
+    begin_call(time_limit)
+    values = np.array(function(**arguments), np.float64)
+    return values.shape, bytearray(values.tobytes())  # a small array takes far longer to pickle
 
 
 def _installed(module: str) -> ModuleType:
