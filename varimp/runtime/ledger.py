@@ -126,10 +126,11 @@ class Ledger:
             else:
                 problem = found
         if names and not (has_root or entries):
-            what = f"lacks a sound {METADATA} and plan-1/{METADATA}, so it is a broken copy of a store or "
+            broken = f"lacks a sound {METADATA} and plan-1/{METADATA}, so it is a broken copy of a store or "
+            what = broken if numbers or METADATA in names else ""
             raise InputError(
-                f"{self._name}: this folder {what if numbers else ''}holds something other than results, and "
-                "is left untouched. Name a whole store, or a new or empty folder."
+                f"{self._name}: this folder {what}holds something other than results, and is left untouched. "
+                "Name a whole store, or a new or empty folder."
             )
         # An empty folder, as an interrupted copy leaves it, has lost nothing.
         later = [number for number in numbers[len(entries) :] if self._place.names(plan_path(number))]
