@@ -181,7 +181,7 @@ def test_a_matrix_needs_no_labels(tmp_path, text):
         ("a,b,y\n1,.2,.3\n.4,1,.1\n.3,.1,1", {}, "a and b is 0.2 above the diagonal and 0.4 below"),
         ("a,b,y\n1,2,.3\n2,1,.1\n.3,.1,1", {}, "a correlation of 2"),
         ("a,b,y\n1,.2,.3\n.2,1\n.3,.1,1", {}, "line 3: found 2 numbers"),
-        ("a,y\n1,.2\n.2,1", {"log_target": True}, "log_target= cannot be honoured"),
+        ("a,y\n1,.2\n.2,1", {"log_target": True}, "no rows of cases. Leave log_target= out"),
     ],
 )
 def test_a_faulty_matrix_is_refused_with_the_cause(tmp_path, text, options, message):

@@ -13,6 +13,7 @@ from tests.studies import run
 from varimp.core.errors import InputError, RunError
 from varimp.study import table_population
 from varimp.study.replications import draw
+from varimp.study.revisions import revisions_of
 from varimp.study.study import load_study
 
 OPTIONS = {"controls": ["age"], "weights": "w", "respondent": "person"}
@@ -136,3 +137,31 @@ def test_without_a_sample_the_methods_see_the_whole_table(folder):
 def test_bad_input_is_refused_with_its_place(folder, population, changes, message):
     with pytest.raises(InputError, match=message):
         load_study(study_in(folder, population, **changes))
+
+
+def _with_first(column, value):
+    return lambda table: table.assign(**{column: table[column].mask(table.index < 20, value)})
+
+
+def _with_total(label):
+    return lambda table: pd.concat([table, table.sum().to_frame().T.assign(region=label)])
+
+
+@pytest.mark.parametrize(
+    ("change", "revised"),
+    [
+        (lambda table: table, False),
+        (_with_total("Total"), False),
+        (lambda table: table.assign(customer_id=table.person), False),
+        (lambda table: table.assign(liking=np.where(table.liking > 0, "yes", "no")), False),
+        (lambda table: table.assign(liking=np.where(table.liking > 0, "happy", "unhappy")), True),
+        (_with_first("taste", 999), True),
+        (lambda table: table.assign(price=[f"{row % 90}{'%' * (row % 2)}" for row in table.index]), True),
+    ],
+)
+def test_results_are_revised_only_where_the_table_reads_otherwise_than_in_the_first_release(
+    folder, change, revised
+):
+    change(pd.read_csv(folder / "survey.csv")).to_csv(folder / "survey.csv", index=False)
+    condition = load_study(study_in(folder)).conditions[0]
+    assert ("table-repairs" in revisions_of(condition.methods[0], condition)) == revised

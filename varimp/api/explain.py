@@ -52,6 +52,9 @@ def explain(
     decimal: str | None = None,
     sheet: str | None = None,
     measure: str | None = None,
+    hidden_rows: str | None = None,
+    diagonal: str | None = None,
+    as_is: Names | None = None,
     dominance: bool = False,
     confidence: float = 0.95,
     workers: int | None = None,
@@ -72,6 +75,7 @@ def explain(
     matrix: `data` is a labelled correlation or covariance matrix.
     measure: what linear methods share out: "r2", or "adjusted_r2", which takes chance off. By default the
         latter if a predictor has several columns, as a group or a category of three levels has.
+    as_is, hidden_rows, diagonal: answers to doubts about the data, which a message asks for.
     dominance: also find conditional and complete dominance.
     method_options: such as `exact`, `error`, `trees` or `learner`, for the methods that have them.
 

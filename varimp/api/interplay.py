@@ -66,6 +66,9 @@ def interplay(
     matrix: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
+    hidden_rows: str | None = None,
+    diagonal: str | None = None,
+    as_is: Names | None = None,
     store: Place | None = None,
     client: ClientInput = None,
     cluster: Place | None = None,
@@ -84,7 +87,7 @@ def interplay(
     threshold: the least strength of an edge, in units of R². By default 0.003, or more with few rows.
     orders, lasso: for "permutations", the number of orders (100), and whether the LASSO cuts the edges.
     bootstrap: a number of resamples of the rows, which the standard errors then cover too.
-    predictors ... sheet: as in `varimp.explain`.
+    predictors ... as_is: as in `varimp.explain`.
     store: a folder or URL that keeps the fits, so that a run resumes and a larger budget reuses them.
     client ... wait: where the fits run, as in `varimp.run`.
     game_options: `trees` (100), `features_per_split`, `min_leaf`, `max_depth`; or `learner`,

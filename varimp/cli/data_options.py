@@ -53,6 +53,7 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     ),
     _columns("--controls", help="Columns that are in every model and get no score."),
     _columns("--categorical", help="Columns of numbers to take as categories. Text always is."),
+    _columns("--as-is", help="Columns to take as they stand, whatever a check suspects."),
     click.option("--weights", metavar="COLUMN", help="Case weights."),
     click.option("--respondent", metavar="COLUMN", help="Marks rows that belong to one respondent."),
     click.option(
@@ -71,10 +72,16 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     ),
     click.option("--log-target", is_flag=True, help="Explain the log of the target."),
     click.option("--matrix", is_flag=True, help="DATA is a correlation or covariance matrix."),
+    click.option(
+        "--diagonal",
+        type=click.Choice(["variances", "reliabilities", "absent"]),
+        help="What a matrix has on its diagonal, where that is in doubt.",
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is in doubt."),
     click.option(
         "--sheet", metavar="NAME", help="The workbook's sheet.  [default: the first with the target]"
     ),
+    click.option("--hidden-rows", type=click.Choice(["use", "skip"]), help="For rows that the sheet hides."),
 ]
 
 

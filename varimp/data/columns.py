@@ -1,5 +1,6 @@
 """One column of a table, as numbers or as a category."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from varimp.core.arrays import Flags, Floats, Integers
 
 MISSING_LEVEL = "(missing)"
+MAX_LEVELS = 200
 HEAD_ROWS = 1000
 """Many questions about a column are settled by so many rows, and the rest need not be looked at."""
 
@@ -24,6 +26,8 @@ class Column:
     values: Numbers  # numbers, or each row's place among the levels; NaN where missing
     levels: tuple[str, ...] | None = None  # in order of first appearance, which no spelling changes
     as_read: Numbers | None = None  # where the values are computed from these, as logarithms are
+    order: tuple[str, ...] = ()  # the levels from low to high, where the data say so
+    not_applicable: int | None = None  # the place of a level that counts as the average of the others
 
     @cached_property
     def _least(self) -> float:
@@ -68,6 +72,15 @@ class Column:
     def present(self) -> Floats:
         return self.floats[~self.absent] if self.has_gaps else self.floats
 
+    def is_constant(self, rows: Integers | slice = slice(None)) -> bool:
+        """Whether the values that are present in these rows differ by no more than rounding."""
+        if isinstance(rows, slice):
+            return not self._varies(self.magnitude)
+        return not self.take(rows[:HEAD_ROWS])._varies(self.magnitude) and self.take(rows).is_constant()
+
+    def _varies(self, magnitude: float) -> bool:
+        return bool(self.extremes[1] - self.extremes[0] > 4 * np.spacing(magnitude))
+
     def take(self, rows: Integers | slice) -> "Column":
         return Column(self.name, self.values_in(rows), self.levels)
 
@@ -88,3 +101,15 @@ class Column:
             return self
         values = np.where(self.absent, len(self.levels), self.values)
         return Column(self.name, values, (*self.levels, MISSING_LEVEL))
+
+
+def is_whole(values: Floats) -> bool:
+    return all((part == part.round()).all() for part in (values[:100], values))
+
+
+def complete_rows(columns: Sequence[Column], among: Flags) -> Flags:
+    rows = among.copy()
+    for column in columns:
+        if column.has_gaps:
+            rows &= ~column.absent
+    return rows

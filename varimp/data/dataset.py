@@ -13,6 +13,7 @@ from varimp.data.cases import Cases
 from varimp.data.chance import Costs, Survey, chance_of, plain_costs
 from varimp.data.copies import clusters_of
 from varimp.data.design import Design
+from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
 from varimp.methods.dependence import are_unsettled, inverse_root, settled
 from varimp.methods.samples import Players, Rows, Samples
@@ -32,8 +33,10 @@ class Dataset:
     joint: Floats  # the correlations of all columns
     design: Design | None = None  # None for a matrix
     contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
+    classes: tuple[str, ...] = ()  # the target's, likewise
     row_word: str = "row"
     notes: tuple[str, ...] = ()
+    repairs: frozenset[Repair] = frozenset()
     was_settled: bool = False  # whether columns that depend on each other up to rounding were made to exactly
 
     def with_dependence_settled(self) -> "Dataset":

@@ -25,17 +25,23 @@ class Term:
     column: Column
     marked: tuple[int, ...] = ()  # the levels that have an indicator
     contrast: tuple[str, ...] = ()  # where only two levels occur: those coded 0 and 1
+    shares: tuple[float, ...] = ()  # what the indicators are where the column does not apply
 
     @classmethod
-    def of(cls, column: Column, rows: Integers | slice) -> "Term":
+    def of(cls, column: Column, rows: Integers | slice, weights: Floats | None = None) -> "Term":
         """All levels that occur in these rows get an indicator, but the most common, or the first of two."""
         if column.levels is None:
             return cls(_at_a_safe_scale(column, rows))
         sizes = column.level_sizes(rows)
-        if len(sizes) == 2:
-            return cls(column, (*sizes,)[1:], tuple(column.levels[level] for level in sizes))
-        commonest = max(sizes, key=sizes.__getitem__)
-        return cls(column, tuple(level for level in sizes if level != commonest))
+        sizes = {level: size for level, size in sizes.items() if level != column.not_applicable}
+        contrast = tuple(column.levels[level] for level in sizes) if len(sizes) == 2 else ()
+        reference = next(iter(sizes)) if contrast else max(sizes, key=sizes.__getitem__)
+        marked = tuple(level for level in sizes if level != reference)
+        if column.not_applicable is None:
+            return cls(column, marked, contrast)
+        places = np.nan_to_num(column.values_in(rows), nan=column.not_applicable).astype(np.int64)
+        totals = np.bincount(places, weights)
+        return cls(column, marked, contrast, tuple(totals[[*marked]] / totals[[*sizes]].sum()))
 
     @property
     def width(self) -> int:
@@ -47,6 +53,8 @@ class Term:
             np.subtract(values, centres, out=out[0])
             return
         np.subtract(values == np.array(self.marked)[:, None], centres[:, None], out=out)
+        if self.shares:
+            out[:, values == self.column.not_applicable] = (self.shares - centres)[:, None]
         if self.column.has_gaps:
             out[:, np.isnan(values)] = np.nan
 
@@ -127,7 +135,8 @@ class Design:
     def centred(self, place: int) -> Floats:
         """One column, in the units of `moments`."""
         term, span = next(each for each in zip(self.terms, self.spans, strict=True) if place < each[1].stop)
-        alone, values = Term(term.column, term.marked[place - span.start :][:1]), np.empty((1, len(self)))
+        own, values = slice(place - span.start, place - span.start + 1), np.empty((1, len(self)))
+        alone = Term(term.column, term.marked[own], shares=term.shares[own])
         alone.encode(self.used, self.centres[place : place + 1], values)
         return values.ravel()
 

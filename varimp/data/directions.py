@@ -10,9 +10,11 @@ def directions(dataset: Dataset) -> list[str]:
     """The sign of each coefficient in the full model, and that of the predictor alone where it differs.
 
     A category of two levels gives the level with the higher target. Wider players have no direction.
+    Where the target has two classes, the direction names the one that is taken as 1.
     """
     validities, coefficients = dataset.samples().validities[0], dataset.coefficients
     without_coefficient = {name for names in dependent_sets(dataset) for name in names}
+    of_class = f" for {dataset.classes[-1]}" if dataset.classes else ""
 
     def word(column: int, effect: float) -> str:
         if abs(effect) < _NO_EFFECT:
@@ -24,7 +26,7 @@ def directions(dataset: Dataset) -> list[str]:
     def describe(column: int) -> str:
         together, alone = word(column, coefficients[column]), word(column, validities[column])
         if dataset.column_names[column] in without_coefficient:
-            return f"{alone} alone"
-        return together if alone == together else f"{together} ({alone} alone)"
+            return f"{alone} alone{of_class}"
+        return f"{together}{of_class}" + f" ({alone} alone)" * (alone != together)
 
     return [describe(player[0]) if len(player) == 1 else "" for player in dataset.players]

@@ -17,6 +17,7 @@ def fingerprint(dataset: Dataset) -> str:
     else:
         columns = [term.column for term in design.terms]
         arrays = [(each.values if each.as_read is None else each.as_read)[design.used] for each in columns]
+        arrays += [np.array([each.not_applicable]) for each in columns if each.not_applicable is not None]
         arrays += [
             np.zeros(0) if each is None else each for each in (design.weights, design.cases.respondents)
         ]

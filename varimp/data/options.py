@@ -36,14 +36,21 @@ class DataOptions(Settings):
     )
     controls: _Columns = Field(default=[], description="Columns that are in every model and get no score.")
     categorical: _Columns = Field(default=[], description="Columns of numbers to take as categories.")
+    as_is: _Columns = Field(
+        default=[], description="Columns to take as they stand, whatever a check suspects."
+    )
     weights: str | None = Field(default=None, description="The column of case weights.")
     respondent: str | None = Field(default=None, description="The column that marks rows of one respondent.")
     missing: Literal["listwise", "pairwise", "level"] = "listwise"
     missing_codes: dict[str, _Codes] = Field(default={}, description="Values that mean missing, by column.")
     log_target: bool = Field(default=False, description="Explain the logarithm of the target.")
     matrix: bool = False
+    diagonal: Literal["variances", "reliabilities", "absent"] | None = None
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, if ambiguous.")
     sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    hidden_rows: Literal["use", "skip"] | None = Field(
+        default=None, description="`use` or `skip` the rows that a sheet hides."
+    )
 
     def codes_of(self, column: str) -> tuple[str, ...]:
         return as_names([*self.missing_codes.get(column, ()), *self.missing_codes.get(EVERY_COLUMN, ())])

@@ -14,6 +14,7 @@ _PARTS = {
     "exclude": "one to exclude",
     "controls": "a control",
     "categorical": "categorical",
+    "as_is": "one to take as it is",
     "weights": "the weights",
     "respondent": "the respondent",
 }

@@ -4,10 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
+from varimp.core.arrays import Flags, Integers
 from varimp.core.errors import InputError
+from varimp.data.columns import Column
+from varimp.data.doubt import Doubt
 from varimp.data.options import tidy
+from varimp.data.wording import listed
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
@@ -20,27 +25,35 @@ class Table:
     name: str
     names: Sequence[str]
     labels: pd.Index  # the line numbers or labels by which the user knows the rows
-    fetch: Callable[[int], pd.Series]  # a column by its place; it may go on below the last label
+    fetch: Callable[[int], pd.Series]  # a column by its place
     row_word: str = "row"
     separator: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def column(self, name: str) -> pd.Series:
-        return self.column_at(self.names.index(name))
-
-    def column_at(self, place: int) -> pd.Series:
-        cells = self.fetch(place)
-        return cells if len(cells) == len(self) else cells.iloc[: len(self)]
+        return self.fetch(self.names.index(name))
 
     def place(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.labels[row]}"
 
-    def less_last_row(self, reason: str) -> "Table":
-        note = f"Left out {self.row_word} {self.labels[-1]}, {reason}."
-        return replace(self, labels=self.labels[:-1], notes=(*self.notes, note))
+    def cell(self, column: Column, faults: Flags) -> str:
+        """The place and the value of the first fault."""
+        row = int(faults.argmax())
+        return f"{self.place(row)}: {column.name} is {column.values[row]:g}"
+
+    def naming(self, rows: Integers) -> str:
+        return f"{self.row_word}{'s' * (len(rows) > 1)} {listed(self.labels[rows])}"
+
+    def without(self, rows: Integers) -> "Table":
+        count = len(self) - len(rows)
+        kept = slice(count) if rows.min() == count else np.delete(np.arange(len(self)), rows)
+        return replace(self, labels=self.labels[kept], fetch=lambda place: self.fetch(place).iloc[kept])
+
+    def noted(self, doubt: Doubt) -> "Table":
+        return replace(self, notes=(*self.notes, doubt))
 
 
 def column_names(header: Iterable[object]) -> list[str]:

@@ -1,6 +1,6 @@
 """Whether any data could have a matrix of correlations, and which columns are at fault if not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,8 +19,27 @@ def are_valid(joints: Floats) -> Flags:
     return np.asarray(finite & (np.linalg.eigvalsh(np.nan_to_num(joints))[:, 0] > -_TOLERANCE))
 
 
-def is_barely_valid(joint: Floats) -> bool:
-    return bool(np.linalg.eigvalsh(joint)[0] <= _USABLE_EIGENVALUE)
+def check_pairs(dataset: Dataset) -> Iterator[str]:
+    """Refuse what pairwise deletion has made impossible; else say how firm the correlations are."""
+    assert dataset.design is not None
+    common = dataset.design.moments.counts[0]
+    first, second = (dataset.column_names[place] for place in np.argwhere(common == common.min())[-1])
+    if common.min() < 3:
+        raise InputError(
+            f"{dataset.source}: fewer than 3 rows have both {first} and {second}, "
+            "so they have no correlation. Leave one out with " + option("exclude") + "."
+        )
+    cause = "Pairwise deletion causes this, as it takes each correlation from different rows."
+    check_validity(dataset, cause, "Choose fewer predictors")
+    yield (
+        f"Each correlation uses the rows that have both columns: typically {np.median(common):,.0f}, "
+        f"and as few as {common.min():,.0f} for {first} with {second}."
+    )
+    if np.linalg.eigvalsh(dataset.joint)[0] <= _USABLE_EIGENVALUE:
+        yield (
+            "These correlations are only just possible together, so R² may be inflated. "
+            "Fewer predictors give a firmer result."
+        )
 
 
 def check_validity(dataset: Dataset, cause: str, other_remedy: str) -> None:

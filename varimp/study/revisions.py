@@ -61,7 +61,14 @@ def _had_error_free_truth(chosen: ChosenMethod, condition: Condition) -> bool:
     return chosen.is_users and chosen.method.truth is not None and condition.population.is_measured
 
 
+def _table_is_repaired(chosen: ChosenMethod, condition: Condition) -> bool:
+    return condition.table is not None and bool(condition.table.load().repairs)
+
+
 REVISIONS: dict[str, Revision] = {
+    "table-repairs": Revision(
+        "the table is read in another way, as the study's notes say", _table_is_repaired
+    ),
     "forest-categories": Revision("forests split on a category as one predictor", _splits_on_categories),
     "forest-weights": Revision(
         "case weights decide the size of a forest's leaves, and its shuffles", _weighs_rows

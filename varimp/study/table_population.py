@@ -40,6 +40,7 @@ class TableSettings(DataOptions, _File):
 
     # Drawing rows takes rows, and complete ones.
     matrix: ClassVar[bool] = False  # type: ignore[misc]
+    diagonal: ClassVar[None] = None  # type: ignore[misc]
     missing: Literal["listwise", "level"] = Field(
         default="listwise", description="Drop incomplete rows, or make missing a level of each category."
     )

@@ -1,7 +1,7 @@
 """A table's columns as numbers or categories. What could be read in two ways is refused."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,16 +12,25 @@ from varimp.core.arrays import Flags, Floats, Integers
 from varimp.core.errors import InputError
 from varimp.core.messages import option
 from varimp.core.text import counted
-from varimp.data.columns import Column, Numbers
+from varimp.data.columns import MAX_LEVELS, Column, Numbers
+from varimp.data.doubt import Doubt, Repair, stop
 from varimp.data.options import DataOptions
 from varimp.data.read.dates import DATE, as_seconds
 from varimp.data.read.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, readings
 from varimp.data.read.text_arrays import TEXT, contains, holds, matches, replaced
+from varimp.data.read.two_readings import (
+    CHOICES,
+    are_lists_of_choices,
+    are_serial_codes,
+    unit_of_bare_numbers,
+)
+from varimp.data.roles import grouped_columns, special_columns
 from varimp.data.table import Table
 from varimp.data.wording import quoted
 
 _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
+_MOST_WORDS, _LONGEST_CODE = 8, 200  # that a message offers as missing codes
 _EXACT_AS_FLOATS = 2**53
 _PERHAPS_NUMBER_OR_DATE = rf"[^a-df-z]*\d[^a-df-z]*|{DATE}"
 
@@ -45,12 +54,16 @@ class _Cells:
 class ColumnReader:
     def __init__(self, table: Table, options: DataOptions) -> None:
         self.table, self.options = table, options
-        self.notes: list[str] = []
+        self.notes: list[Doubt] = []
         self.with_codes: set[str] = set()  # the columns in which a missing code was found
 
     def read(self, name: str, series: pd.Series, as_category: bool = False) -> Column:
         if as_category or isinstance(series.dtype, pd.CategoricalDtype):
-            return self._category(name, _distinct(name, self._without_codes(name, series)))
+            column = self._category(name, _distinct(name, self._without_codes(name, series)))
+            if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+                levels = self._category(name, _distinct(name, pd.Series(series.dtype.categories))).levels
+                return replace(column, order=levels or ())
+            return column
         if series.dtype.kind in "iuf":
             return self._finished(name, _as_numbers(series))
         if series.dtype.kind in "mb":
@@ -94,7 +107,7 @@ class ColumnReader:
             if len(self._marks_elsewhere) != 1 or self.table.separator is None:
                 return None
             (shown,) = self._marks_elsewhere
-        if shown == "," and "." in self._marks_elsewhere:
+        if shown == "," and ("." in self._marks_elsewhere or _are_choices(cells)):
             return None
         values = bare_numbers(cells, shown or ".")
         return values if values is not None and np.isfinite(values).any() else None
@@ -111,35 +124,81 @@ class ColumnReader:
             if (times := as_seconds(texts.mask(means_missing, ""))) is None:
                 return self._category(name, cells)
             return self._time(name, times[cells.places])
+        self._refuse_choices(name, cells, ~means_missing)
         if not is_word.any():
             self._note_none(name, cells)
-            return self._finished(name, self._by_decimal_mark(name, cells, read)[cells.places])
+            values = self._in_one_unit(name, cells, self._by_decimal_mark(name, cells, read))
+            return self._finished(name, values[cells.places])
         words = cells.count(is_word)
-        if cells.count(is_number) >= words or texts[is_number].nunique() > 2 * texts[is_word].nunique():
-            row, word = cells.first(is_word)
-            raise InputError(
-                f"{self.table.place(row)}: {name} holds numbers, but {quoted(word)} is not one. "
-                f"Correct it, or use "
-                + option("missing_codes", {name: [word[:200]]})
-                + " if it means missing, "
-                "or "
-                + option("categorical", [name])
-                + " if the values are categories."
-                + f" If this {self.table.row_word} is a second header, delete it." * (words == 1 and row == 0)
-            )
+        mostly_numbers = (
+            cells.count(is_number) >= words or texts[is_number].nunique() > 2 * texts[is_word].nunique()
+        )
+        if mostly_numbers and not are_serial_codes([*texts[is_number]], [*texts[is_word]], len(cells.places)):
+            raise self._words_among_numbers(name, cells, is_word)
         return self._category(name, cells)
 
+    def _words_among_numbers(self, name: str, cells: _Cells, is_word: Flags) -> InputError:
+        (row, word), words = cells.first(is_word), [*cells.texts[is_word].unique()]
+        found = f"{name} holds numbers, but {quoted(word)} is not one. Correct it."
+        if row == 0 and cells.count(is_word) == 1:
+            found += f" If this {self.table.row_word} is a second header, delete it."
+        remedies: dict[str, str] = {}
+        if len(words) <= _MOST_WORDS and max(map(len, words)) <= _LONGEST_CODE:
+            reading = "If it means missing" if len(words) == 1 else "If its words mean missing"
+            remedies[reading] = option("missing_codes", {name: words})
+        return stop(self.table.place(row), [Doubt(found, remedies | self._not_as_numbers(name, cells))])
+
+    def _not_as_numbers(self, name: str, cells: _Cells) -> dict[str, str]:
+        """The other readings of a predictor."""
+        if name in special_columns(self.options) and name not in self.options.controls:
+            return {}
+        few = len(cells.texts) <= MAX_LEVELS
+        remedies: dict[str, str] = (
+            {"If the values are categories": option("categorical", [name])} if few else {}
+        )
+        free = name not in (*self.options.controls, *grouped_columns(self.options))
+        return remedies | ({"To leave it out": option("exclude", [name])} if free else {})
+
+    def _refuse_choices(self, name: str, cells: _Cells, filled: Flags) -> None:
+        if name in self.options.as_is or not _are_choices(_as_arrow(name, cells.texts[filled])):
+            return
+        row, text = cells.first(contains(cells.texts, ","))
+        found = (
+            f"{quoted(text)} in {name} looks like a list of choices, and no number. To rank each choice, "
+            "give it a column of its own."
+        )
+        remedies = self._not_as_numbers(name, cells)
+        if not contains(cells.texts, ", |,.*,").any():
+            remedies["If the commas are decimal marks"] = option("as_is", [name])
+        raise stop(self.table.place(row), [Doubt(found, remedies)])
+
+    def _in_one_unit(self, name: str, cells: _Cells, values: Floats) -> Floats:
+        signed = contains(cells.texts, "%$")
+        if not signed.any() or name in self.options.as_is:
+            return values
+        codes = np.isin(values, _code_values(self.options.codes_of(name))) & ~signed
+        if (unit := unit_of_bare_numbers(np.where(codes, np.nan, values), signed)) == 1:
+            return values
+        row, text = cells.first(~signed & (np.nan_to_num(values) != 0))
+        as_fractions = {f"If {text} means {100 * values[cells.places[row]]:g}%": option("as_is", [name])}
+        if unit is None:
+            found = f"{quoted(text)} in {name} lacks the % of other cells. If it means {text}%, add that."
+            raise stop(self.table.place(row), [Doubt(found, as_fractions)])
+        found = f"Only some cells of {name} have a % sign, and the others are taken as per cent too."
+        self.notes.append(Doubt(found, as_fractions, Repair.PER_CENT))
+        return np.where(signed | codes, values, values / 100)
+
     def _time(self, name: str, seconds: Floats) -> Column:
-        self.notes.append(f"{name} holds dates, and is taken as time.")
+        self.notes.append(Doubt(f"{name} holds dates, and is taken as time."))
         return Column(name, seconds)
 
     def _note_none(self, name: str, cells: _Cells) -> None:
         """Among counts, None may well mean 0."""
         if nones := cells.count(matches(cells.texts, "(?i:none)")):
-            self.notes.append(
-                f"'None' in {name} is taken as missing, in {counted(nones, 'row')}. If it means 0, write 0. "
-                f"If it is a category, use " + option("categorical", [name]) + "."
+            found = (
+                f"'None' in {name} is taken as missing, in {counted(nones, 'row')}. If it means 0, write 0."
             )
+            self.notes.append(Doubt(found, {"If it is a category": option("categorical", [name])}))
 
     def _by_decimal_mark(self, name: str, cells: _Cells, read: dict[str, Floats]) -> Floats:
         needs = _cells_that_need(read)
@@ -149,9 +208,8 @@ class ColumnReader:
         if not marks and self.table.separator is None and not cells.texts.str.contains(",").any():
             return read["."]  # a workbook's or a DataFrame's own numbers
         if needs[","].any() and "." in self._marks_elsewhere and not needs["."].any():
-            self.notes.append(
-                f"The commas in {name} are read as decimal marks, though other columns have points."
-            )
+            found = f"The commas in {name} are read as decimal marks, though other columns have points."
+            self.notes.append(Doubt(found))
         if not marks and differ.any():
             row, text = cells.first(differ)
             marks = self._marks_elsewhere or self._usual_marks(text)
@@ -176,10 +234,12 @@ class ColumnReader:
     def _marks_elsewhere(self) -> set[str]:
         marks, unclear = set(), []
         for place, name in enumerate(self.table.names):
-            head = self.table.column_at(place).iloc[:_EVIDENCE_ROWS]
+            head = self.table.fetch(place).iloc[:_EVIDENCE_ROWS]
             if head.dtype.kind in "iufb":
                 continue
             cells = _as_arrow(name, head)
+            if name not in self.options.as_is and _are_choices(cells):
+                continue
             if (mark := mark_shown_by(cells[:_TRIAL_ROWS])) and bare_numbers(cells, mark) is not None:
                 marks.add(mark)
             else:
@@ -244,6 +304,16 @@ def _as_text(name: str, series: pd.Series) -> "pd.Series[str]":
 def _as_arrow(name: str, series: pd.Series) -> pa.ChunkedArray:
     is_text = series.dtype.kind == "U" or isinstance(series.dtype, pd.StringDtype)
     return pa.chunked_array(pa.array(series if is_text else _as_text(name, series)))
+
+
+def _are_choices(cells: pa.ChunkedArray) -> bool:
+    def filled(part: pa.ChunkedArray) -> list[str]:
+        texts = (text.strip() for text in part.unique().to_pylist() if text)
+        return [text for text in texts if text.lower() not in MISSING_WORDS]
+
+    if not all(re.fullmatch(CHOICES, text) for text in filled(cells[:_TRIAL_ROWS])):
+        return False
+    return holds(cells, ",") and are_lists_of_choices(filled(cells))
 
 
 def _cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:

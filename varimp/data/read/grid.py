@@ -3,9 +3,10 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from varimp.core.errors import InputError, reason_of, suggest
 from varimp.core.messages import option
 from varimp.core.text import byte_size
+from varimp.data.doubt import Doubt, Repair
 from varimp.data.read.text_file import read_utf8
 
 if TYPE_CHECKING:
@@ -40,8 +42,9 @@ class Grid:
     head: list[Line]
     rest: Iterator[Line]
     separator: str | None  # None for a sheet
-    notes: tuple[str, ...] = ()
+    notes: tuple[Doubt, ...] = ()
     text: bytes = b""  # all of a text file, as UTF-8
+    sheet: str | None = None
 
 
 def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal: str | None = None) -> Grid:
@@ -84,17 +87,23 @@ def unclosed_quote(place: str, number: int) -> InputError:
 
 def _separator(text: str, landmark: Landmark) -> str:
     """The first separator that shows the landmark, or else the one that gives most cells."""
-    lines = text.splitlines()[:HEAD_LINES]
     widths = {}
     for separator in _SEPARATORS:
-        rows = [
-            next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)) for line in lines
-        ]
+        rows = _first_rows(text, separator)
         widths[separator] = median([len(row) for row in rows if row] or [0])
         spaces_within_cells = separator == " " and max(widths[other] for other in _SEPARATORS[:3]) > 1
         if widths[separator] > 1 and not spaces_within_cells and any(map(landmark, rows)):
             return separator
     return max(_SEPARATORS, key=lambda separator: min(widths[separator], 1.5 if separator == " " else 1e9))
+
+
+def _first_rows(text: str, separator: str) -> list[list[str]]:
+    """A cell in quotation marks may run over many lines, so lines are not rows."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a cell that is too long, which a wrong separator can make
+        lines = (line[:100_000] for line in io.StringIO(text, newline=""))
+        rows += islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEAD_LINES)
+    return rows
 
 
 def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str) -> Grid:
@@ -115,13 +124,22 @@ def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str
                     chosen, lines = name, found
                 if fits:
                     break
+            earlier = takewhile(lambda name: name != chosen, book.sheet_names)
+            rivals = [
+                name
+                for name in earlier
+                if hidden.get(name)
+                if any(landmark(row) for _, row in _sheet_lines(book, name, decimal, False)[:HEAD_LINES])
+            ]
     except (CalamineError, OSError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({reason_of(error)}). Save it again as .xlsx or CSV."
         ) from None
-    note = f"Read the {'hidden ' if hidden[chosen] else ''}sheet '{chosen}'. Choose another with "
-    notes = (note + option("sheet") + ".",) if len(hidden) > 1 else ()
-    return Grid(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes)
+    read = f"Read the {'hidden ' * hidden[chosen]}sheet '{chosen}'"
+    read += f", and not the hidden '{rivals[0]}'." if rivals else "."
+    note = Doubt(read, {"For another": option("sheet")}, Repair.VISIBLE_SHEET if rivals else None)
+    notes = (note,) if len(hidden) > 1 else ()
+    return Grid(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes, sheet=chosen)
 
 
 def _worksheets(book: "CalamineWorkbook", file: str, wanted: str | None) -> dict[str, bool]:

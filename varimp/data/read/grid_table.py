@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.core.errors import InputError
+from varimp.data.doubt import Doubt
 from varimp.data.read.bulk import Bulk, split_in_bulk
 from varimp.data.read.grid import Grid, Line, named_width, unclosed_quote
 from varimp.data.read.text_arrays import holds_line_breaks
@@ -49,7 +50,7 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
         lambda at: pd.Series(pd.arrays.ArrowExtensionArray(kept[at][1]), copy=False),
         row_word,
         grid.separator,
-        (*grid.notes, *notes),
+        (*grid.notes, *map(Doubt, notes)),
     )
 
 

@@ -1,27 +1,25 @@
 """A correlation or covariance matrix, as spreadsheets, R, NumPy and articles give one."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
-from varimp.data.options import tidy
 from varimp.data.read.grid import Line, read_grid
-from varimp.data.read.numbers import MISSING_WORDS, readings
+from varimp.data.read.matrix_diagonal import lacks_variances, with_a_diagonal
+from varimp.data.read.matrix_lines import NUMBERED, MatrixRow, header_and_rows, is_number, lined_up
+from varimp.data.read.numbers import readings
 from varimp.data.read.sources import PARQUET, as_path, open_parquet
 from varimp.data.read.text_arrays import TEXT
 from varimp.data.table import Source
 from varimp.data.wording import listed, quoted
 
 MAX_SIZE = 2000
-
-_NUMBER = re.compile(r"['(]?[-+−–]?[.,]?\d[-+\d.,'’\se]*[%*)]*", re.IGNORECASE)
-_PASSED_OVER = "Passed over"
-_MOST_TITLES = 10
 _ROUNDING = 1e-6  # by which an entry may differ from its mirror image, as a correlation
 
 
@@ -31,6 +29,7 @@ class Matrix:
     names: list[str]  # x1, x2, ... where the file gives none
     values: Floats
     notes: tuple[str, ...] = ()
+    passed_over: tuple[str, ...] = ()  # columns and lines that have no partner
 
     def correlations(self) -> Floats:
         """A variable without variance has 0 throughout."""
@@ -39,69 +38,35 @@ class Matrix:
         return self.values / deviations[:, None] / deviations
 
 
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    label: str
-    cells: list[str]  # from its first number to its last
-
-
 def read_matrix(path: Path) -> list[list[float]]:
     """The entries of a matrix in a file. Its predictors count by position, so none may fall away."""
-    matrix = read_labelled_matrix(path)
-    for note in matrix.notes:
-        if note.startswith(_PASSED_OVER):
-            raise InputError(f"{path.name}: the matrix is not square. {note} Complete it, or remove that.")
+    matrix = read_labelled_matrix(path, diagonal="variances")  # the study's own checks refuse all but ones
+    if matrix.passed_over:
+        raise InputError(
+            f"{path.name}: the matrix is not square. Passed over {listed(matrix.passed_over)}, as no row and "
+            "column share that name. Complete it, or remove that."
+        )
     entries: list[list[float]] = matrix.values.tolist()
     return entries
 
 
-def read_labelled_matrix(source: Source, sheet: str | None = None) -> Matrix:
+def read_labelled_matrix(source: Source, sheet: str | None = None, diagonal: str | None = None) -> Matrix:
     """From a whole matrix or either triangle. Titles and footnotes are passed over."""
     if isinstance(source, pd.DataFrame):
-        empty = tuple(f"Left out {name}: it is empty." for name in source.columns[source.isna().all()])
-        return _from_lines("The matrix", _frame_lines(source), empty)
+        empty = [f"Left out {name}: it is empty." for name in source.columns[source.isna().all()]]
+        return _from_lines("The matrix", _frame_lines(source), diagonal, empty)
     path = as_path(source)
     if path.suffix.lower() in PARQUET:
         with open_parquet(path) as file:
-            return _from_lines(path.name, _frame_lines(file.read().to_pandas()))
-    grid = read_grid(path, lambda cells: sum(map(_is_number, cells)) > 1, sheet)
-    lines = [*grid.head, *grid.rest]
+            return _from_lines(path.name, _frame_lines(file.read().to_pandas()), diagonal, [])
+    grid = read_grid(path, lambda cells: sum(map(is_number, cells)) > 1, sheet)
+    lines, notes = [*grid.head, *grid.rest], [doubt.text for doubt in grid.notes]
     _check_size(path.name, len(lines))
-    lines, notes = (lines, []) if grid.separator == " " else _lined_up(lines)
-    return _from_lines(path.name, lines, (*grid.notes, *notes))
-
-
-def _lined_up(lines: list[Line]) -> tuple[list[Line], list[str]]:
-    """Where names label both rows and columns: only those, in one order. Means or totals fall away."""
-    for top, (number, cells) in enumerate(lines[:_MOST_TITLES]):
-        header = [tidy(cell) for cell in cells]
-        names = {name for name in header if name and not _is_number(name)}
-        below = [(line, row) for line, row in lines[top + 1 :] if any(map(_is_number, row))]
-        labelled = [(line, row, label) for line, row in below if (label := _label_among(row, names))]
-        labels = [label for _, _, label in labelled]
-        if len(set(labels)) == len(labels) > max(len(below) / 2, 1):
-            if header[0] in labels and tidy(labelled[0][1][0]) in labels:
-                header.insert(0, "")  # R gives the column of row names no header
-            places = [header.index(label) for label in labels]
-            rows = [
-                (line, [label, *(row[n] for n in places if n < len(row))]) for line, row, label in labelled
-            ]
-            others = [name for name in header[1:] if name and name not in labels]
-            others += [f"line {line}" for line, row in below if not _label_among(row, names)]
-            notes = (
-                [f"{_PASSED_OVER} {listed(others)}, as no row and column share that name."] if others else []
-            )
-            return [(number, labels), *rows], notes
-    return lines, []
-
-
-def _label_among(cells: list[str], names: set[str]) -> str | None:
-    return next((name for name in map(tidy, cells) if name in names), None)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.strip()))
+    lines, others, is_blank = (lines, [], False) if grid.separator == " " else lined_up(lines)
+    diagonal = "absent" if is_blank else diagonal
+    if others:
+        notes.append(f"Passed over {listed(others)}, as no row and column share that name.")
+    return replace(_from_lines(path.name, lines, diagonal, notes), passed_over=tuple(others))
 
 
 def _frame_lines(frame: pd.DataFrame) -> list[Line]:
@@ -121,53 +86,34 @@ def _check_size(name: str, rows: int) -> None:
         )
 
 
-def _from_lines(name: str, lines: list[Line], notes: tuple[str, ...] = ()) -> Matrix:
-    header, rows = _header_and_rows(name, lines)
-    values = _square(name, rows)
-    names = _names(name, header, rows)
-    absent = np.isnan(values)
-    matrix = Matrix(name, names, np.where(absent, values.T, values), notes)
+def _from_lines(name: str, lines: list[Line], diagonal: str | None, notes: list[str]) -> Matrix:
+    header, rows = header_and_rows(name, lines)
+    has_entries = [row for row in rows if row.cells]
+    is_headed = bool(rows) and not rows[0].cells and not set(header) & {row.label for row in has_entries}
+    if whole := with_a_diagonal(header, rows, diagonal):
+        rows, diagonal = whole, "variances"
+        notes.append("The matrix has no diagonal, so its entries are taken as correlations.")
+    elif diagonal == "absent":
+        raise InputError(
+            f"{name} has no diagonal, so it must be a triangle of correlations. Check its entries."
+        )
+    else:
+        rows = has_entries
+    cells = _square(name, rows)
+    own = [str(cell) for cell in cells.diagonal()]
+    values = _numbers(name, rows, cells)
+    values = np.where(np.isnan(values), values.T, values)
+    is_triangle = len(rows[0].cells) != len(rows[-1].cells)
+    if lacks_variances(name, values, own, diagonal, is_triangle and (is_headed or not rows[0].label)):
+        np.fill_diagonal(values, 1)
+        notes.append("The diagonal holds no variances, so the other entries are taken as correlations.")
+    matrix = Matrix(name, _names(name, header, rows), values, tuple(notes))
     _check_entries(matrix)
-    return Matrix(name, names, (matrix.values + matrix.values.T) / 2, notes)
+    return replace(matrix, values=(values + values.T) / 2)
 
 
-def _header_and_rows(name: str, lines: list[Line]) -> tuple[list[str], list[_Row]]:
-    header: list[str] = []
-    rows: list[_Row] = []
-    for line, raw in lines:
-        cells = [cell for cell in map(tidy, raw) if cell]
-        numbers = [place for place, cell in enumerate(cells) if _is_number(cell)]
-        words = [cell for cell in cells[1:] if not _is_number(cell) and cell.lower() not in MISSING_WORDS]
-        if not rows and (not numbers or (words and not header) or _counts_up([cells[n] for n in numbers])):
-            if len(cells) == 2 and cells[1] in ("-", "–", "—"):
-                rows.append(_Row(line, cells[0], ["1"]))
-            elif len(cells) > 1:
-                header = cells
-        elif words and numbers:
-            raise InputError(f"{name}, line {line}: {quoted(words[0])} is not a number. Correct it.")
-        elif numbers or (len(cells) == 2 and not words):
-            label = "" if numbers[:1] == [0] or cells[0].lower() in MISSING_WORDS else cells.pop(0)
-            rows.append(_Row(line, label, _entries(cells)))
-    if len(rows) > 1 and not any(row.label for row in rows) and _counts_up([row.cells[0] for row in rows]):
-        rows = [_Row(row.line, "", row.cells[1:]) for row in rows]
-    return header, rows
-
-
-def _counts_up(cells: list[str]) -> bool:
-    """Whether these are the numbers of the columns or rows."""
-    counts = ([str(first + place) for place in range(len(cells))] for first in (0, 1))
-    return len(cells) > 1 and [cell.strip("()").rstrip(".") for cell in cells] in counts
-
-
-def _entries(cells: list[str]) -> list[str]:
-    """A single dash stands for the 1 on the diagonal, and stars mark significance."""
-    dashes = [cell for cell in cells if cell in ("-", "–", "—")]
-    cells = ["1" if [cell] == dashes else cell for cell in cells]
-    return [cell.rstrip("* ") for cell in cells if _is_number(cell)]
-
-
-def _square(name: str, rows: list[_Row]) -> Floats:
-    """The entries, with NaN in a triangle that was left out."""
+def _square(name: str, rows: list[MatrixRow]) -> NDArray[np.object_]:
+    """The cells, which are empty in a triangle that was left out."""
     size, lengths = len(rows), [len(row.cells) for row in rows]
     whole = np.ones((size, size), np.bool_)
     shapes = [whole, np.tril(whole), np.triu(whole)]
@@ -180,13 +126,14 @@ def _square(name: str, rows: list[_Row]) -> Floats:
             )
     if size < 2:
         raise InputError(f"{name} holds no matrix. Save a square matrix, or one triangle with its diagonal.")
-    values = np.full((size, size), np.nan)
-    values[given] = _numbers(name, rows)
-    return values
+    cells = np.full((size, size), "", object)
+    cells[given] = [cell for row in rows for cell in row.cells]
+    return cells
 
 
-def _numbers(name: str, rows: list[_Row]) -> Floats:
-    cells = pd.Series([cell for row in rows for cell in row.cells], dtype=TEXT)
+def _numbers(name: str, rows: list[MatrixRow], square: NDArray[np.object_]) -> Floats:
+    given = square != ""
+    cells = pd.Series(square[given], dtype=TEXT)
     read = readings(cells)
     # Where both marks fit every entry, as in 1,000, the reading without thousands marks is meant.
     numbers = min(read.values(), key=lambda each: (np.isnan(each).sum(), np.nansum(np.abs(each))))
@@ -196,11 +143,13 @@ def _numbers(name: str, rows: list[_Row]) -> Floats:
         raise InputError(
             f"{name}, line {line}: {quoted(cells[place])} is not written like the other numbers."
         )
-    return numbers
+    values = np.full(square.shape, np.nan)
+    values[given] = numbers
+    return values
 
 
-def _names(name: str, header: list[str], rows: list[_Row]) -> list[str]:
-    labels = [re.sub(r"^\d+[.)] ", "", row.label) for row in rows]
+def _names(name: str, header: list[str], rows: list[MatrixRow]) -> list[str]:
+    labels = [re.sub(f"^{NUMBERED.pattern}", "", row.label) for row in rows]
     across = header[-len(rows) :] if len(header) - len(rows) in (0, 1) else []
     if not all(labels):
         return across or [f"x{place}" for place in range(1, len(rows) + 1)]

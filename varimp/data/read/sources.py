@@ -11,11 +11,15 @@ import pandas as pd
 import pyarrow as pa
 
 from varimp.core.errors import InputError, reason_of
+from varimp.core.messages import option
+from varimp.core.text import counted
+from varimp.data.doubt import Doubt, stop
 from varimp.data.options import DataOptions, tidy
 from varimp.data.read.grid import filled_cells, read_grid
 from varimp.data.read.grid_table import table_below
+from varimp.data.read.hidden_rows import hidden_rows
+from varimp.data.read.marked_totals import without_marked_totals
 from varimp.data.table import Source, Table, check_size, column_names
-from varimp.data.totals import without_labelled_totals
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -38,7 +42,7 @@ def as_path(source: object) -> Path:
 @contextmanager
 def open_table(source: Source, options: DataOptions) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame):
-        yield _frame_table(source)
+        yield without_marked_totals(_frame_table(source))
     elif (path := as_path(source)).suffix.lower() in PARQUET:
         with open_parquet(path) as file:
             yield _parquet_table(file, path.name)
@@ -97,4 +101,24 @@ def _written_table(path: Path, options: DataOptions) -> Table:
         raise InputError(f"{path.name} is empty. Give a table with a header and a row for each case.")
     candidates = [line for line in grid.head if names_target(line[1])] or grid.head
     header = max(candidates, key=lambda line: filled_cells(line[1]))
-    return without_labelled_totals(table_below(header, grid, path.name))
+    table = table_below(header, grid, path.name)
+    if grid.sheet is not None:
+        table = _with_hidden_rows_settled(table, hidden_rows(path, grid.sheet), options.hidden_rows)
+    return without_marked_totals(table)
+
+
+def _with_hidden_rows_settled(table: Table, hidden: list[range], choice: str | None) -> Table:
+    numbers = table.labels.to_numpy()
+    edges = np.array([edge for each in hidden for edge in (each.start, each.stop)], np.int64)
+    rows = np.flatnonzero(np.searchsorted(edges, numbers, "right") % 2)
+    if not len(rows):
+        return table
+    if choice is None:
+        remedies = {
+            f"To analyse all {len(table):,}": option("hidden_rows", "use"),
+            f"To analyse the {len(table) - len(rows):,} that it shows": option("hidden_rows", "skip"),
+        }
+        found = f"the sheet hides {len(rows):,} of its rows, from row {numbers[rows[0]]} on."
+        raise stop(table.name, [Doubt(found, remedies)])
+    note = Doubt(f"{'Used' if choice == 'use' else 'Left out'} {counted(len(rows), 'hidden row')}.")
+    return (table if choice == "use" else table.without(rows)).noted(note)

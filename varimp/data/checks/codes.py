@@ -8,9 +8,8 @@ import pandas as pd
 
 from varimp.core.arrays import Floats, Integers
 from varimp.core.messages import option
-from varimp.data.columns import HEAD_ROWS, Column
+from varimp.data.columns import HEAD_ROWS, Column, is_whole
 from varimp.data.design import EVERY_ROW, Design
-from varimp.data.screening import is_whole
 
 _MOST_CODES = 50
 _CLEAR_GAIN = 0.02  # in R², beyond what as many meaningless categories would gain

@@ -1,0 +1,54 @@
+"""What a check hands back, and the measures by which checks tell whether the answer depends on a doubt."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from varimp.core.arrays import Floats
+from varimp.data.columns import Column
+from varimp.data.doubt import Doubt
+from varimp.data.draft import Draft
+
+
+class Verdict(NamedTuple):
+    doubt: Doubt
+    mend: Callable[[Draft], Draft] | None = None  # None where the reading is not sure, which stops the run
+
+
+Check = Callable[[Draft], Iterable[Verdict]]
+"""It yields nothing where the answer does not depend on what it finds."""
+
+
+def spread(rows: int, most: int) -> slice:
+    """About so many rows, from all over a table."""
+    return slice(0, rows, rows // most | 1)
+
+
+def as_scores(column: Column, target: Floats) -> Floats:
+    """Numbers as they are, and a category as the target's mean in each level."""
+    if column.levels is None:
+        return column.floats
+    known = ~(column.absent | np.isnan(target))
+    places = column.values[known].astype(np.int64)
+    scores = np.full(len(target), np.nan)
+    scores[known] = (np.bincount(places, target[known]) / np.bincount(places).clip(1))[places]
+    return scores
+
+
+def both_present(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    known = ~(np.isnan(first) | np.isnan(second))
+    return first[known], second[known]
+
+
+def standardised(values: Floats) -> Floats:
+    """At any scale. A constant gives zeros."""
+    values = values / (np.abs(values).max() or 1)
+    scores: Floats = (values - values.mean()) / (values.std() or 1)
+    return scores
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    """0 where there is none."""
+    first, second = both_present(first, second)
+    return float(standardised(first) @ standardised(second) / len(first)) if len(first) > 2 else 0.0

@@ -1,0 +1,152 @@
+"""Deletion that changes who is analysed: where a question was put only to some, complete rows are theirs."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from varimp.core.arrays import Flags, Floats
+from varimp.core.errors import InputError
+from varimp.core.messages import joined, option
+from varimp.core.text import counted
+from varimp.data.checks.check import Verdict, as_scores, correlation, spread, standardised
+from varimp.data.columns import Column, complete_rows
+from varimp.data.doubt import Doubt
+from varimp.data.draft import Draft
+from varimp.data.wording import listed
+
+_FEW_LOST = 0.85  # with a smaller share of the rows left, the user is told how to keep more
+_WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
+_TRIAL_ROWS = 4000
+_SHIFT, _VARIANCE_LEFT = 0.5, 0.35  # of a column, in its standard deviations and as a share
+_BEYOND_CHANCE = 5  # standard errors
+_NOTICEABLE = 0.02  # the R² of a predictor alone
+_MOST_POINTS = 11  # of a rating scale
+
+
+def selective_deletion(draft: Draft) -> Iterator[Verdict]:
+    gappy = _by_gaps(
+        [each for each in (*draft.predictors, *draft.controls) if each.name not in draft.options.as_is]
+    )
+    if draft.options.missing == "pairwise" or not gappy or np.count_nonzero(draft.used) <= len(draft.model):
+        return
+    trial = spread(len(draft.table), _TRIAL_ROWS)
+    others = [each.take(trial) for each in draft.model if each.name not in {gap.name for gap in gappy}]
+    cases = complete_rows(others, draft.eligible[trial])
+    kept, target = draft.used[trial], draft.target.take(trial).floats
+    for column in (*draft.predictors, draft.target):
+        scores = np.where(cases, as_scores(column.take(trial), target), np.nan)
+        if not _is_changed(scores, kept) or not _drives(column, scores, target):
+            continue
+        absent = {each.name: each.absent[trial] for each in gappy if each is not column}
+        by_blame = sorted(absent, key=lambda name: -abs(correlation(absent[name].astype(np.float64), scores)))
+        for count in range(1, len(by_blame) + 1):
+            if not _is_changed(
+                scores, cases & ~np.any([~cases, *(absent[name] for name in by_blame[count:])], axis=0)
+            ):
+                yield Verdict(
+                    _doubt(draft, column, [each for each in gappy if each.name in by_blame[:count]])
+                )
+                return
+
+
+def _is_changed(scores: Floats, kept: Flags) -> bool:
+    """Whether the rows kept are a part of their own on this column, and no chance selection."""
+    known = ~np.isnan(scores)
+    count, total = np.count_nonzero(kept & known), np.count_nonzero(known)
+    if not 1 < count < total:
+        return False
+    everyone = standardised(scores[known])
+    some = everyone[kept[known]]
+    squares, error = np.square(everyone), np.sqrt((1 - count / total) / count) * _BEYOND_CHANCE
+    narrower = some.var() < _VARIANCE_LEFT and (
+        abs(some.mean()) > error or 1 - np.square(some).mean() > error * squares.std()
+    )
+    return bool(everyone.any() and (narrower or abs(some.mean()) > max(_SHIFT, error)))
+
+
+def _drives(column: Column, scores: Floats, target: Floats) -> bool:
+    by_chance = (len(column.levels or "..") + 8) / np.count_nonzero(~np.isnan(scores))
+    return bool(correlation(scores, target) ** 2 > max(_NOTICEABLE, by_chance))
+
+
+def _doubt(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Doubt:
+    names, used = [each.name for each in culprits], np.flatnonzero(draft.used)
+    if changed.is_constant(used):
+        effect = "is the same in all of them"
+    elif changed.levels is None:
+        (mean, deviation), (all_mean, all_deviation) = (
+            (each.present.mean(), each.present.std()) for each in (changed.take(used), changed)
+        )
+        effect = f"is {mean:.3g} ± {deviation:.2g} in them, but {all_mean:.3g} ± {all_deviation:.2g} in all"
+    else:
+        effect = "has quite another mix of levels in them"
+    remedies: dict[str, str] = {}
+    if len(names) < len(draft.predictors) and not set(names) & _cannot_be_excluded(draft):
+        remedies[f"To analyse everyone without {listed(names)}"] = option("exclude", names)
+    numbers = [each for each in culprits if each.levels is None]
+    if all(len(pd.unique(each.present)) <= _MOST_POINTS for each in numbers):
+        as_levels = [option("categorical", [each.name for each in numbers])] if numbers else []
+        remedies["To keep them all, with 'not asked' as a level"] = joined(
+            " and ", [*as_levels, option("missing", "level")]
+        )
+    remedies["To analyse only those rows"] = option("as_is", names)
+    return Doubt(
+        f"only {len(used):,} of {len(draft.table):,} rows are complete, and {changed.name} {effect}: "
+        f"the gaps in {listed(names)} change who is analysed.",
+        remedies,
+    )
+
+
+def _cannot_be_excluded(draft: Draft) -> set[str]:
+    return {*draft.options.controls, *(name for group in draft.options.groups.values() for name in group)}
+
+
+def lost_rows(draft: Draft) -> list[str]:
+    """A note on the rows that missing values cost, or an InputError if too few are left."""
+    kept, gaps = int(np.count_nonzero(draft.used)), _gaps([*draft.model, *draft.design_columns])
+    if kept >= 3 and (kept == len(draft.table) or not gaps):
+        return []
+    pairwise = draft.options.missing == "pairwise"
+    usable = complete_rows([*draft.controls, draft.target], draft.eligible)
+    many_lost = not pairwise and kept < _FEW_LOST * np.count_nonzero(usable)
+    ways = list(_ways_out(draft, usable)) if many_lost else []
+    ways_out = " Ways out: " + joined("; ", ways) + "." if ways else ""
+    if kept < 3 or (many_lost and kept <= len(draft.model)):
+        raise InputError(
+            f"{draft.table.name}: {kept:,} of {len(draft.table):,} rows are complete, too few for "
+            f"{counted(len(draft.predictors), 'predictor')}. Values are missing in {gaps or 'none'}."
+            + ways_out
+        )
+    gaps = (_gaps(draft.design_columns) or "nearly all their columns") if pairwise else gaps
+    return [f"Lost {counted(len(draft.table) - kept, 'row')} to missing values in {gaps}." + ways_out]
+
+
+def _ways_out(draft: Draft, usable: Flags) -> Iterator[str]:
+    """The options that keep more rows. `usable` marks the rows that have all but the predictors."""
+
+    def kept_by(columns: Sequence[Column]) -> int:
+        return int(np.count_nonzero(complete_rows(columns, usable)))
+
+    predictors, complete = draft.predictors, np.count_nonzero(draft.used)
+    if (kept := kept_by([column for column in predictors if column.levels is None])) > complete:
+        yield (
+            option("missing", "level")
+            + f" makes missing a category of its own and keeps {counted(kept, 'row')}"
+        )
+    worst = [column.name for column in _by_gaps(predictors) if column.name not in _cannot_be_excluded(draft)]
+    for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
+        kept = kept_by([each for each in predictors if each.name not in worst[:count]])
+        if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):
+            yield option("exclude", worst[:count]) + f" keeps {counted(kept, 'row')}"
+            break
+    if "pairwise" in draft.options.choices("missing"):
+        yield option("missing", "pairwise") + " takes each correlation from the rows that have both columns"
+
+
+def _gaps(columns: Sequence[Column]) -> str:
+    return listed([f"{each.name} ({each.gaps:,})" for each in _by_gaps(columns)], 6)
+
+
+def _by_gaps(columns: Sequence[Column]) -> list[Column]:
+    return sorted((each for each in columns if each.has_gaps), key=lambda each: -each.gaps)

@@ -1,0 +1,43 @@
+"""Doubt about data has three outcomes.
+
+Where the reading is sure, act, and say so in a note. Where it is in doubt and the answer depends on it,
+stop, and give the option for each reading. Where the answer does not depend on it, go on.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from varimp.core.errors import InputError
+from varimp.core.messages import joined
+
+
+class Repair(Enum):
+    """Ways in which the same file and options can give other values than in release 0.1.0."""
+
+    MISSING_CODE = auto()
+    TOTAL = auto()
+    LEFT_OUT = auto()
+    TICK_BOX = auto()
+    NOT_APPLICABLE = auto()
+    PER_CENT = auto()
+    POSITIVE_CLASS = auto()
+    VISIBLE_SHEET = auto()
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """What was found, and what to do under each reading of it. A settled one is a note."""
+
+    found: str
+    remedies: Mapping[str, str] = field(default_factory=dict)  # as {"If it means missing": option(...)}
+    repair: Repair | None = None
+
+    @property
+    def text(self) -> str:
+        advice = (f"{reading}, use " + remedy + "." for reading, remedy in self.remedies.items())
+        return joined(" ", [self.found, *advice])
+
+
+def stop(place: str, doubts: Sequence[Doubt]) -> InputError:
+    return InputError(joined("\n", (f"{place}: " + doubt.text for doubt in doubts)))
