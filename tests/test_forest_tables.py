@@ -1,5 +1,7 @@
 """Forests on a user's table: through `explain`, `interplay` and studies."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from varimp.methods.samples import Rows
 from varimp.study.revisions import REVISIONS
 from varimp.study.study import load_study
 
+PUBLIC = Path(__file__).parents[2] / "shared" / "data"
 NORMAL = {"predictors": 3, "correlations": {"kind": "lkj"}, "outcome": {"kind": "sphere", "r2": 0.5}}
 
 
@@ -45,6 +48,18 @@ def test_a_category_of_small_levels_comes_first():
 def test_a_number_that_is_fixed_within_a_level_adds_nothing_to_it():
     assert scores(shops(), "forest_conditional")["rent"] == 0
     assert scores(shops(), "forest_conditional", controls="shop")["rent"] == 0
+
+
+def test_a_note_says_when_conditioning_leaves_almost_nothing_to_shuffle():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 10)) + random.normal(size=(400, 1))).add_prefix("x")
+    table["y"] = table.x0 + table.x1 + random.normal(size=400)
+    usual, higher = (
+        " ".join(varimp.explain(table, "y", "forest_conditional", trees=50, threshold=each).notes)
+        for each in (0.2, 0.7)
+    )
+    assert "add up to only" in usual
+    assert "add up to only" not in higher
 
 
 def test_categories_work_in_groups_and_as_controls_with_weights_respondents_and_resamples():
@@ -142,6 +157,26 @@ def test_repeats_that_mislead_no_forest_raise_no_alarm(seed):
         pd.DataFrame({"amount": amount, "y": noise + 3 * (amount > 0)}),
     ]
     assert [twins_in(table) for table in sound] == [None] * len(sound)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("ames", "SalePrice"),
+        ("beijing", "totalPrice"),
+        ("cola", "liking"),
+        ("visits", "visits"),
+        ("wine", "quality"),
+    ],
+)
+def test_public_tables_raise_no_alarm(name, target):
+    if not (path := PUBLIC / f"{name}.csv").exists():
+        pytest.skip(f"{path.name} is not at hand")
+    table = pd.read_csv(path, sep=";" if name == "wine" else ",").select_dtypes("number").dropna()
+    assert (
+        twins_in(table.rename(columns={target: "y"}).drop(columns=["Cid", "respondent"], errors="ignore"))
+        is None
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from varimp.analysis.ranks import rank
 from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
 from varimp.api.explain_measure import check_measure, fit_by, measure_for, notes_on_chance
 from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
-from varimp.api.forest_notes import notes_on_twins
+from varimp.api.forest_notes import notes_on_conditioning, notes_on_twins
 from varimp.core.errors import InputError
 from varimp.core.messages import option
 from varimp.core.streams import check_seed
@@ -170,6 +170,7 @@ def _explain(
             *deciding_rows(dataset),
             *on_chance,
             *_notes_on_methods(dataset, choices, oob_r2),
+            *notes_on_conditioning(scores),
         ),
         conditional_dominance=conditional,
         complete_dominance=complete,
