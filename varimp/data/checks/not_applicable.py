@@ -5,7 +5,7 @@ the average of its column, so that the column says only what it adds. The model 
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
@@ -30,12 +30,13 @@ _Level = tuple[Column, float]
 
 def shared_levels(draft: Draft) -> Iterator[Verdict]:
     columns = (*draft.predictors, *draft.controls)
+    counts = Counter(level for column in columns for level in column.levels or ())
     followers = [
         (column, place)
         for column in draft.predictors
         if len(column.levels or ()) > 2 and column.name not in draft.options.as_is
         for place, level in enumerate(column.levels or ())
-        if level == MISSING_LEVEL or _NOT_APPLICABLE.fullmatch(level.lower()) or _recurs(level, columns)
+        if level == MISSING_LEVEL or _NOT_APPLICABLE.fullmatch(level.lower()) or counts[level] > 1
     ]
     if not followers:
         return
@@ -62,10 +63,6 @@ def shared_levels(draft: Draft) -> Iterator[Verdict]:
         if leader and following:
             taken |= {leader.name, *(column.name for column in following)}
             yield _verdict(leader, following)
-
-
-def _recurs(level: str, columns: tuple[Column, ...]) -> bool:
-    return sum(level in column.levels for column in columns if column.levels) > 1
 
 
 def _leader(levels: list[_Level], may_follow: set[tuple[str, float]]) -> Column | None:

@@ -103,6 +103,8 @@ def _codes(column: Column) -> _Codes | None:
 def _codes_among(values: Floats) -> _Codes | None:
     """The most values at either end that lie off the scale of all the rest."""
     points, sizes = np.unique(values, return_counts=True)
+    if len(points) < 3 or _is_rating(points):
+        return None
     ends = [_possible_codes(points), _possible_codes(points[::-1])]
     for below, above in sorted(np.ndindex(ends[0] + 1, ends[1] + 1), key=sum)[:0:-1]:
         scale = slice(below, len(points) - above)

@@ -32,6 +32,7 @@ _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
 _MOST_WORDS, _LONGEST_CODE = 8, 200  # that a message offers as missing codes
 _EXACT_AS_FLOATS = 2**53
+_WORD = re.compile(r"(?!inf)[a-z].*")
 _PERHAPS_NUMBER_OR_DATE = rf"[^a-df-z]*\d[^a-df-z]*|{DATE}"
 
 
@@ -99,6 +100,8 @@ class ColumnReader:
     def _usual_numbers(self, name: str, series: pd.Series) -> Floats | None:
         """What `_inferred` would give, if the cells are bare numbers with no doubt about their mark."""
         head = _as_arrow(name, series.iloc[:_TRIAL_ROWS])
+        if _WORD.fullmatch(first := (head[0].as_py() or "").lower()) and first.strip() not in MISSING_WORDS:
+            return None
         shown = self.options.decimal or mark_shown_by(head)
         if bare_numbers(head, shown or ".") is None and (shown or bare_numbers(head, ",") is None):
             return None

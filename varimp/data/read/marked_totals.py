@@ -48,16 +48,10 @@ def _may_have_marks(cells: pd.Series) -> bool:
     """Totals show near a table's start or its end."""
     if cells.dtype.kind not in "OU":
         return False
-    ends = (
-        cells if len(cells) < 2 * HEAD_ROWS else pd.concat([cells.iloc[:HEAD_ROWS], cells.iloc[-HEAD_ROWS:]])
-    )
-    is_text = ends.dtype.kind == "U" or pd.api.types.infer_dtype(ends) in (
-        "string",
-        "mixed-integer",
-        "mixed",
-        "categorical",
-    )
-    return is_text and bool(contains(ends.astype(TEXT), _HINT).any())
+    ends = (cells.iloc[:HEAD_ROWS], cells.iloc[max(HEAD_ROWS, len(cells) - HEAD_ROWS) :])
+    if cells.dtype.kind == "U" or isinstance(cells.dtype, pd.StringDtype):
+        return any(contains(part, _HINT).any() for part in ends if len(part))
+    return any(isinstance(cell, str) and re.search(_HINT, cell) for part in ends for cell in part.to_numpy())
 
 
 def _ends_with_a_mark(labels: "pd.Series[str]") -> bool:
