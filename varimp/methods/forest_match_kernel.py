@@ -67,7 +67,7 @@ class Matching(NamedTuple):
         )
 
 
-@step
+@inline_step
 def _mark_cuts(tree: Tree, nodes: int, column: int, ranks: Indices, marks: Keys, strips: Keys) -> None:
     """Place each case between the cuts that the tree makes, anywhere, on a column."""
     top = uint64(0)
@@ -90,7 +90,7 @@ def _mark_levels(column: int, ranks: Indices, strips: Keys) -> None:
         strips[case] = bits_at(key, ranks[case])
 
 
-@step
+@inline_step
 def _queue_by_cell(held: Flags, shuffled: Indices, matching: Matching) -> None:
     cells, heads, cases = matching.cells, matching.heads, len(shuffled)
     for case in range(cases):

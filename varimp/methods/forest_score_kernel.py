@@ -86,7 +86,7 @@ def _walk(tree: Tree, ranks: Indices, reached: Indices, walking: Indices, count:
         count = remaining
 
 
-@step
+@inline_step
 def _gather(table: Table, bag: Counts, scoring: Scoring) -> int:
     """Copy the out-of-bag rows, and count them."""
     rows, cases = scoring.rows, 0
@@ -138,7 +138,7 @@ def _find_restarts(tree: Tree, nodes: int, moved: Flags, restart: Indices) -> No
             )
 
 
-@step
+@inline_step
 def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring) -> float:
     """The rise in mean squared error when each case takes the moved columns from its donor."""
     ranks, own, leaves, reached = scoring.ranks, scoring.own_ranks, scoring.leaves, scoring.reached
