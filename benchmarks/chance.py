@@ -9,40 +9,45 @@ import pandas as pd
 import varimp
 
 METHODS = ("shapley", "relative_weights")
-SHARES = {"strong": 0.5, "weak": 0.2, "real": 0.3, "noise": 0.0}  # of R²
-_CORRELATION = 0.3  # of the two numeric drivers
+_REAL_SHARE = 0.3  # of R²
 
 
 @dataclass(frozen=True)
 class Setting:
-    """Two numeric drivers, a real category and a category of noise. Every linear method has a known value."""
+    """Numeric drivers of falling strength, a real category and a category of noise."""
 
     rows: int
     levels: int  # of the noise
     r2: float
     real_levels: int = 6
-    twist: str = ""  # weights, respondents, pairwise, controls, skewed levels or skewed target
+    twist: str = ""
+
+    @property
+    def correlations(self) -> np.ndarray:
+        count, rho = (8, 0.5) if self.twist == "eight drivers" else (2, 0.3)
+        return rho + (1 - rho) * np.eye(count)
+
+    @property
+    def names(self) -> list[str]:
+        return [*(f"x{number}" for number in range(len(self.correlations))), "real", "noise"]
 
     @property
     def slopes(self) -> np.ndarray:
-        slopes = np.sqrt([SHARES["strong"], SHARES["weak"]])
-        variance = slopes @ slopes + 2 * _CORRELATION * slopes.prod()
-        return slopes * np.sqrt(self.r2 * (1 - SHARES["real"]) / variance)
+        slopes = np.linspace(1, 0.5, len(self.correlations))
+        return slopes * np.sqrt(self.r2 * (1 - _REAL_SHARE) / (slopes @ self.correlations @ slopes))
 
     def truth(self, method: str) -> pd.Series:
-        """The categories are independent of all else, so they get what they explain alone."""
-        joint = np.eye(4)
-        joint[0, 1] = joint[1, 0] = _CORRELATION
-        joint[3, :3] = joint[:3, 3] = [*(joint[:2, :2] @ self.slopes), np.sqrt(SHARES["real"] * self.r2)]
-        names = ["strong", "weak", "real", "y"]
+        """The categories are independent of all else, so a number that explains as much scores alike."""
+        joint, names = np.eye(len(self.names)), [*self.names[:-1], "y"]
+        joint[:-2, :-2] = self.correlations
+        joint[-1, :-1] = joint[:-1, -1] = [*(self.correlations @ self.slopes), np.sqrt(_REAL_SHARE * self.r2)]
         found = varimp.explain(pd.DataFrame(joint, names, names), "y", method, matrix=True)
-        return found.importance[method].reindex(list(SHARES), fill_value=0.0)
+        return found.importance[method].reindex(self.names, fill_value=0.0)
 
     def draw(self, rng: np.random.Generator) -> tuple[pd.DataFrame, dict]:
         """A table, and the options that it needs."""
-        rows, options = self.rows, {}
-        first, second, error = rng.normal(size=(3, rows))
-        second = _CORRELATION * first + np.sqrt(1 - _CORRELATION**2) * second
+        rows, options, error = self.rows, {}, rng.normal(size=self.rows)
+        drivers = rng.normal(size=(rows, len(self.slopes))) @ np.linalg.cholesky(self.correlations).T
         effects = np.linspace(-1, 1, self.real_levels)
         real, noise = rng.integers(self.real_levels, size=rows), rng.integers(self.levels, size=rows)
         more = {}
@@ -59,10 +64,10 @@ class Setting:
             noise = rng.choice(self.levels, rows, p=sizes / sizes.sum())
         elif self.twist == "skewed target":
             error = rng.exponential(size=rows) - 1
-        target = self.slopes @ [first, second] + np.sqrt(1 - self.r2) * error
-        target += effects[real] * np.sqrt(SHARES["real"] * self.r2) / effects.std()
+        target = drivers @ self.slopes + np.sqrt(1 - self.r2) * error
+        target += effects[real] * np.sqrt(_REAL_SHARE * self.r2) / effects.std()
         labels = np.array([f"level {number}" for number in range(max(self.levels, self.real_levels))], object)
-        table = pd.DataFrame({"strong": first, "weak": second, "real": labels[real], "noise": labels[noise]})
+        table = pd.DataFrame(drivers, columns=self.names[:-2]).assign(real=labels[real], noise=labels[noise])
         if self.twist == "pairwise":
             table, options = table.mask(rng.random(table.shape) < 0.1), {"missing": "pairwise"}
         return table.assign(y=target, **more), options
@@ -76,7 +81,7 @@ def simulate(
     for number in range(tables):
         table, options = setting.draw(rng)
         found = varimp.explain(
-            table, "y", methods, list(SHARES), bootstrap=resamples, seed=number, workers=1, **options
+            table, "y", methods, setting.names, bootstrap=resamples, seed=number, workers=1, **options
         )
         for method, truth in truths.items():
             record = {"method": method, **(found.importance[method] - truth).add_suffix(" bias")}
@@ -89,31 +94,29 @@ def simulate(
     return pd.DataFrame(records).groupby("method", sort=False).mean()
 
 
+_TWISTS = "eight drivers", "weights", "controls", "pairwise", "skewed levels", "skewed target"
 SETTINGS = [
-    *(Setting(300, levels, r2) for levels in (3, 10, 50) for r2 in (0.1, 0.8)),
+    Setting(300, 50, 0.1),
+    Setting(300, 50, 0.8),
     Setting(300, 2, 0.4, real_levels=2),
-    Setting(300, 50, 0.4, real_levels=50),
-    Setting(120, 20, 0.4),
-    Setting(600, 100, 0.1),
-    Setting(600, 100, 0.8),
-    *(
-        Setting(300, 50, 0.4, twist=each)
-        for each in ("weights", "controls", "skewed levels", "skewed target")
-    ),
-    Setting(600, 25, 0.4, twist="respondents"),
-    Setting(600, 25, 0.4, twist="pairwise"),
+    Setting(300, 3, 0.1),
+    Setting(300, 10, 0.8),
+    Setting(180, 30, 0.4, real_levels=30),
+    *(Setting(180, 30, 0.6, twist=each) for each in _TWISTS),
+    Setting(400, 16, 0.6, twist="respondents"),
+    Setting(600, 100, 0.4),
 ]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=400)
+    parser.add_argument("--tables", type=int, default=300)
     parser.add_argument("--resamples", type=int, default=200)
     given = parser.parse_args()
     print("| rows | levels: noise, real | R² | also | mean score of noise | noise | real | drivers | above |")
     print("|--:|--:|--:|---|--:|--:|--:|--:|--:|")
-    for each in SETTINGS:
-        figures = simulate(each, given.tables, given.resamples)
-        figures["drivers held"] = (figures["strong held"] + figures["weak held"]) / 2
+    for seed, each in enumerate(SETTINGS):
+        figures = simulate(each, given.tables, given.resamples, seed=seed)
+        figures["drivers held"] = figures.filter(regex=r"x\d held").mean(axis=1)
         cells = [each.rows, f"{each.levels}, {each.real_levels}", each.r2, each.twist]
         cells.append(", ".join(f"{bias:.3f}" for bias in figures["noise bias"]))
         for column in "noise held", "real held", "drivers held", "noise above":

@@ -4,7 +4,7 @@ They are Hesterberg's expanded percentile intervals: the tails are those that a 
 beyond a t interval, which makes up for the bootstrap's narrowness in small samples.
 
 To its resamples, a table's chance fit is real. They centre on the plain score, and vary as a real effect of
-that size does. So a linear method's resamples are moved and narrowed to suit the adjusted score, with a
+that size does. So a linear method's resamples are moved and scaled to suit the adjusted score, with a
 variance that runs in a straight line from that of noise, at 0, to theirs, at the plain score.
 """
 
@@ -73,6 +73,7 @@ class Resampled:
     @classmethod
     def of_adjusted(cls, scores: Floats, draws: Floats, null: NullScores, tail: float) -> Self:
         middle, plain = np.median(draws, axis=0), scores + null.mean
+        draws = middle + (draws - middle) / null.narrowing
         centre = scores + null.mean / null.columns  # as likely to be too low as too high
         of_noise, of_draws = 2 * null.mean**2 / null.degrees, draws.var(axis=0)
         way = _ratio(centre.clip(0), np.maximum(plain, centre))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral, Real
 
 import numpy as np
@@ -88,7 +89,8 @@ def explain(
     check_measure(measure)
     if measure is not None and not dominance:
         given["measure"] = measure
-    choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given)
+    keywords = list(signature(explain).parameters)[2:-1]
+    choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
     options = data_options_among(locals())
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):

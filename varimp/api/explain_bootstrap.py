@@ -104,11 +104,16 @@ class Resampling:
         sample, noise = self.dataset.as_sample(), choice.method.noise
         if noise is None or not len(draws) or (chance := ADJUSTED.chance(sample)) is None:
             return Resampled.as_drawn(draws, tail)
+        plain, adjusted = (
+            scores
+            if each is self.measure
+            else choice.measuring(each).score(sample, self.seed, range(1)).importance[0]
+            for each in (PLAIN, ADJUSTED)
+        )
+        null = noise.in_sample(sample, chance, plain, adjusted)
         if self._fair_measure is PLAIN:
-            return Resampled.of_single_columns(scores, draws, noise.in_sample(sample, chance, scores), tail)
-        if self.measure is PLAIN:
-            scores = choice.score(sample, self.seed, range(1)).importance[0]
-        return Resampled.of_adjusted(scores, draws, noise.in_sample(sample, chance, scores), tail)
+            return Resampled.of_single_columns(plain, draws, null, tail)
+        return Resampled.of_adjusted(adjusted, draws, null, tail)
 
     def _cautions(self) -> list[str]:
         notes = []

@@ -1,6 +1,6 @@
 """The methods that a caller chose, with their options, checked against the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -137,8 +137,11 @@ class Choice:
         return replace(self, method=method)
 
 
-def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:
-    """Each option goes to every chosen method that has it. One that none has is refused."""
+def choose(names: Sequence[str], given: Mapping[str, object], keywords: Iterable[str] = ()) -> list[Choice]:
+    """Each option goes to every chosen method that has it. One that none has is refused.
+
+    `keywords` are the caller's other options, one of which may have been meant.
+    """
     names = list(dict.fromkeys(part.strip().replace("-", "_") for name in names for part in name.split(",")))
     if not names:
         raise InputError(f"No method is chosen. {suggest('', METHODS)}")
@@ -150,7 +153,7 @@ def choose(names: Sequence[str], given: Mapping[str, object]) -> list[Choice]:
         takers = [name for name, method in METHODS.items() if key in method.options.model_fields]
         if not takers:
             known = {key for method in METHODS.values() for key in method.options.model_fields}
-            raise InputError(f"There is no option '{key}'. {suggest(key, sorted(known))}")
+            raise InputError(f"There is no option '{key}'. {suggest(key, sorted({*known, *keywords}))}")
         if not set(takers) & set(names):
             raise InputError(
                 _named([key], given) + f"this is an option of {listed(takers)}, not of {listed(names)}. "

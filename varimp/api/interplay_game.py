@@ -129,9 +129,12 @@ class DataGame:
         common = np.broadcast_to(design.moments.counts[0], dataset.joint.shape)[: dataset.player_columns]
         common = np.minimum(common, np.minimum(common[:, -1:], design.moments.counts[0, -1]))
         common = np.minimum.reduceat(np.minimum.reduceat(common[:, : len(common)], starts), starts, axis=1)
-        squares = np.square(whitened(dataset.samples()).correlations[0]).round(12)
+        sample = whitened(dataset.samples())
+        squares = np.square(sample.correlations[0]).round(12)
         overlaps = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
-        return ChanceCorrelation(units * common / len(design), overlaps, self.options is None)
+        # A forest on few predictors overfits, which takes from every value in the raw game.
+        least = np.add.reduceat(sample.validities[0] ** 2, starts) if self.name == "raw_forest" else 0.0
+        return ChanceCorrelation(units * common / len(design), overlaps, self.options is None, least)
 
     def game(self, counts: Floats | None = None) -> Game:
         """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""
@@ -158,6 +161,8 @@ class DataGame:
             "game": self.name,
             "definition": _DEFINITION,
         }
+        if self.options is None and self.dataset.was_settled:
+            identity["dependence"] = "settled"
         if self.measure is not PLAIN:
             identity["measure"] = self.measure.name
         if self.options is not None:

@@ -11,9 +11,11 @@ import click
 
 from varimp import __version__
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
-from varimp.cli.spelling import with_flags
+from varimp.cli.spelling import as_flag, with_flags
 from varimp.core.compile_note import announce_compiling
 from varimp.core.errors import InputError, RunError
+from varimp.core.messages import Option
+from varimp.core.other_names import own_names
 from varimp.core.standard_output import output_problem, steady_output
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -31,6 +33,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            flags = {flag for each in error.ctx.command.params for flag in each.opts} if error.ctx else set()
+            own = [as_flag(Option(name)) for name in own_names(error.option_name)]
+            meant = [flag for flag in own if flag in flags] or error.possibilities
+            raise click.NoSuchOption(error.option_name, possibilities=meant, ctx=error.ctx) from None
         except InputError as error:
             _stop(with_flags(error.message), BAD_INPUT)
         except (RunError, OSError) as error:

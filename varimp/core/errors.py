@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from varimp.core.messages import Message
+from varimp.core.other_names import own_names
 
 
 class InputError(ValueError):
@@ -42,6 +43,8 @@ class SettingError(InputError):
 def suggest(word: object, choices: Iterable[object]) -> str:
     """The remedy for a word that is not among the choices."""
     names = [str(choice) for choice in choices]
+    if own := [f"'{name}'" for name in own_names(str(word)) if name in names]:
+        return f"In varimp it is {' or '.join(own)}."
     if close := get_close_matches(str(word).lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "Remove it."

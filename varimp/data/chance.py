@@ -29,6 +29,7 @@ _FEWEST_SPARE_RESPONDENTS = 2  # beyond the columns that tell respondents apart,
 class Costs(NamedTuple):
     flat: Floats  # by player, for each independent column
     rate: Floats
+    leak: Floats
     evenness: Floats  # by player: 1 if its columns cost alike, and less if a few cost most
     controls_flat: float  # of all the controls
     controls_rate: float
@@ -36,10 +37,10 @@ class Costs(NamedTuple):
 
 def chance_of(costs: Callable[[], Sequence[Costs]], left: Floats, empty: Flags) -> Chance:
     """For a batch, from the variance that the controls leave in each sample, and its empty columns."""
-    flat, rate, evenness, controls_flat, controls_rate = (
+    flat, rate, leak, evenness, controls_flat, controls_rate = (
         np.broadcast_to(part, (len(left), *np.shape(part[0]))) for part in zip(*costs(), strict=True)
     )
-    return Chance(flat, rate, evenness, left + controls_flat, 1 - controls_rate, empty)
+    return Chance(flat, rate, leak, evenness, left + controls_flat, 1 - controls_rate, empty)
 
 
 def plain_costs(joint: Floats, players: Players, rows: int) -> Costs:
@@ -47,7 +48,7 @@ def plain_costs(joint: Floats, players: Players, rows: int) -> Costs:
     controls = slice(sum(map(len, players)), -1)
     rank = np.count_nonzero(np.linalg.eigvalsh(joint[controls, controls]) > NEGLIGIBLE_VARIANCE)
     ones = np.ones(len(players))
-    return Costs(0 * ones, ones / (rows - 1), ones, 0.0, rank / (rows - 1))
+    return Costs(0 * ones, ones / (rows - 1), 0 * ones, ones, 0.0, rank / (rows - 1))
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Survey:
         return Costs(
             own_surplus * (shared - slope * unexplained) + leak,
             own_row + own_surplus * slope - leak,
+            leak,
             self._evenness(flat + rate * self._unexplained.mean()),
             _trace(self._control_root, flat),
             _trace(self._control_root, rate),

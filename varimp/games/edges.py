@@ -33,11 +33,15 @@ class ChanceCorrelation:
     rows: Floats  # (player, player): how many independent rows have both
     overlaps: Floats  # (player, player): the sum of their squared canonical correlations; of itself, its rank
     fitted: bool  # whether subsets are scored on the rows that they were fitted to
+    least_worth: Floats | float = 0.0  # by player, in a game whose Shapley values understate it
 
     def reach(self, sets: Integers, shapley: Floats) -> Floats:
         """The most that chance gives each pair or triple, or 0 where its members clearly do correlate."""
         tail = min(2 * ndtr(-_CHANCE_DEVIATIONS), FALSE_EDGE_CHANCE / math.comb(len(shapley), 2))
-        ranks, worth = self.overlaps.diagonal().round().clip(1), shapley.clip(0)[:, None]
+        ranks, worth = (
+            self.overlaps.diagonal().round().clip(1),
+            np.maximum(shapley, self.least_worth)[:, None],
+        )
         related = self.overlaps * self.rows >= chdtri(np.outer(ranks, ranks), tail)
         seeming = worth + (ranks[:, None] - 1) / self.rows
         limit = np.sqrt(chdtri(1, tail) / self.rows)

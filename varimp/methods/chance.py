@@ -22,6 +22,7 @@ class Chance:
 
     flat: Floats  # (sample, player): for each independent column
     rate: Floats  # (sample, player)
+    leak: Floats  # (sample, player): the part of `flat` that is due to pairwise deletion, and off the rate
     evenness: Floats  # (sample, player): 1 if its columns cost alike, and less if a few cost most
     left: Floats  # (sample,): U + F without any player
     room: Floats  # (sample,): 1 - B without any player
@@ -31,7 +32,7 @@ class Chance:
     def among_rows(cls, rows: int, samples: int, players: int) -> Self:
         """For independent rows, players of one column, and no controls."""
         flat, ones = np.zeros((samples, players)), np.ones(samples)
-        return cls(flat, flat + 1 / (rows - 1), flat + 1, ones, ones, flat > 0)
+        return cls(flat, flat + 1 / (rows - 1), flat, flat + 1, ones, ones, flat > 0)
 
     @property
     def unexplained(self) -> Floats:

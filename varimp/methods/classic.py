@@ -4,9 +4,9 @@ import numpy as np
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
-from varimp.methods.adjustment import adjusted_split, without_empty
+from varimp.methods.adjustment import adjusted_split, handed_by_gaps, handed_by_roots, without_empty
 from varimp.methods.chance import Chance
-from varimp.methods.regression import Regression, regress, regression_seconds
+from varimp.methods.regression import regress, regression_seconds
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.methods.whitening import whitened
 
@@ -44,21 +44,26 @@ def product_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     """Pratt's β·r, which adds up over a player's columns."""
     regression = regress(samples, samples.players)
     plain = regression.by_player(regression.coefficients() * regression.validities)
-    return regression.unless_singular(adjusted_split(plain, regression, chance, handed=0))
+    if chance is not None:  # what gaps add to R² goes to the drivers, and none of it to noise
+        plain = adjusted_split(plain, regression, chance, -handed_by_gaps(chance))
+    return regression.unless_singular(plain)
 
 
 def car_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     """Squared CAR scores (R^-½ r)², which add up over a player's whitened columns."""
     regression = regress(whitened(samples), samples.players)
     plain = regression.by_player(np.square(regression.power_times_validities(-0.5)))
-    return Scores(adjusted_split(plain, regression, chance, handed=1 / 4))
+    if chance is None:
+        return Scores(plain)
+    handed = handed_by_roots(plain, regression, passed_on=False) - handed_by_gaps(chance) / 2
+    return Scores(adjusted_split(plain, regression, chance, handed))
 
 
 def drop_one_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     """The loss in R² without each player, which is zero if the others can stand in for it."""
     regression = regress(samples, samples.players)
     losses, singular = np.empty((len(samples), len(samples.players))), regression.singular
-    losses[~singular] = _losses_from_inverse(regression.of(~singular))
+    losses[~singular] = regression.of(~singular).losses()
     ranks = np.empty(losses.shape) if chance is None else regression.ranks(chance.empty)
     lost_ranks = ranks.copy()
     if singular.any():
@@ -79,16 +84,6 @@ def drop_one_scores(samples: Samples, chance: Chance | None = None) -> Scores:
 def classic_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core. Squared correlations take far less."""
     return regression_seconds(predictors)
-
-
-def _losses_from_inverse(regression: Regression) -> Floats:
-    """β' C⁻¹ β over the player's columns, with C = R⁻¹."""
-    inverse, coefficients = regression.power(-1), regression.coefficients()
-    scaled = coefficients / np.diagonal(inverse, axis1=1, axis2=2)
-    for span in regression.spans:
-        if span.stop - span.start > 1:
-            scaled[:, span] = np.linalg.solve(inverse[:, span, span], coefficients[:, span, None])[:, :, 0]
-    return regression.by_player(coefficients * scaled)
 
 
 def _losses_from_refits(samples: Samples) -> tuple[Floats, Floats]:

@@ -50,6 +50,17 @@ class Regression:
     def coefficients(self) -> Floats:
         return self.power_times_validities(-1)
 
+    def losses(self) -> Floats:
+        """The loss in R² without each player, unless singular: β' C⁻¹ β over its columns, with C = R⁻¹."""
+        inverse, coefficients = self.power(-1), self.coefficients()
+        scaled = coefficients / np.diagonal(inverse, axis1=1, axis2=2)
+        for span in self.spans:
+            if span.stop - span.start > 1:
+                scaled[:, span] = np.linalg.solve(inverse[:, span, span], coefficients[:, span, None])[
+                    :, :, 0
+                ]
+        return self.by_player(coefficients * scaled)
+
     def inflation(self) -> Floats:
         """Each column's variance inflation factor."""
         return times(np.square(self.vectors), self._powered_values(-1))

@@ -8,7 +8,7 @@ from varimp.core.spectrum import KERNEL_MAX_SIZE
 from varimp.core.threads import map_in_order, thread_count
 from varimp.core.vector_kernel import LANES
 from varimp.core.vectors import blocks_for, kernel_ready, room_for
-from varimp.methods.adjustment import adjusted_split
+from varimp.methods.adjustment import adjusted_split, handed_by_roots
 from varimp.methods.chance import Chance
 from varimp.methods.matrices import checked_samples
 from varimp.methods.regression import regress, regression_seconds
@@ -52,7 +52,11 @@ def relative_weights_scores(samples: Samples, chance: Chance | None = None) -> S
     starts = [span.start for span in regression.spans]
     passed_on = np.add.reduceat(root * coefficients[:, None, :], starts, axis=2)
     plain = regression.by_player(np.square(passed_on).sum(axis=2))
-    return Scores(adjusted_split(plain, regression, chance, handed=1 / 2))
+    if chance is None:
+        return Scores(plain)
+    return Scores(
+        adjusted_split(plain, regression, chance, handed_by_roots(plain, regression, passed_on=True))
+    )
 
 
 def relative_weights_seconds(predictors: int) -> float:

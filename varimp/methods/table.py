@@ -196,10 +196,13 @@ METHODS: dict[str, Method] = {
         honours=EVERY_FEATURE,
         adapt=_adapt_shapley,
         adds_up=True,
-        noise=Noise(1 / 4, 1 / 4),
+        noise=Noise(1 / 2, scattered=True),
     ),
     "relative_weights": _linear(
-        "Johnson's Relative Weights.", relative_weights_scores, relative_weights_seconds, Noise(1 / 4, 1 / 4)
+        "Johnson's Relative Weights.",
+        relative_weights_scores,
+        relative_weights_seconds,
+        Noise(1 / 2, scattered=True),
     ),
     "squared_correlation": _linear(
         "The squared correlation with the outcome.",

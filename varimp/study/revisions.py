@@ -65,7 +65,15 @@ def _table_is_repaired(chosen: ChosenMethod, condition: Condition) -> bool:
     return condition.table is not None and bool(condition.table.load().repairs)
 
 
+def _dependence_is_settled(chosen: ChosenMethod, condition: Condition) -> bool:
+    return condition.table is not None and not chosen.method.needs_rows and condition.table.load().was_settled
+
+
 REVISIONS: dict[str, Revision] = {
+    "near-dependence": Revision(
+        "columns that depend on each other up to rounding count as dependent in every method",
+        _dependence_is_settled,
+    ),
     "table-repairs": Revision(
         "the table is read in another way, as the study's notes say", _table_is_repaired
     ),
