@@ -1,12 +1,18 @@
 """A truth is right, or absent."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import varimp
+from tests.studies import cli
+from tests.test_report import Report
 from varimp.study.replications import draw, score
+from varimp.study.revisions import revisions_of
 from varimp.study.study import load_study
 
 FORESTS = ["forest_permutation", "forest_conditional", "forest_drop_one", "forest_shapley"]
@@ -111,6 +117,13 @@ def test_a_forests_truth_in_a_table_is_precise_and_its_error_is_honest(table):
     assert 0.3 < np.sqrt(np.mean(truths.var(axis=0, ddof=1) / (errors**2).mean(axis=0))) < 2
 
 
+def test_an_adjusted_measure_is_held_to_the_tables_plain_value(table):
+    plain, adjusted = scored(
+        {"shapley": {}, "adjusted": {"kind": "shapley", "measure": "adjusted_r2"}}, table
+    ).values()
+    assert_array_equal(adjusted["truth"], plain["truth"])
+
+
 def test_a_users_random_method_is_averaged_over_runs_on_a_table(table, folder):
     (folder / "mine.py").write_text(
         "def noisy(validities, rng):\n    return validities**2 + rng.normal(0, 0.05, 3)\n"
@@ -136,3 +149,50 @@ def test_a_users_correction_is_not_applied_to_the_error_free_population(folder):
     assert "error_free_truth" not in corrected
     assert_allclose(corrected["truth"], shapley["error_free_truth"])
     assert_allclose(corrected["truth"][0], varimp.shapley(CORRELATIONS, CORRELATIONS @ BETA))
+
+
+BLOCKS = {"kind": "blocks", "sizes": [2], "within": 0.9}
+
+
+@pytest.mark.parametrize(
+    ("method", "correlations", "measurement", "revised"),
+    [
+        ({"kind": "forest_permutation"}, BLOCKS, {"skew": 1}, ["truth-margins"]),
+        ({"kind": "forest_permutation"}, BLOCKS, {"reliability": 0.5}, []),
+        ({"kind": "shapley"}, BLOCKS, {"points": 3}, []),
+        ({"kind": "forest_conditional"}, BLOCKS, None, []),
+        ({"kind": "forest_conditional"}, BLOCKS, {"reliability": 0.2}, ["truth-threshold"]),
+        ({"kind": "forest_conditional", "threshold": 1}, BLOCKS, None, ["truth-threshold"]),
+        ({"kind": "forest_conditional"}, {"kind": "ar1", "rho": 0.4}, None, []),
+        ({"kind": "forest_conditional"}, {"kind": "ar1", "rho": 0.1}, None, ["truth-threshold"]),
+        ({"kind": "forest_conditional"}, {"kind": "equal", "rho": 0.4}, None, []),
+        ({"kind": "forest_conditional", "threshold": 0}, {"kind": "lkj"}, None, []),
+    ],
+)
+def test_only_truths_that_changed_are_revised(method, correlations, measurement, revised):
+    population = {"predictors": 3, "correlations": correlations, "measurement": measurement}
+    study = {"population": population | {"outcome": {"kind": "sphere", "r2": 0.5}}, "sample": {"n": 40}}
+    (condition,) = load_study(study | {"replications": 1, "methods": {"one": method}}).conditions
+    assert revisions_of(*condition.methods, condition).split() == revised
+    if method["kind"] == "forest_conditional":
+        found = scored({"one": method | {"trees": 2}, "drop_one": {}}, study["population"])
+        assert np.array_equal(found["one"]["truth"], 2 * found["drop_one"]["truth"]) == (not revised)
+
+
+@pytest.fixture
+def first_release(folder):
+    shutil.unpack_archive(Path(__file__).parent / "stores" / "revised-0.1.0.zip")
+
+
+def test_wrong_truths_of_the_first_release_are_neither_reported_nor_added_to(first_release):
+    findings = Report("truths.zarr").findings
+    assert "measured variables leaves out forest_permutation:" in findings
+    assert "error-free variables leaves out corrected:" in findings
+    refused = cli("run", "truths.yaml", "--store", "truths.zarr", "--set", "replications=5")
+    assert refused.exit_code == 2 and "truth" in refused.stderr
+
+
+def test_a_failing_sweep_of_the_first_release_claims_nothing_until_it_is_traced_again(first_release):
+    assert "cannot be compared" in Report("sweep.zarr").findings
+    cli("run", "sweep.yaml", "--store", "sweep.zarr", "--no-report", "--workers", 1)
+    assert "can be compared only from −0.5000 to 0.0000" in Report("sweep.zarr").findings

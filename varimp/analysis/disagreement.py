@@ -13,6 +13,7 @@ from varimp.analysis.lanes import Lanes, from_lanes
 from varimp.analysis.pooling import factor_names, group_conditions, with_figures
 from varimp.analysis.ranks_kernel import RMS, TAU
 from varimp.analysis.tiles import Tile, checked, count_statuses, method_labels, tiles
+from varimp.analysis.units import unit_leaders
 from varimp.core.arrays import Floats, Integers
 from varimp.study.design import DONE, FAILED, PENDING
 
@@ -53,6 +54,9 @@ class Drivers:
         factors = [name for name in factor_names(results) if len(set(results[name].values)) > 1]
         terms = [*combinations(factors, 1), *combinations(factors, 2)]
         self._groups = {term: group_conditions(results, term).of_condition for term in terms}
+        populations = results["population_id"].values
+        units = (len(np.unique(unit_leaders(groups, populations))) for groups in self._groups.values())
+        self._copies = len(populations) / np.fromiter(units, float)
         self._folds = min(_FOLDS, results.sizes["replication"])
         self._sums = np.zeros((len(comparison.pairs), 3, results.sizes["condition"], self._folds))
         self._counts = np.zeros((len(comparison.pairs), 3), np.int64)
@@ -88,13 +92,19 @@ class Drivers:
         ]
         return np.asarray(np.maximum(explained, 0) / spread)
 
-    def _freedom(self, counts: Floats) -> list[int]:
-        """Each term's degrees of freedom, among the conditions that have a tau."""
+    def _by_chance(self, counts: Floats) -> Floats:
+        """At most about what each term explains without any effect. NaN where it has nothing to compare.
+
+        Each degree of freedom takes the share of one replication, and of those that share its population.
+        """
         levels = {term: len(np.unique(groups[counts > 0])) for term, groups in self._groups.items()}
-        return [
-            max(0, count - 1 - (0 if len(term) == 1 else levels[term[:1]] + levels[term[1:]] - 2))
-            for term, count in levels.items()
-        ]
+        freedom = np.array(
+            [
+                count - 1 - (0 if len(term) == 1 else levels[term[:1]] + levels[term[1:]] - 2)
+                for term, count in levels.items()
+            ]
+        )
+        return np.where(freedom > 0, np.minimum(freedom * self._copies / max(counts.sum(), 1), 1), np.nan)
 
     def table(self) -> pd.DataFrame:
         rows = []
@@ -106,14 +116,14 @@ class Drivers:
             errors = left_out.std(axis=0) * np.sqrt(self._folds - 1)
             taus = whole[0]
             tallies = *counts, counts[0] - int(taus.sum()), np.count_nonzero(2 * taus < max(taus.max(), 1))
-            terms = zip(self._groups, self._shares(*whole), errors, self._freedom(taus), strict=True)
-            for term, share, error, freedom in terms:
-                known = (share, error if self._folds > 1 else np.nan) if freedom else (np.nan, np.nan)
-                rows.append((*names, " × ".join(term), *known, freedom, *tallies))
+            terms = zip(self._groups, self._shares(*whole), errors, self._by_chance(taus), strict=True)
+            for term, share, error, chance in terms:
+                known = (share, error if self._folds > 1 else np.nan) if chance > 0 else (np.nan, np.nan)
+                rows.append((*names, " × ".join(term), *known, chance, *tallies))
         figures = [
             "variance_explained",
             "variance_explained_se",
-            "freedom",
+            "explained_by_chance",
             "done",
             "failed",
             "pending",

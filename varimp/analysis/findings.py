@@ -119,13 +119,10 @@ def _driver(overview: Overview, agreement: Agreement) -> Iterator[Fact]:
         return float(row["variance_explained"])
 
     conditions, rows = overview.design.conditions, rankable_drivers(overview, agreement)
-    # Chance alone lets each degree of freedom explain the share of one independent replication.
-    per_draw = _conditions_per_draw(overview)
     clear = [
         row
         for row in rows
-        if share(row) - (1 - share(row)) * row["freedom"] * per_draw / (row["done"] - row["undefined_tau"])
-        > _CLEAR * row["variance_explained_se"]
+        if share(row) - (1 - share(row)) * row["explained_by_chance"] > _CLEAR * row["variance_explained_se"]
     ]
     if clear:
         best = max(clear, key=share)

@@ -193,10 +193,10 @@ def overview_of(catalog: Catalog) -> Overview:
     profiles = ProfileGatherer(results, design, factors, tally.done)
     agreement = _AgreementGatherer(results, design, factors, tally) if len(design.methods) > 1 else None
     for tile in tiles(results):
-        seconds.add(tile, costs.add_seconds(tile))
         for truth, tables in accuracy.items():
             true = _without(true_scores(tile, truth), withheld[truth])
             shared[truth].add(true, tables.add_against(tile, true))
+        seconds.add(tile, costs.add_seconds(tile))
         for gatherer in (draws, profiles, agreement):
             if gatherer:
                 gatherer.add(tile)

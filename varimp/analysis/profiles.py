@@ -44,14 +44,25 @@ def _is_exchangeable(population: dict[str, Any]) -> bool:
     return population["outcome"]["kind"] in _EXCHANGEABLE_OUTCOMES and not _singles_out(rest)
 
 
-def _coefficients(populations: list[dict[str, Any]], predictors: int) -> Floats:
-    """(condition, predictor), where they are given and are all that a predictor does. Otherwise NaN."""
-    coefficients = np.full((len(populations), predictors), np.nan)
-    for own, population in zip(coefficients, populations, strict=True):
+def _in_nonlinear_terms(nonlinear: dict[str, Any], predictors: int) -> list[int]:
+    every = list(range(1, predictors + 1))
+    paired = np.ravel(nonlinear.get("pairs", every)).tolist() if nonlinear.get("products") else []
+    return [
+        number - 1
+        for number in paired + (nonlinear.get("squared", every) if nonlinear.get("squares") else [])
+    ]
+
+
+def _effects(populations: list[dict[str, Any]], predictors: int) -> Floats:
+    """(condition, predictor): 1 with an effect, 0 without, and NaN where the settings do not tell."""
+    effects = np.full((len(populations), predictors), np.nan)
+    for own, population in zip(effects, populations, strict=True):
         outcome = population.get("outcome", {})
-        if outcome.get("kind") == "coefficients" and "values" in outcome and "nonlinear" not in population:
-            own[: len(outcome["values"])] = outcome["values"]
-    return coefficients
+        if outcome.get("kind") == "coefficients" and (values := outcome.get("values")):
+            own[: len(values)] = [value != 0 for value in values]
+            if "nonlinear" in population:
+                own[_in_nonlinear_terms(population["nonlinear"], len(values))] = 1
+    return effects
 
 
 def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | None, Factor | None]:
@@ -107,9 +118,7 @@ class ProfileGatherer:
         names = design.predictor_names(predictors)
         own_names = (each.get("names", ()) for each in populations.values())
         self._mixes_predictors = any(list(own) != names[: len(own)] for own in own_names)
-        self._coefficients = _coefficients(
-            [populations[keys.population] for keys in design.conditions], predictors
-        )
+        self._effects = _effects([populations[keys.population] for keys in design.conditions], predictors)
         compared = well_covered(done.sum(axis=1))
         self._common = CommonSums(results, compared[:0] if self._by_place else compared, predictors)
         self._along, self._split = _curve_factors(factors, results["predictor_count"].values)
@@ -154,8 +163,8 @@ class ProfileGatherer:
         return Profiles(
             self._by_place,
             self._mixes_predictors,
-            self._coefficients == 0,
-            np.abs(self._coefficients) > 0,
+            self._effects == 0,
+            self._effects == 1,
             self._common,
             self._along,
             self._split,

@@ -1,7 +1,7 @@
 """Streams results in tiles of bounded size. Conditions that share populations stay in one tile."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
@@ -19,6 +19,8 @@ from varimp.runtime.reader import as_index
 from varimp.study.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
 
 _TILE_VALUES = 300_000  # with its rankings, a tile stays in the processor's cache
+_TILES_AHEAD = 4
+_SEARCHED_FOR_TIES = 50_000  # replications; ties that are rarer than this move no rate
 
 
 def checked(results: xr.Dataset) -> xr.Dataset:
@@ -59,6 +61,14 @@ def count_statuses(status: NDArray[np.integer]) -> Integers:
     return counts
 
 
+@dataclass
+class _Carried:
+    """What a tile leaves to the next with the same conditions."""
+
+    ahead: dict[str, tuple[int, NDArray[Any]]] = field(default_factory=dict)  # from a replication on
+    untied: float = 0  # replications of each condition whose truths had no tie; NaN once one had
+
+
 @dataclass(frozen=True)
 class Tile:
     """Some conditions with one predictor count, and some of their replications."""
@@ -68,26 +78,44 @@ class Tile:
     replications: slice
     predictors: int
     is_last: bool  # no later tile holds these conditions
+    carried: _Carried
 
     @cached_property
     def _conditions(self) -> slice | Integers:
         return as_index(self.conditions.tolist())
 
     def read(self, name: str, methods: slice = slice(None)) -> NDArray[Any]:
-        """A variable, with its dimensions in the order method, condition, replication, predictor."""
+        """A variable, with its dimensions in the order method, condition, replication, predictor.
+
+        `methods` picks some, for a variable with predictors.
+        """
+        if "predictor" in DIMENSIONS_OF[name]:
+            return self._read(name, methods, self.replications)
+        # For one value a replication, a read costs more than its values do, so it serves the next tiles too.
+        start, stop = self.replications.start, self.replications.stop
+        first, values = self.carried.ahead.get(name, (0, None))
+        if values is None or not first <= start < stop <= first + values.shape[-1]:
+            span = slice(start, start + _TILES_AHEAD * (stop - start))
+            first, values = self.carried.ahead[name] = start, self._read(name, slice(None), span)
+        return values[..., start - first : stop - first]
+
+    def _read(self, name: str, methods: slice, replications: slice) -> NDArray[Any]:
         variable, wanted = self.results.variables[name], DIMENSIONS_OF[name]
         if set(variable.dims) != set(wanted):  # kernels would read beyond it
             raise InputError(
                 f"the results' {name} has the dimensions {variable.dims}, and needs {wanted}. "
                 "Add missing ones with broadcast_like, and select along any others."
             )
-        picks = methods, self._conditions, self.replications, slice(self.predictors)
+        picks = methods, self._conditions, replications, slice(self.predictors)
         axes = [DIMENSIONS.index(str(dimension)) for dimension in variable.dims]
         values = variable[tuple(picks[axis] for axis in axes)].values
         return np.ascontiguousarray(values.transpose([axes.index(axis) for axis in sorted(axes)]))
 
     @cached_property
     def status(self) -> NDArray[np.int8]:
+        # Whatever has scores is done, which spares a long study most reading of this.
+        if self.replications.start and "scores" in vars(self) and not np.isnan(self.scores[..., 0]).any():
+            return np.full(self.scores.shape[:-1], DONE, np.int8)
         # After `.where`, what was masked is NaN, and counts as pending.
         return np.asarray(np.nan_to_num(self.read("status")), np.int8)
 
@@ -109,12 +137,18 @@ class Tile:
 
     def may_tie_in_truth(self, methods: slice) -> bool:
         """Whether these methods' truths have a tie or a gap. Most have none, and the rest stay unread."""
+        if self.carried.untied >= _SEARCHED_FOR_TIES:
+            return False
         if "truth" in vars(self) or "truth_error" in self.results:
             values, errors = self.true_scores
             truth = TrueScores(values[methods], None if errors is None else errors[methods])
         else:
             truth = TrueScores(self.read("truth", methods))
-        return truth.may_tie(self.ranking.ranks[methods])
+        found = truth.may_tie(self.ranking.ranks[methods])
+        self.carried.untied += (
+            np.nan if found else np.isfinite(self.scores[methods, ..., 0]).sum(axis=-1).min()
+        )
+        return found
 
 
 def _packs(populations: Sequence[list[int]], most: int) -> Iterator[list[int]]:
@@ -138,9 +172,10 @@ def tiles(results: xr.Dataset, scale: int = 1) -> Iterator[Tile]:
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
         for pack in _packs(populations, rows // max(replications, LANES)):
             size = LANES * max(1, rows // len(pack) // LANES)  # a replication's lane is its fold
+            carried = _Carried()
             for start in range(0, replications, size):
                 span = slice(start, min(start + size, replications))
-                yield Tile(results, np.array(pack), span, predictors, span.stop == replications)
+                yield Tile(results, np.array(pack), span, predictors, span.stop == replications, carried)
 
 
 class Gatherer(Protocol):

@@ -32,6 +32,11 @@ RANGE_ROWS = 3  # a truth's room holds its values, and then the low and the high
 _REACH = 3.0  # standard errors to each side
 
 
+@inline_step
+def _smaller(first: Vector, second: Vector) -> Vector:
+    return where(first < second, first, second)
+
+
 @step
 def _read_ranges(truth: Floats, errors: Floats, run: int, block: int, room: Floats) -> None:
     """A truth that lacks one value has no ranges."""
@@ -62,14 +67,15 @@ def _apart(ranges: Vectors, size: int, j: int, k: int) -> Mask:
 @kernel
 def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats, room: Floats) -> bool:
     """Whether any replication that has ranks has a tie in its truth, or no truth."""
-    size, ranges = truth.shape[1], vectors_in(room)
+    size, low, high = truth.shape[1], vectors_in(room[1]), vectors_in(room[2])
     for block in range(len(ranks)):
         _read_ranges(truth, errors, run, block, room)
-        apart = 0.0 * vectors_in(ranks[block])[0]
+        narrowest = spread(math.inf)
         for j in range(size):
             for k in range(j):
-                apart += one_if(_apart(ranges, size, j, k))
-        if any_lane(apart < size * (size - 1) / 2):
+                narrowest = _smaller(narrowest, larger(low[j] - high[k], low[k] - high[j]))
+        ranked = vectors_in(ranks[block])[0] > 0
+        if any_lane(ranked & ~((narrowest > 0) & (low[0] == low[0]))):
             return True
     return False
 
@@ -106,7 +112,7 @@ def _compare_tops(
             part_b += same * _part_of_top(b[k], tied_b[k], top)
         unmatched = (is_top(a[j], tied_a[j]) & (tops_b == 0)) | (is_top(b[j], tied_b[j]) & (tops_a == 0))
         same_top *= one_if(~unmatched)
-        overlap -= larger(-part_a, -part_b) / alike
+        overlap += _smaller(part_a, part_b) / alike
     out[TOP] = same_top
     out[OVERLAP] = where(overlap > top, 1.0, overlap / top)
 
@@ -182,20 +188,24 @@ def recover_blocks(
         for j in range(size):
             total += found[j] - values[j]
             squares += (found[j] - values[j]) * (found[j] - values[j])
-            highest_low, lowest_high = larger(highest_low, low[j]), -larger(-lowest_high, -high[j])
+            highest_low, lowest_high = larger(highest_low, low[j]), _smaller(lowest_high, high[j])
         own_sums = vectors_in(sums[block // (len(out) // len(sums))])
         own_sums[size] += one_if(total == total)
         for j in range(size):
             own_sums[j] += where(total == total, found[j] - values[j], 0.0)
             wrong_top += one_if(is_top(places[j], ties[j]) & (highest_low > high[j]))
             for k in range(j):
-                above = (low[j] > high[k]) & (places[j] >= places[k])
-                wrong_pairs += one_if(above | ((low[k] > high[j]) & (places[k] >= places[j])))
+                # Above 0 where one predictor is truly higher, and yet has no better place.
+                behind = places[j] - places[k]
+                wrong = larger(
+                    _smaller(low[j] - high[k], 0.25 + behind), _smaller(low[k] - high[j], 0.25 - behind)
+                )
+                wrong_pairs = larger(wrong_pairs, wrong)
         unknown = where(highest_low > lowest_high, 0.0 * places[0], math.nan)
         own = vectors_in(out[block])
         own[ERROR] = total / size
         own[SQUARED_ERROR] = squares / size
-        own[TRUE_ORDER] = one_if(wrong_pairs == 0) + unknown
+        own[TRUE_ORDER] = one_if(wrong_pairs <= 0) + unknown
         own[TRUE_TOP] = one_if(wrong_top == 0) + unknown
 
 

@@ -1,6 +1,7 @@
 """The one style of all charts. They are plain dicts, since the classes of plotly are slow to import."""
 
 import html
+import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -38,8 +39,10 @@ def plain(name: object, most: int = 40) -> str:
 def numbers(values: ArrayLike, digits: int = 5) -> list[Any]:
     """An array as short JSON numbers, with None where it is not finite."""
     array = np.asarray(values, float)
-    short = [float(f"{value:.{digits}g}") for value in array.ravel().tolist()]
-    return list(np.where(np.isfinite(array), np.reshape(short, array.shape), np.array(None)).tolist())
+    if array.ndim > 1:
+        return [numbers(row, digits) for row in array]
+    form = f"%.{digits}g"
+    return [float(form % value) if math.isfinite(value) else None for value in array.tolist()]
 
 
 def translucent(colour: str, opacity: float) -> str:

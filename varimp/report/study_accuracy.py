@@ -35,7 +35,8 @@ _IN_A_POPULATION = "A method that needs only correlations has its value in the p
 _ON_ROWS = (
     "A forest or learner is held to the true function. Permutation importance does not estimate the Shapley "
     "value: its truth is 2β². Conditional permutation has that times the predictor's variance given those "
-    "that are held. No forest has a truth with products, squares, rating scales or a skewed outcome."
+    "that are held, unless a correlation lies at its threshold. No forest has a truth with products, "
+    "squares, rating scales or a skewed outcome."
 )
 _OF_USERS = (
     "A function of your own has no truth if it takes rows or random numbers, and no error-free one, "

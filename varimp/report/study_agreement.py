@@ -38,8 +38,9 @@ _COUNTS = {
 }
 _TAU = "Kendall's tau-b"
 _TIES = (
-    "Predictors that tie in the population under both methods may take each other's place at the top and in "
-    "the order. Tau (tau-b) and rho take the scores as they are, and are undefined where a method ties all."
+    "Predictors that tie in the truth of both methods, or of the one that has a truth, may take each other's "
+    "place at the top and in the order. Tau (tau-b) and rho take the scores as they are, and are undefined "
+    "where a method ties all predictors."
 )
 
 
@@ -78,13 +79,14 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
 
 def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
     """The figures behind the charts by factor."""
+    counts = _counts(agreement)
     rows: list[list[Cell]] = [
         [
             written_levels({factor.name: factor.labels[row[factor.column]]}),
             subject.styles[row["method"]],
             with_error(row, "kendall_tau"),
             rate(row, "same_top"),
-            *counts_of(row, _counts(agreement)),
+            *counts_of(row, counts),
         ]
         for factor, table in zip(subject.overview.factors, agreement.with_reference.by_factor, strict=True)
         for row in rows_of(table.sort_values(factor.column, kind="stable"))
@@ -94,7 +96,7 @@ def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
         "method",
         "Kendall's tau",
         "same top predictor",
-        *map(_COUNTS.__getitem__, _counts(agreement)),
+        *(_COUNTS[name] for name in counts),
     ]
     title = f"Agreement with {subject.reference}, level by level"
     return (

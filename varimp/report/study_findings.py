@@ -100,8 +100,9 @@ def _closeness(subject: Subject, fact: facts.Closeness) -> list[str]:
         )
 
     if all(each.tau.value > 1 - 1e-12 for each in methods):
+        who = f"{names(methods)} {'both' if len(methods) == 2 else 'all'}"
         where = f"in every {subject.case}" if methods[0].tau.base.is_whole else "wherever they were compared"
-        return [f"{names(methods)} all agree with {reference} on the whole order {where}.{bases}"]
+        return [f"{who} agree with {reference} on the whole order {where}.{bases}"]
     if fact.closest == len(methods):
         taus = _some([f"{estimate(each.tau.value, each.tau.error)} for {each.method}" for each in methods])
         return [
@@ -133,7 +134,7 @@ def _driver(subject: Subject, fact: facts.Driver) -> str:
         gap = fact.extremes[0][1] - fact.extremes[1][1]
         decimals = max(2, math.ceil(-math.log10(max(gap, 1e-6))))
         ends = (f"{number(tau, decimals)} at {written_levels({term: level})}" for level, tau in fact.extremes)
-        text += f": tau falls from {' to '.join(ends)}"
+        text += f": tau ranges from {' to '.join(ends)}"
     return f"{text}.{_rests(subject, fact.base, 'This rests', 'that have a tau')}"
 
 
@@ -163,8 +164,8 @@ def _idle_credit(subject: Subject, fact: facts.IdleCredit) -> str:
     theirs = listed([_share(fact.shares[each][1]) for each in methods])
     if fact.conditions < conditions:
         opening = (
-            f"In {fact.conditions:,} of {conditions:,} conditions {idle} has a coefficient of 0 and {rival} "
-            f"does not. There the mean share of {idle} is {own}. For {rival}"
+            f"In {fact.conditions:,} of {conditions:,} conditions {idle} has no effect and {rival} "
+            f"has one. There the mean share of {idle} is {own}. For {rival}"
         )
     else:
         opening = (

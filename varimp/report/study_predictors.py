@@ -86,7 +86,7 @@ def _without_effect(subject: Subject) -> list[Chart]:
             traces += [merged(trace, look | {"showlegend": False}) for trace in own]
         y = axis(_SHARE, rangemode="tozero", **PERCENT)
         panels.append(Panel(style.label, [*traces, *keys], factor_axis(along), y))
-    title = f"Does {favoured}, whose coefficient is 0, outscore {rival}, whose coefficient is not?"
+    title = f"Does {favoured}, which has no effect, outscore {rival}, which has one?"
     return [
         panel_chart(
             title,

@@ -9,13 +9,14 @@ import numpy as np
 
 from varimp.methods.forest_options import ConditionalForestOptions
 from varimp.populations.correlations import CORRELATIONS, Structure
+from varimp.populations.matrices import with_unit_diagonal
 
 Recorded = dict[str, Any]
 Test = Callable[[Recorded, Recorded], bool]
 
 _FORESTS = ("forest_permutation", "forest_conditional", "forest_shapley", "forest_drop_one")
 _MARGINS = {"points", "skew", "outcome_points", "outcome_skew"}
-_CLEARLY = 1e-6
+_CLEARLY = 1e-6  # far beyond rounding, so that every machine decides alike
 
 
 def has_margins(method: Recorded, population: Recorded) -> bool:
@@ -24,19 +25,19 @@ def has_margins(method: Recorded, population: Recorded) -> bool:
 
 
 def holds_too_few(method: Recorded, population: Recorded) -> bool:
-    """Unless every predictor is held together with all that tell anything about it."""
+    """Unless every predictor is held together with all that tell anything more about it."""
     if method["kind"] != "forest_conditional" or population.keys() & {"data", "nonlinear"}:
         return False
     threshold = method.get("threshold", ConditionalForestOptions().threshold)
     kind = CORRELATIONS.get(population["correlations"]["kind"])
     if not threshold or kind is None or not issubclass(kind, Structure):
         return bool(threshold)
-    sizes = np.abs(kind(**population["correlations"]).build(population["predictors"]))
-    np.fill_diagonal(sizes, 0)
-    scales = np.sqrt(np.full(len(sizes), population.get("measurement", {}).get("reliability", 1.0)))
-    held = sizes * np.outer(scales, scales) > threshold + _CLEARLY
-    sets = held | np.eye(len(held), dtype=np.bool_)
-    return not (np.array_equal(held, sizes > 0) and np.array_equal(sets @ sets, sets))
+    given = kind(**population["correlations"]).build(population["predictors"])
+    scales = np.sqrt(np.full(len(given), population.get("measurement", {}).get("reliability", 1.0)))
+    measured = with_unit_diagonal(given * np.outer(scales, scales))
+    telling = np.abs(np.linalg.inv(measured)) > _CLEARLY
+    np.fill_diagonal(telling, False)
+    return bool((telling & (np.abs(measured) < threshold + _CLEARLY)).any())
 
 
 def is_forest_on_table(method: Recorded, population: Recorded) -> bool:

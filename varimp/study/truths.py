@@ -7,6 +7,7 @@ import numpy as np
 from varimp.core.arrays import Floats
 from varimp.core.keys import digest
 from varimp.core.streams import stage_streams
+from varimp.methods.measures import LinearOptions
 from varimp.methods.samples import Samples, Scores, single_players
 from varimp.populations.drawn import Populations
 from varimp.study.condition import ChosenMethod, Condition
@@ -67,16 +68,18 @@ def _in_populations(chosen: ChosenMethod, populations: Populations, measured: Po
 
 def _in_table(chosen: ChosenMethod, table: TablePopulation, key: str) -> Scores:
     """The method's score on the whole table. Where that is random, its mean over many runs."""
-    method, dataset = chosen.method, table.load()
+    method, options, dataset = chosen.method, chosen.options, table.load()
+    if isinstance(options, LinearOptions):  # the table is the population, so nothing in it is chance
+        options = options.model_copy(update={"measure": LinearOptions().measure})
     most = 1
     if not method.truth:
-        seconds = method.seconds(chosen.options, len(dataset.rows().outcome), table.columns)
+        seconds = method.seconds(options, len(dataset.rows().outcome), table.columns)
         limit = _MOST_USERS_RUNS if chosen.is_users else _MOST_RUNS
         most = min(limit, max(1 if method.has_errors else _RUNS_FOR_A_SPREAD, int(_TABLE_SECONDS / seconds)))
     samples, runs = dataset.samples(), []
     truth = Scores(*np.full((2, 1, table.predictors), np.nan))
     for number, stream in enumerate(stage_streams(key, range(most)), 1):
-        run = method.score(samples, chosen.options, stream[None])
+        run = method.score(samples, options, stream[None])
         if not run.failures and np.isfinite(run.importance).all():
             runs.append(run)
         if runs and (number == most or number.bit_count() == 1):
