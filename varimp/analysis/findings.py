@@ -12,8 +12,8 @@ from varimp.analysis.accuracy import Truth
 from varimp.analysis.common import well_covered
 from varimp.analysis.facts import Agreeing, Base, Fact, Figure
 from varimp.analysis.overview import Agreement, Overview
-from varimp.analysis.pooling import unseen_error
 from varimp.analysis.predictor_findings import predictor_findings
+from varimp.analysis.rates import unseen_error
 
 _APART = 2  # standard errors of a difference, before one figure is said to exceed another
 _CLEAR = 3  # standard errors beyond chance, before a factor is said to matter

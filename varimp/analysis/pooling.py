@@ -6,8 +6,7 @@ independent of each other, and so are a unit's replications. Hence
 
     Var θ = Σ over units of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
 
-A share that never varied would get an error of 0. It gets the one whose 95% interval reaches the exact 95%
-bound for an event that was not seen in (Σw)² / Σw² independent tries.
+A share that never varied gets `unseen_error`, for (Σw)² / Σw² independent tries.
 """
 
 import json
@@ -22,6 +21,7 @@ from numpy.typing import NDArray
 
 from varimp.analysis.lanes import Lanes
 from varimp.analysis.pooling_kernel import UNWEIGHTED
+from varimp.analysis.rates import unseen_error
 from varimp.analysis.tiles import Tile, count_statuses, method_labels
 from varimp.analysis.units import ROUNDING, UnitSums, unit_leaders
 from varimp.core.arrays import Flags, Floats, Integers
@@ -29,8 +29,6 @@ from varimp.core.errors import InputError, suggest
 from varimp.study.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
-
-Z_95 = 1.96
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
@@ -75,11 +73,6 @@ def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
     """More columns for a table of levels. A factor may be called `bias` or `mean`, and must not hide one."""
     kept = table.rename(columns={name: f"{name}_level" for name in figures})
     return pd.concat([kept, pd.DataFrame(figures, table.index)], axis=1)
-
-
-def unseen_error(tries: Floats | float) -> Floats:
-    """In place of the error of a share that did not vary in so many independent tries."""
-    return np.asarray((1 - 0.05 ** (1 / tries)) / Z_95)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from varimp.analysis.findings import rankable_drivers
 from varimp.analysis.overview import Agreement
-from varimp.analysis.pooling import Z_95
+from varimp.analysis.rates import Z_95
 from varimp.core.arrays import Floats
 from varimp.core.text import counted, duration
 from varimp.report.charts import GREY, INK, Chart, Spec, axis, named_axis, numbers, tint

@@ -11,7 +11,7 @@ import pandas as pd
 
 from varimp.analysis.levels import Factor
 from varimp.analysis.overview import Breakdown, Overview
-from varimp.analysis.pooling import Z_95
+from varimp.analysis.rates import Z_95
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import Chart, Spec, Style, axis, method_styles, named_axis, numbers, translucent
 from varimp.report.panels import Panel, panel_chart

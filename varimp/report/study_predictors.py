@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from varimp.analysis.levels import Factor
-from varimp.analysis.pooling import Z_95
 from varimp.analysis.predictor_findings import idle_credit
 from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes, spread_out
+from varimp.analysis.rates import Z_95
 from varimp.core.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent
 from varimp.report.page import Block

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from varimp.analysis.pooling import Z_95
+from varimp.analysis.rates import Z_95
 from varimp.report.charts import Style
 
 MISSING = "–"
