@@ -180,3 +180,27 @@ def test_in_a_study_adjusted_scores_lose_their_bias_and_keep_their_truth(tmp_pat
     bias = (results.importance - results.truth).mean("replication").isel(predictor=2).squeeze()
     assert abs(bias.sel(method_name=kinds)).max() < 0.005
     assert bias.sel(method_name="plain") > 0.025
+
+
+@pytest.mark.parametrize("predictors", [["shop", "age", "size"], ["shop", "age"], ["shop"]])
+def test_a_frequency_table_gives_what_its_cases_give(predictors):
+    rng = np.random.default_rng(0)
+    cases = pd.DataFrame({"shop": rng.choice(list("abcde"), 2000), "age": rng.integers(3, size=2000)})
+    cases["size"] = rng.choice(["S", "L"], 2000)
+    cases["y"] = 1 * (cases.age + (cases.shop == "a") + rng.normal(size=2000) > 2)
+    table = cases.value_counts().reset_index()
+    found = explain(table, "y", predictors=predictors, weights="count", bootstrap=400)
+    right = explain(cases, "y", predictors=predictors, bootstrap=400)
+    assert_allclose(found.importance, right.importance, atol=1e-12)
+    assert_allclose(found.intervals.filter(like="score"), right.intervals.filter(like="score"), atol=0.012)
+    assert any("count is taken to count cases, 2,000" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("predictors", [["brand", "x0"], ["brand", "region"]])
+def test_whole_numbers_as_sampling_weights_count_no_cases(predictors):
+    table = mixed_table(rows=300).assign(w=np.random.default_rng(0).integers(100, 900, 300))
+    table["y"] = table.y.round().clip(-1, 1)
+    whole, scaled = (
+        explain(table.assign(w=table.w / scale), "y", predictors=predictors, weights="w") for scale in (1, 77)
+    )
+    assert_allclose(whole.importance, scaled.importance, atol=1e-12)

@@ -19,7 +19,7 @@ from varimp.methods.measures import MEASURES, PLAIN
 class Bootstrap:
     resamples: int
     confidence: float
-    unit: str  # what was resampled: rows or respondents
+    unit: str  # what was resampled: rows, respondents or counted cases
     failed: Mapping[str, int]  # by method: the resamples that could not be analysed
     intervals: pd.DataFrame  # method, predictor, and score, share and rank, each with _low and _high
     differences: pd.DataFrame  # method, a, b, difference, low, high, clear

@@ -169,7 +169,7 @@ def _explain(
         rows_lost=dataset.rows_lost,
         notes=(
             *dataset.notes,
-            *deciding_rows(dataset),
+            *(() if dataset.counted_cases else deciding_rows(dataset)),
             *on_chance,
             *_notes_on_methods(dataset, choices, oob_r2),
             *notes_on_conditioning(scores),

@@ -54,12 +54,22 @@ class Resampling:
             )
         return self.dataset.cases
 
+    @cached_property
+    def _counted_cases(self) -> int | None:
+        """Those of a frequency table, if they are resampled. Forests and learners need whole rows."""
+        only_linear = self.choices and all(choice.is_linear for choice in self.choices)
+        return self.dataset.counted_cases if only_linear else None
+
     @property
     def unit(self) -> str:
+        if self._counted_cases:
+            return "case"
         return "row" if self.cases.respondents is None else "respondent"
 
     @cached_property
     def units(self) -> int:
+        if self._counted_cases:
+            return self._counted_cases
         return len(self.cases) if self.cases.respondents is None else int(self.cases.respondents.max()) + 1
 
     def run(self, importance: pd.DataFrame, workers: int, progress: bool) -> tuple[Bootstrap, list[str]]:
@@ -150,12 +160,17 @@ class Resampling:
 
     def counts(self, draw: int) -> Floats:
         units, respondents = self.units, self.cases.respondents
-        drawn = np.random.default_rng([self.seed, draw]).integers(units, size=units)
+        random, weights = np.random.default_rng([self.seed, draw]), self.cases.weights
+        if self._counted_cases and weights is not None:
+            shares = weights / weights.sum()
+            return np.asarray(random.multinomial(units, shares) / (units * shares))
+        drawn = random.integers(units, size=units)
         counts = np.bincount(drawn, minlength=units).astype(np.float64)
         return counts if respondents is None else counts[respondents]
 
     def _score(self, draws: range) -> list[Scores]:
-        counts = np.empty((len(draws), len(self.cases)), np.uint8)  # no unit is ever drawn 256 times
+        kind = np.float32 if self._counted_cases else np.uint8  # no row is ever drawn 256 times
+        counts = np.empty((len(draws), len(self.cases)), kind)
         for place, draw in enumerate(draws):
             counts[place] = self.counts(draw)
         joints = self.cases.correlations(counts)

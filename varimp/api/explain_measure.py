@@ -66,12 +66,17 @@ def notes_on_chance(measure: Measure, dataset: Dataset) -> Iterator[str]:
             else option("measure", ADJUSTED.name) + " takes that off."
         )
         yield f"Plain R² favours {listed(wide)}, as every column explains a little by chance. " + remedy
-    if measure is not PLAIN and dataset.options.weights:
+    if dataset.counted_cases:
+        yield (
+            f"{dataset.options.weights} is taken to count cases, {dataset.counted_cases:,} in all, as the "
+            "rows list combinations of values."
+        )
+    elif measure is not PLAIN and dataset.options.weights:
         yield (
             f"Adjusted R² takes each row for one case, whatever its {dataset.options.weights}. If the "
-            "weights count cases, repeat the rows instead, or use " + option("measure", PLAIN.name) + "."
+            "weights count cases, repeat the rows instead."
         )
-    rows, columns = dataset.rows_used or 0, len(dataset.joint) - 1
+    rows, columns = dataset.counted_cases or dataset.rows_used or 0, len(dataset.joint) - 1
     if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
         yield (
             f"With {rows:,} rows for {columns:,} columns, chance alone would give a plain R² near "

@@ -123,7 +123,9 @@ class DataGame:
         if design is None:
             return None
         units, starts = np.float64(self.units), [player[0] for player in dataset.players]
-        if design.weights is not None:
+        if design.counted and self.options is None:
+            units = np.float64(design.counted)
+        elif design.weights is not None:
             totals = design.weights if self._clusters is None else np.bincount(self._clusters, design.weights)
             units = totals.sum() ** 2 / (totals @ totals)
         common = np.broadcast_to(design.moments.counts[0], dataset.joint.shape)[: dataset.player_columns]
@@ -164,7 +166,7 @@ class DataGame:
         if self.options is None and self.dataset.was_settled:
             identity["dependence"] = "settled"
         if self.measure is not PLAIN:
-            identity["measure"] = self.measure.name
+            identity |= {"measure": self.measure.name, "cases": self.dataset.counted_cases}
         if self.options is not None:
             identity |= self.options.model_dump(exclude={"learner_options", "fits"})
         if self.learner is not None:

@@ -36,8 +36,9 @@ class _Commands(click.Group):
         except click.NoSuchOption as error:
             flags = {flag for each in error.ctx.command.params for flag in each.opts} if error.ctx else set()
             own = [as_flag(Option(name)) for name in own_names(error.option_name)]
-            meant = [flag for flag in own if flag in flags] or error.possibilities
-            raise click.NoSuchOption(error.option_name, possibilities=meant, ctx=error.ctx) from None
+            if meant := [flag for flag in own if flag in flags]:
+                _stop(f"There is no option {error.option_name}. In varimp it is {meant[0]}.", BAD_INPUT)
+            raise
         except InputError as error:
             _stop(with_flags(error.message), BAD_INPUT)
         except (RunError, OSError) as error:

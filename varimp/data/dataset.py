@@ -58,6 +58,11 @@ class Dataset:
         return None if self.design is None else len(self.design)
 
     @property
+    def counted_cases(self) -> int | None:
+        """None unless the table is one of frequencies."""
+        return None if self.design is None else self.design.counted
+
+    @property
     def rows_lost(self) -> int | None:
         return None if self.design is None else len(self.design.labels) - len(self.design)
 
@@ -112,8 +117,8 @@ class Dataset:
         """What the columns explain by chance."""
         design = self.design
         assert design is not None
-        if not self.features & {"weights", "clusters", "pairwise"}:
-            return plain_costs(self.joint, self.players, len(design))
+        if design.counted or not self.features & {"weights", "clusters", "pairwise"}:
+            return plain_costs(self.joint, self.players, design.counted or len(design))
         rows = len(design), design.weights, design.respondents
         return Survey(design.centred_rows, design.moments, self.joint, self.players, *rows).costs()
 

@@ -77,6 +77,7 @@ class Design:
     weights: Floats | None  # of the rows used
     respondent: Column | None
     complete: bool
+    counted: int | None = None  # the cases, if this is a frequency table whose weights count them
 
     def __len__(self) -> int:
         return len(self.labels if isinstance(self.used, slice) else self.used)

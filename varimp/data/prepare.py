@@ -19,6 +19,7 @@ from varimp.data.dataset import Dataset
 from varimp.data.design import EVERY_ROW, Design, Term
 from varimp.data.diagnostics import dependencies
 from varimp.data.draft import Draft
+from varimp.data.frequencies import counted_cases
 from varimp.data.options import DataOptions
 from varimp.data.read.grid import WORKBOOKS
 from varimp.data.read.matrix import read_labelled_matrix
@@ -130,7 +131,10 @@ def _from_draft(draft: Draft) -> Dataset:
     players = _players(members, {name: term.width for name, term in by_name.items()}, table.name)
     terms = [by_name[name] for group in members.values() for name in group]
     terms += [Term.of(column, rows) for column in (*draft.controls, target)]
-    design = Design(terms, rows, table.labels, weights, draft.respondent, _is_complete(draft, rows))
+    complete, cases = _is_complete(draft, rows), None
+    if given is not None and complete and draft.respondent is None:
+        cases = counted_cases(given, (term.column.values[rows] for term in terms))
+    design = Design(terms, rows, table.labels, weights, draft.respondent, complete, cases)
     if len(design.indicators) * len(design) > MAX_CELLS:
         raise InputError(f"{table.name}: its categories make over {MAX_CELLS:,} cells. Leave some out.")
     dataset = Dataset(
