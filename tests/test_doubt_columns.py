@@ -33,6 +33,7 @@ def test_a_copy_of_the_target_or_an_id_is_left_out_with_a_note(name, target, col
 
 FUNCTIONS = {
     "other units": lambda y: 32 + 1.8 * y,
+    "rounded units": lambda y: (220.5 * y).round(),
     "reversed": lambda y: 10 - y,
     "a log": lambda y: np.log(y - y.min() + 1),
     "ranks": lambda y: y.rank(ascending=False),
@@ -73,6 +74,16 @@ def test_a_driver_so_strong_that_its_groups_do_not_overlap_stays(rows):
     for seed in range(10):
         cells = drivers(rows, seed).assign(group=np.arange(rows) % (2 + seed % 2))
         assert "group" in read(cells.assign(y=cells.y + 12 * cells.group)).names
+
+
+def test_factors_that_add_up_to_the_target_without_noise_stay():
+    cells = drivers().assign(p=np.arange(300) % 2, q=np.arange(300) // 150)
+    assert read(cells.assign(y=cells.p + 2 * cells.q)).names == ("a", "b", "p", "q")
+
+
+def test_a_rounded_target_in_other_rounded_units_is_left_out():
+    cells = drivers().assign(pounds=lambda t: (22.05 * t.y).round(1), y=lambda t: (10 * t.y).round(1))
+    assert read(cells).names == ("a", "b")
 
 
 def test_an_id_is_known_by_counting_on_whatever_its_name():
@@ -125,6 +136,10 @@ ARTICLES = {
     "lower, with numbers for a header": WHOLE.where(BELOW).set_axis(range(1, 5), axis=1).to_csv(),
     "lower, under a corner": WHOLE.where(BELOW).iloc[1:, :-1].to_csv(index_label="Variable"),
     "covariances under a corner": (WHOLE / 10).where(~BELOW.T).to_csv(index_label="Variable"),
+    "lower, after means": pd.concat(
+        [WHOLE.assign(M=3.1, SD=1.2)[["M", "SD"]], WHOLE.where(BELOW)], axis=1
+    ).to_csv(),
+    "zeros": WHOLE.where(OFF, 0).to_csv(),
     "both triangles": WHOLE.where(OFF).to_csv(),
     "deviations in brackets": WHOLE.astype(object).where(OFF, "(1.41)").to_csv(),
     "square brackets": WHOLE.astype(object).where(OFF, "[.81]").to_csv(),

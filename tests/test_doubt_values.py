@@ -37,7 +37,7 @@ SCALES = {
     "1 to 7": (range(1, 8), [[9], [97, 98, 99]]),
     "0 to 10": (range(11), [[99], [77, 88], [-9], [999]]),
     "yes or no": (range(2), [[9], [99], [8, 9]]),
-    "age": (range(18, 80), [[999], [-1], [998, 999], [-999]]),
+    "age": (range(18, 80), [[999], [99], [-1], [998, 999], [-999]]),
     "income": (range(20_000, 90_000, 7), [[999_999], [-1], [9_999_999]]),
     "temperature": (np.arange(-10, 30, 0.1), [[-999], [999.9], [-9999], [-99.9]]),
 }
@@ -85,6 +85,32 @@ def test_a_far_value_that_the_target_bears_out_is_a_measurement():
     cells.loc[:9, "size"] = 99
     cells["y"] = cells.pop("overall") + cells["size"]
     assert_reads_as(read(cells), cells)
+
+
+def test_a_few_codes_in_a_small_table_are_found():
+    cells = table("ratings")[:50]
+    cells.loc[::13, "service"] = 9
+    assert stopped(cells, "overall")[1][0] == {"missing_codes": {"service": [9]}}
+
+
+@pytest.mark.parametrize(
+    "prices", [[9, 19, 29, 99], [0.99, 1.99, 2.49, 99.99, 999], [10, 15, 20, 30, 99], [25, 40, 75, 999]]
+)
+@pytest.mark.parametrize("name", ["price", "x"])
+def test_prices_that_end_in_99_are_measurements(prices, name):
+    cells = drivers().assign(**{name: np.resize(prices, 300)})
+    cells["y"] -= np.log(cells[name])
+    assert_reads_as(read(cells), cells)
+
+
+def test_one_word_in_several_spellings_is_one_level():
+    towns, genes = (
+        np.resize(["North", "South", "NORTH", "south", "North.", "West"], 300),
+        np.resize(["AA", "Aa", "aa", "AaBbCc", "AABBCC"], 300),
+    )
+    assert [*map(len, read(drivers().assign(town=towns, gene=genes)).players)] == [1, 1, 2, 4]
+    assert len(read(drivers().assign(town=towns), as_is="town").players[-1]) == 5
+    assert read(drivers().assign(y=np.resize(["Yes", "no", "yes", "No"], 300))).classes == ("no", "Yes")
 
 
 def test_a_doubt_that_the_answer_does_not_depend_on_passes():

@@ -21,6 +21,7 @@ class Repair(Enum):
     TICK_BOX = auto()
     NOT_APPLICABLE = auto()
     PER_CENT = auto()
+    SPELLING = auto()
     POSITIVE_CLASS = auto()
     VISIBLE_SHEET = auto()
 

@@ -10,6 +10,8 @@ from varimp.data.columns import Column
 from varimp.data.doubt import Doubt
 from varimp.data.draft import Draft
 
+_STEPS = 0.1 ** np.arange(10)
+
 
 class Verdict(NamedTuple):
     doubt: Doubt
@@ -52,3 +54,10 @@ def correlation(first: Floats, second: Floats) -> float:
     """0 where there is none."""
     first, second = both_present(first, second)
     return float(standardised(first) @ standardised(second) / len(first)) if len(first) > 2 else 0.0
+
+
+def decimal_step(values: Floats) -> Floats:
+    """What the last decimal of these numbers is worth, along the last axis."""
+    scaled = values[..., :20, None].clip(-1e15, 1e15) / _STEPS
+    is_multiple = (np.abs(scaled - scaled.round()) <= 1e-14 * np.abs(scaled)).all(axis=-2)
+    return np.asarray(np.where(is_multiple, _STEPS, 0).max(axis=-1))

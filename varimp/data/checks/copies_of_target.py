@@ -6,13 +6,13 @@ on the target, whereas bands are cut from it and touch.
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import lgamma
+from math import lgamma, prod
 
 import numpy as np
 
 from varimp.core.arrays import Floats
 from varimp.core.messages import option
-from varimp.data.checks.check import Verdict, as_scores, both_present, correlation, spread
+from varimp.data.checks.check import Verdict, as_scores, both_present, correlation, decimal_step, spread
 from varimp.data.checks.row_names import left_out
 from varimp.data.columns import Column, is_whole
 from varimp.data.doubt import Doubt, Repair
@@ -21,6 +21,7 @@ from varimp.data.draft import Draft
 _TRIAL_ROWS = 100
 _MOST_BANDS = 12  # numbers with so few values may be codes, in any order
 _BEYOND_CHANCE = 18  # the log of the number of orders in which the values could have stood
+_FEWEST_IN_A_LINE = 6
 _FEWEST_IN_A_TREND = 30  # fewer rows may well rise together
 _APART = 1.6  # between two groups' quartiles, over the distance within one
 
@@ -33,10 +34,48 @@ def functions_of_the_target(draft: Draft) -> Iterator[Verdict]:
         rows = np.append(rows, np.flatnonzero(target.values == target.extremes[1])[:_TRIAL_ROWS])
     rows = rows[np.argsort(target.values[rows], kind="stable")]
     some = target.take(rows).floats
-    suspects = [each for each in draft.unasked if _in_step(each.take(rows), some) is not None]
-    verdicts = [verdict for column in suspects if (verdict := _verdict(column, target))]
-    if len(verdicts) < len(draft.predictors):  # with nothing else to rank, they are what the user asks about
-        yield from verdicts
+    verdicts: dict[str, Verdict | None] = {}
+    for column in draft.unasked:
+        if _is_converted(column.take(rows), some) and _is_converted(column, target.floats):
+            verdicts[column.name] = _copy(column.name, "is the target in other units")
+        elif _in_step(column.take(rows), some) is not None:
+            verdicts[column.name] = _verdict(column, target)
+    found = [column for column in draft.predictors if verdicts.get(column.name)]
+    # With nothing else to rank, they are what the user asks about.
+    if len(found) < len(draft.predictors) and not _are_crossed(found, target):
+        yield from filter(None, verdicts.values())
+
+
+def _copy(name: str, relation: str) -> Verdict:
+    return left_out(name, f"it {relation}.", _as_driver(name), Repair.LEFT_OUT)
+
+
+def _as_driver(name: str) -> dict[str, str]:
+    return {"If it is a driver all the same": option("as_is", [name])}
+
+
+def _are_crossed(columns: list[Column], target: Column) -> bool:
+    """Factors in all their combinations, from which the target follows without noise, are its causes."""
+    if len(columns) < 2:
+        return False
+    combinations = len(np.unique([each.floats for each in columns], axis=1).T)
+    product = prod(len(np.unique(each.present)) for each in columns)
+    return combinations == product == len(np.unique(target.present))
+
+
+def _is_converted(column: Column, target: Floats) -> bool:
+    """Whether only rounding keeps the rows off one line."""
+    x, y = both_present(column.floats, target)
+    if column.levels or len(x) < _FEWEST_IN_A_LINE or not _is_close(x - x.mean(), y - y.mean()):
+        return False
+    slope = np.sign(correlation(x, y)) * y.std() / x.std()
+    errors = np.abs(y - y.mean() - slope * (x - x.mean()))
+    rounding = abs(slope) * decimal_step(x) + decimal_step(y) + 1e-9 * y.std()
+    return bool(errors.max() <= rounding and len(np.unique(y)) >= _FEWEST_IN_A_LINE)
+
+
+def _is_close(x: Floats, y: Floats) -> bool:
+    return bool(abs(x @ y) > 0.9999 * np.sqrt(x @ x) * np.sqrt(y @ y))
 
 
 def _in_step(column: Column, target: Floats) -> tuple[Floats, Floats] | None:
@@ -78,8 +117,7 @@ def _verdict(column: Column, target: Column) -> Verdict | None:
         < _BEYOND_CHANCE
     ):
         return None
-    as_driver: dict[str, str] = {"If it is a driver all the same": option("as_is", [name])}
-    doubt = {"If it is no driver": option("exclude", [name])} | as_driver
+    doubt = {"If it is no driver": option("exclude", [name])} | _as_driver(name)
     pairs = len(np.unique(x + 1j * y))
     is_rank = column.levels is None and is_whole(2 * x) and 0.9 * len(x) < np.ptp(x) < 1.25 * len(x)
     if is_rank and len(x_points) >= len(y_points):
@@ -95,12 +133,12 @@ def _verdict(column: Column, target: Column) -> Verdict | None:
         return Verdict(Doubt(found, doubt))
     elif min(len(x_points), len(y_points)) < 0.8 * pairs:
         return None
-    elif len(y_points) > _MOST_BANDS and _is_sorted(y) and abs(correlation(x, y)) < 1 - 1e-9:
+    elif len(y_points) > _MOST_BANDS and _is_sorted(y):
         found = f"{name} and {target.name} move in step in every row, so one may be made from the other."
         return Verdict(Doubt(found, doubt)) if len(y) >= _FEWEST_IN_A_TREND else None
     else:
         relation = "is the target in other terms"
-    return left_out(name, f"it {relation}.", as_driver, Repair.LEFT_OUT)
+    return _copy(name, relation)
 
 
 def _is_sorted(values: Floats) -> bool:

@@ -18,14 +18,18 @@ from varimp.data.checks.check import Verdict, both_present, correlation, spread
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.draft import Draft
+from varimp.data.read.labels import words_of
 from varimp.data.wording import listed
 
 _CODE = re.compile(r"-[1-9]|-?(9*[7-9]|9+[4-6]|9{2,}[0-3]|66+|77+|88+|9{2,}\.9+)")
+_PRICE = re.compile(r"\b(prices?|costs?|fees?|fares?|tariffs?|charges?|rent|msrp|preis|prix|precio)\b")
 _MOST_CODES = 6  # at one end of a scale
 _MOST_POINTS = 11  # of a rating scale
 _EDGE_ROWS = 10  # how closely these lie shows whether a scale ends at a cliff
-_BEYOND_CHANCE = 1e-4  # a negative value among positive ones needs less
+_BEYOND_CHANCE = 1e-4  # less will do beside a usual scale, or for a negative among positives
+_AMOUNTS = 200  # a column that spans more may hide a negative code in its own unevenness
 _FAR = 5  # lengths of the scale
+_DEAREST = 20  # times the next price
 _MOST_LOST = 1 / 3  # a commoner code may stand for "never" or the like
 
 
@@ -34,48 +38,41 @@ class _Codes:
     values: list[float]
     scale: tuple[float, float]
     plain: bool  # whether nobody would take them for measurements
+    among_tiers: bool  # the scale is a few unevenly spaced values, as tariffs are
 
 
 def codes_off_the_scale(draft: Draft) -> Iterator[Verdict]:
     numbers = [column for column in draft.model if column.levels is None]
-    found = {
-        each.name: codes
-        for each in numbers
-        if each.name not in draft.options.as_is and (codes := _codes(each))
+    found = [
+        (each, codes) for each in numbers if each.name not in draft.options.as_is and (codes := _codes(each))
+    ]
+    cleaned = {each.name: each for each in numbers} | {
+        each.name: _without(each, codes) for each, codes in found
     }
-    if not found:
-        return
-    coded = {
-        each.name: np.isin(each.values, found[each.name].values) for each in numbers if each.name in found
-    }
-    cleaned = {
-        each.name: _blanked(each, coded[each.name]) if each.name in found else each for each in numbers
-    }
-    for column in (each for each in numbers if each.name in found):
-        name, codes, rows = column.name, found[column.name], coded[column.name]
-        clean, is_target = cleaned[name], column is draft.target
-        partners = (
-            [each for each in cleaned.values() if each is not clean]
-            if is_target
-            else [cleaned[draft.target.name]]
-        )
+    target = cleaned[draft.target.name]
+    for column, codes in found:
+        clean = cleaned[column.name]
+        coded = clean.absent & ~column.absent
+        partners = [each for each in cleaned.values() if each is not target] if clean is target else [target]
         partner = max(partners, key=lambda each: abs(correlation(clean.floats, each.floats)), default=None)
-        if partner is not None and _rows_bear_it_out(column.floats, rows, partner.floats):
+        if partner and _rows_bear_it_out(column.floats, coded, partner.floats, codes.among_tiers):
             continue
-        written, (low, high) = [_written(code) for code in codes.values], codes.scale
-        cells = (
-            f"{listed(written)} in {counted(int(rows.sum()), 'row')}, and otherwise runs from "
-            f"{low:g} to {high:g}"
-        )
-        as_numbers: dict[str, str] = {"If that is a measurement": option("as_is", [name])}
-        if codes.plain and rows.mean() <= _MOST_LOST:
-            found_so = f"{name} is {cells}. That is taken as a code for missing."
+        if codes.plain and coded.mean() <= _MOST_LOST:
             yield Verdict(
-                Doubt(found_so, as_numbers, Repair.MISSING_CODE), partial(Draft.with_column, new=clean)
+                _doubt(column.name, codes, coded, is_sure=True), partial(Draft.with_column, new=clean)
             )
-        elif _matters(column, clean, draft.target, cleaned[draft.target.name]):
-            as_missing = {"If that means missing": option("missing_codes", {name: written})}
-            yield Verdict(Doubt(f"{name} is {cells}.", as_missing | as_numbers))
+        elif _matters(column, clean, draft.target, target):
+            yield Verdict(_doubt(column.name, codes, coded, is_sure=False))
+
+
+def _doubt(name: str, codes: _Codes, coded: Flags, is_sure: bool) -> Doubt:
+    written, (low, high) = [_written(code) for code in codes.values], codes.scale
+    rows = counted(int(coded.sum()), "row")
+    found = f"{name} is {listed(written)} in {rows}, and otherwise runs from {low:g} to {high:g}."
+    as_numbers = {"If that is a measurement": option("as_is", [name])}
+    if is_sure:
+        return Doubt(f"{found} That is taken as a code for missing.", as_numbers, Repair.MISSING_CODE)
+    return Doubt(found, {"If that means missing": option("missing_codes", {name: written})} | as_numbers)
 
 
 def _written(code: float) -> int | float:
@@ -86,8 +83,8 @@ def _is_code(value: float) -> bool:
     return bool(_CODE.fullmatch(str(_written(value))))
 
 
-def _blanked(column: Column, rows: Flags) -> Column:
-    return Column(column.name, np.where(rows, np.nan, column.values))
+def _without(column: Column, codes: _Codes) -> Column:
+    return Column(column.name, np.where(np.isin(column.values, codes.values), np.nan, column.values))
 
 
 def _codes(column: Column) -> _Codes | None:
@@ -97,7 +94,12 @@ def _codes(column: Column) -> _Codes | None:
         some = column.take(spread(len(column.values), HEAD_ROWS)).present
         if not _codes_among(np.append(some, np.repeat(column.extremes, _EDGE_ROWS))):
             return None
-    return _codes_among(column.present)
+    codes = _codes_among(column.present)
+    if codes and _PRICE.search(words_of(column.name)):
+        top = codes.scale[1]
+        if top > _MOST_POINTS and all(top < code < _DEAREST * top for code in codes.values):
+            return None
+    return codes
 
 
 def _codes_among(values: Floats) -> _Codes | None:
@@ -112,13 +114,18 @@ def _codes_among(values: Floats) -> _Codes | None:
             continue
         low = not below or _lie_off(-points[-1 - above :: -1], sizes[-1 - above :: -1], below, -1)
         if low and (not above or _lie_off(points[below:], sizes[below:], above, 1)):
-            codes = np.delete(points, scale)
-            least_gap = np.maximum(body[0] - codes, codes - body[-1]).min()
-            is_far = least_gap > _FAR * np.ptp(body) or (body[0] >= 0 and codes.max() <= -77)
-            are_many = sizes.sum() - sizes[scale].sum() > 1
-            plain = is_far and all(map(_is_code, codes.tolist())) and (are_many or _is_rating(body))
-            return _Codes(codes.tolist(), (body[0], body[-1]), bool(plain and np.abs(codes).min() >= 9))
+            return _judged(np.delete(points, scale), body, int(np.delete(sizes, scale).sum()))
     return None
+
+
+def _judged(codes: Floats, body: Floats, rows: int) -> _Codes:
+    steps, is_short = np.diff(body), np.ptp(body) < _MOST_POINTS and is_whole(body)
+    tiers = len(body) <= _MOST_POINTS and np.ptp(steps) > steps.min() / 2 and not is_short
+    least_gap = np.maximum(body[0] - codes, codes - body[-1]).min()
+    is_far = least_gap > _FAR * np.ptp(body) or (body[0] >= 0 and codes.max() <= -77)
+    are_usual = all(_is_code(code) and abs(code) >= 9 for code in codes.tolist())
+    plain = is_far and are_usual and not tiers and (rows > 1 or _is_rating(body))
+    return _Codes(codes.tolist(), (body[0], body[-1]), bool(plain), bool(tiers))
 
 
 def _possible_codes(points: Floats) -> int:
@@ -140,13 +147,21 @@ def _end_in_nine(points: Floats) -> bool:
 
 
 def _lie_off(points: Floats, sizes: Integers, count: int, sign: int) -> bool:
-    """Whether the last `count` of these rising points lie off the scale of the others."""
-    body, codes = points[:-count], points[-count:]
+    """Whether the last `count` of these rising points lie off the scale of the others.
+
+    With the sign -1, the points are mirrored, so that these are the column's lowest.
+    """
+    body, codes, rows = points[:-count], points[-count:], sizes[-count:].sum()
     gap, steps, is_rating = codes[0] - body[-1], np.diff(body), _is_rating(body) and len(body) >= 4
+    is_fine, only_negatives = len(body) > _MOST_POINTS, sign < 0 and body[-1] <= 0 < codes[0]
     if not all(_is_code(sign * code) for code in codes.tolist()):
-        if not (is_rating and gap > _FAR * np.ptp(body) and sizes[-count:].sum() > 2):
+        if not (is_rating and gap > _FAR * np.ptp(body) and rows > 2):
             return False
-    elif gap < (2 if is_rating else 3.5 * steps[-_EDGE_ROWS:].max()) or (sign < 0 and codes[-1] == -body[0]):
+    elif only_negatives and is_fine and rows > 2 and np.ptp(body) > _AMOUNTS:
+        return True
+    elif gap < (2 if is_rating or is_fine else 3.5) * steps[-_EDGE_ROWS:].max() or (
+        sign < 0 and codes[-1] == -body[0]
+    ):
         return False
     # Under an exponential tail, the chance that no row falls in the gap...
     from_the_top = np.cumsum(sizes[-count - 1 :: -1][:_EDGE_ROWS])
@@ -158,18 +173,23 @@ def _lie_off(points: Floats, sizes: Integers, count: int, sign: int) -> bool:
         last, before = sizes[-count - 1], sizes[-count - 2]
         empty = min(empty, np.exp(-last * min(last / before, 1) / 2))
     # ...and that all rows beyond it heap on so few values.
-    heaped = (count / (count + gap / step - 1)) ** min(sizes[-count:].sum() - count, 100)
-    return bool(empty * heaped < _BEYOND_CHANCE * (100 if sign < 0 and body[-1] < 0 < codes[0] else 1))
+    heaped = (count / (count + gap / step - 1)) ** min(rows - count, 100)
+    is_usual = (only_negatives and body[-1] < 0) or (is_rating and body[0] == 1 and len(body) in (4, 5, 7))
+    return bool(empty * heaped < _BEYOND_CHANCE * (100 if is_usual and rows > 2 else 1))
 
 
-def _rows_bear_it_out(values: Floats, coded: Flags, partner: Floats) -> bool:
+def _rows_bear_it_out(values: Floats, coded: Flags, partner: Floats, among_tiers: bool) -> bool:
     """Whether a related column, in the rows of the code, lies as far out as a measurement would take it."""
     (x, y), (far_x, far_y) = (both_present(values[rows], partner[rows]) for rows in (~coded, coded))
-    if not len(far_x) or abs(r := correlation(x, y)) * np.sqrt(len(x)) < 3:
+    if not len(far_x) or len(x) < 3:
         return False
     distances = (far_x - x.mean()) / x.std()
     shift = distances @ ((far_y - y.mean()) / y.std()) / (distances @ distances)
-    return bool(shift / r > 0.5 and abs(shift) * np.sqrt(distances @ distances) > 3)
+    r = correlation(x, y)
+    is_related, is_shifted = abs(r) * np.sqrt(len(x)) > 3, abs(shift) * np.sqrt(distances @ distances) > 3
+    if among_tiers:  # whose effect is seldom a straight line
+        return bool(is_shifted and (shift * r > 0 or not is_related))
+    return bool(is_shifted and is_related and shift / r > 0.5)
 
 
 def _matters(column: Column, clean: Column, target: Column, clean_target: Column) -> bool:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from varimp.data.checks import copies_of_target, deletion, not_applicable, off_scale, row_names, totals
 from varimp.data.checks.check import Check
 from varimp.data.doubt import stop
@@ -25,7 +27,8 @@ def reviewed(table: Table, options: DataOptions) -> Draft:
     """The table's columns, mended where the reading is sure. An InputError names the doubts that remain."""
     draft = read_draft(table, options)
     for check in CHECKS:
-        verdicts = list(check(draft))
+        with np.errstate(all="ignore"):  # squares of huge values overflow, and then match nothing
+            verdicts = list(check(draft))
         if undecided := [verdict.doubt for verdict in verdicts if verdict.mend is None]:
             raise stop(table.name, undecided)
         for doubt, mend in verdicts:

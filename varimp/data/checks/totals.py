@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from varimp.core.arrays import Flags, Floats, Integers
-from varimp.data.checks.check import Verdict, spread
+from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.draft import Draft
@@ -17,7 +17,6 @@ from varimp.data.wording import listed, quoted
 
 _MOST_COLUMNS_TRIED = 9
 _FEWEST_OTHER_ROWS = 5
-_STEPS = 0.1 ** np.arange(10)
 _TELLING = 0.05  # a likelier match, such as a middling rating, is no evidence
 _BEYOND_CHANCE = 1e-5
 _BEYOND_SEARCH = 1e-9  # where every row has been tried
@@ -88,7 +87,7 @@ def _total_levels(draft: Draft, numbers: Sequence[Column]) -> Iterator[_Found]:
 
 
 def _summarises(values: Floats, marked: Flags) -> bool:
-    rows, step = np.flatnonzero(marked), float(_step(values[marked]))
+    rows, step = np.flatnonzero(marked), float(decimal_step(values[marked]))
     plain = np.where(marked, 0, values)
     sums, sizes = np.diff(plain.cumsum()[rows], prepend=0), np.diff(rows, prepend=-1) - 1
     are_means = (
@@ -104,7 +103,7 @@ def _subtotals(numbers: Sequence[Column]) -> Iterator[_Found]:
     reach = length if length > HEAD_ROWS and _towering_row(numbers) is not None else HEAD_ROWS
     for side, order in ("above", slice(None)), ("below", slice(None, None, -1)):
         head = np.nan_to_num(np.array([each.values[order][:reach] for each in numbers], np.float64))
-        steps = _step(head)[:, None]
+        steps = decimal_step(head)[:, None]
         adding = _add_up(head, steps)
         needed = max(2, len(numbers) / 2)
         for first in np.flatnonzero(adding.sum(axis=0) >= needed)[:3]:
@@ -203,7 +202,7 @@ def _matches(column: Column, row: int, apart: Integers) -> Iterator[tuple[str, f
     if others > 100 * HEAD_ROWS and is_ordinary and np.ptp(column.extremes) < 30 * some.std():
         return  # which spares adding up a long column
     total = column.total - aside.total
-    slack = min(rounding + np.sqrt(count) * float(_step(some)), 0.01 * abs(value))
+    slack = min(rounding + np.sqrt(count) * float(decimal_step(some)), 0.01 * abs(value))
     for kind, summary, margin in ("sums", total, slack), ("means", total / count, rounding):
         if abs(value - summary) <= margin and not _is_by_design(kind, column, row, margin):
             alike = max(
@@ -211,13 +210,6 @@ def _matches(column: Column, row: int, apart: Integers) -> Iterator[tuple[str, f
             )
             beyond_all = kind == "sums" and abs(value) > np.nanmax(np.abs(np.delete(column.floats, apart)))
             yield kind, 0.0 if beyond_all else alike
-
-
-def _step(values: Floats) -> Floats:
-    """What the last decimal of these numbers is worth, along the last axis."""
-    scaled = values[..., :20, None].clip(-1e15, 1e15) / _STEPS
-    is_multiple = (np.abs(scaled - scaled.round()) <= 1e-14 * np.abs(scaled)).all(axis=-2)
-    return np.asarray(np.where(is_multiple, _STEPS, 0).max(axis=-1))
 
 
 def _is_by_design(kind: str, column: Column, row: int, margin: float) -> bool:

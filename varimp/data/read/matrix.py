@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from varimp.core.arrays import Floats
 from varimp.core.errors import InputError
+from varimp.data.options import tidy
 from varimp.data.read.grid import Line, read_grid
 from varimp.data.read.matrix_diagonal import lacks_variances, with_a_diagonal
 from varimp.data.read.matrix_lines import NUMBERED, MatrixRow, header_and_rows, is_number, lined_up
@@ -53,8 +54,9 @@ def read_matrix(path: Path) -> list[list[float]]:
 def read_labelled_matrix(source: Source, sheet: str | None = None, diagonal: str | None = None) -> Matrix:
     """From a whole matrix or either triangle. Titles and footnotes are passed over."""
     if isinstance(source, pd.DataFrame):
-        empty = [f"Left out {name}: it is empty." for name in source.columns[source.isna().all()]]
-        return _from_lines("The matrix", _frame_lines(source), diagonal, empty)
+        matrix = _from_lines("The matrix", _frame_lines(source), diagonal, [])
+        empty = [name for name in source.columns[source.isna().all()] if tidy(name) not in matrix.names]
+        return replace(matrix, notes=(*(f"Left out {name}: it is empty." for name in empty), *matrix.notes))
     path = as_path(source)
     if path.suffix.lower() in PARQUET:
         with open_parquet(path) as file:

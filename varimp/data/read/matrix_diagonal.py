@@ -49,8 +49,13 @@ def lacks_variances(
     """Articles put reliabilities or deviations on the diagonal, in brackets or not."""
     entries, others = values.diagonal(), values[~np.eye(len(values), dtype=np.bool_)]
     could_be = np.abs(others).max() <= 1 and (entries != 1).any()
-    if diagonal == "reliabilities" or (
-        could_be and all(each == 1 or cell.startswith("(") for each, cell in zip(entries, own, strict=True))
+    if (
+        diagonal == "reliabilities"
+        or (could_be and others.any() and not entries.any())
+        or (
+            could_be
+            and all(each == 1 or cell.startswith("(") for each, cell in zip(entries, own, strict=True))
+        )
     ):
         return True
     is_rounded = not any(re.search(r"[.,]\d{4}", cell) for cell in own)

@@ -37,7 +37,15 @@ def lined_up(lines: list[Line]) -> tuple[list[Line], list[str], bool]:
             header.insert(0, "")  # R gives the column of row names no header
         places = {line: header.index(label) for line, label in labels.items()}
         padded = {line: row + [""] * (len(header) - len(row)) for line, row in below}
-        if not any(_is_entry(padded[line][place]) for line, place in places.items()):
+        is_blank = not any(_is_entry(padded[line][place]) for line, place in places.items())
+        # A column that has no row is a variable of its own, unless it holds means or the like.
+        others_cells = (
+            cell for row in padded.values() for at, cell in enumerate(row) if at not in places.values()
+        )
+        has_means = len(places) == len(below) and any(
+            re.fullmatch(r"[1-9]\d*[.,]\d+", cell.strip()) for cell in others_cells
+        )
+        if is_blank and not has_means:
             return lines, [], True  # without a diagonal, a variable may lack its row or its column
         _add_renamed(places, padded, header)
         kept = [line for line in padded if line in places]
@@ -45,7 +53,7 @@ def lined_up(lines: list[Line]) -> tuple[list[Line], list[str], bool]:
         rows = [(line, [labels[line], *(padded[line][places[other]] for other in kept)]) for line in kept]
         others = [name for at, name in enumerate(header) if at and name and at not in places.values()]
         others += [f"line {line}" for line in padded if line not in places]
-        return [(number, [*labels.values()]), *rows], others, False
+        return [(number, [*labels.values()]), *rows], others, is_blank
     return lines, [], False
 
 

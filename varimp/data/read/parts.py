@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from varimp.core.errors import InputError, SettingError
 from varimp.core.messages import option
@@ -16,6 +18,7 @@ from varimp.data.options import EVERY_COLUMN, DataOptions
 from varimp.data.read.column_reader import ColumnReader
 from varimp.data.read.labels import is_free_text, named_like_an_id
 from varimp.data.read.numbers import MISSING_WORDS
+from varimp.data.read.two_readings import plain_spelling
 from varimp.data.table import Table
 from varimp.data.wording import listed, quoted
 
@@ -45,6 +48,22 @@ def _read(reader: ColumnReader, name: str) -> Column:
     return reader.read(name, reader.table.column(name), name in reader.options.categorical)
 
 
+def _with_one_spelling(reader: ColumnReader, column: Column) -> Column:
+    """Levels that differ only as North, NORTH and North. do are one, in its first spelling."""
+    levels = column.levels or ()
+    words = [plain_spelling(level) for level in levels]
+    if len(set(words)) == len(words) or column.name in reader.options.as_is or len(words) > MAX_LEVELS:
+        return column
+    places = pd.factorize(np.array(words, object))[0]
+    alike = [quoted(level) for level, word in zip(levels, words, strict=True) if words.count(word) > 1]
+    found = f"Levels of {column.name} that differ only in spelling are taken as one: {listed(alike)}."
+    reader.notes.append(Doubt(found, {"To keep them apart": option("as_is", [column.name])}, Repair.SPELLING))
+    values = np.append(places, np.nan)[np.nan_to_num(column.values, nan=-1).astype(np.int64)]
+    return replace(
+        column, values=values, levels=tuple(levels[words.index(word)] for word in dict.fromkeys(words))
+    )
+
+
 def _predictors(reader: ColumnReader) -> Iterator[Column]:
     named = asked_for(reader.options)
     for name in roles.candidates(reader.options, reader.table.names):
@@ -69,6 +88,7 @@ def _in_model(reader: ColumnReader, column: Column) -> Column:
             f"{reader.table.name}: {column.name} has {len(column.levels or ()):,} categories, and the limit "
             f"is {MAX_LEVELS}. Merge the rare ones, or use " + option("exclude", [column.name]) + "."
         )
+    column = _with_one_spelling(reader, column)
     return _with_blanks_as_no(
         reader, column.with_missing_level() if reader.options.missing == "level" else column
     )
@@ -92,7 +112,7 @@ def _with_blanks_as_no(reader: ColumnReader, column: Column) -> Column:
 
 def _target(reader: ColumnReader) -> tuple[Column, tuple[str, ...]]:
     name, file = reader.options.target, reader.table.name
-    target = _with_blanks_as_no(reader, _read(reader, name))
+    target = _with_blanks_as_no(reader, _with_one_spelling(reader, _read(reader, name)))
     if target.is_empty:
         raise SettingError(f"{file}: {name} is empty. Choose another target.", "target")
     if target.levels is None:

@@ -23,7 +23,7 @@ def read_utf8(path: Path, most_bytes: int) -> bytes:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     if len(content) > most_bytes:
         raise InputError(f"{path}: its text is larger than the limit of {byte_size(most_bytes)}.")
-    content = decoded(content).encode().rstrip(b"\x1a\0")
+    content = content and decoded(content).encode().rstrip(b"\x1a\0")
     if b"\0" in content:
         raise InputError(
             f"{path.name} is not a text file. Give CSV, TSV, Excel (.xlsx) or Parquet (.parquet)."

@@ -1,7 +1,8 @@
-"""Cells that could be read as a number, but may mean something else."""
+"""Cells that can be read in two ways, and what tells which is meant."""
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -49,3 +50,11 @@ def unit_of_bare_numbers(values: Floats, signed: Flags) -> float | None:
     if bare.max() > max(1, 3 * shares.max()):
         return 0.01 if tiny or np.mean(bare < 1) < 0.1 else None
     return None if (tiny and np.median(bare) > 10 * np.median(shares)) or (bare % 1 == 0).all() else 1
+
+
+def plain_spelling(level: str) -> str:
+    """The same for a word's usual spellings. Short codes and mixed case, as in Aa and AaBb, keep theirs."""
+    word = normalize("NFKC", level).removesuffix(".")
+    plain = word.lower()
+    is_word = plain in ("no", "ja", "ok") or len({letter for letter in plain if letter.isalpha()}) >= 3
+    return plain if is_word and word in (plain, word.upper(), word.title(), word.capitalize()) else level
