@@ -233,6 +233,10 @@ def test_a_word_for_missing_is_no_third_class_of_the_target(word):
     assert_reads_as(read("na_target" if word == "NA" else cells.fillna(word), "churn"), clean, "churn")
 
 
+def test_the_direction_towards_a_bare_yes_names_the_target():
+    assert explain(TABLES / "na_target.csv", "churn").direction["service"] == "- for churn=Yes"
+
+
 def test_a_third_class_of_the_target_can_be_set_aside_as_the_message_says():
     cells = table("na_target").fillna("Don't know, sorry")
     assert read(cells, "churn", **stopped(cells, "churn")[1][0]).rows_used == 195

@@ -14,7 +14,7 @@ def directions(dataset: Dataset) -> list[str]:
     """
     validities, coefficients = dataset.samples().validities[0], dataset.coefficients
     without_coefficient = {name for names in dependent_sets(dataset) for name in names}
-    of_class = f" for {dataset.classes[-1]}" if dataset.classes else ""
+    of_class = f" for {_positive_class(dataset)}" if dataset.classes else ""
 
     def word(column: int, effect: float) -> str:
         if abs(effect) < _NO_EFFECT:
@@ -30,3 +30,9 @@ def directions(dataset: Dataset) -> list[str]:
         return f"{together}{of_class}" + f" ({alone} alone)" * (alone != together)
 
     return [describe(player[0]) if len(player) == 1 else "" for player in dataset.players]
+
+
+def _positive_class(dataset: Dataset) -> str:
+    """A bare Yes could be taken for the predictor's own level, so it gets the target's name."""
+    name = dataset.classes[-1]
+    return f"{dataset.target[:20]}={name}" if len(name) <= len("True") else name
