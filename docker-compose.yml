@@ -24,7 +24,8 @@ services:
       - -c
       - varimp keys .varimp-keys && exec dask scheduler --host $$SCHEDULER $$TLS --no-dashboard --dashboard-address 127.0.0.1:0
     healthcheck:
-      test: [CMD, test, -s, .varimp-keys/certificate.pem]
+      # Expired keys must have been renewed before the others read them.
+      test: [CMD, sh, -c, "openssl x509 -checkend 0 -noout -in .varimp-keys/certificate.pem && test -s .varimp-keys/key.pem"]
       interval: 1s
       retries: 60
 

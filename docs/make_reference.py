@@ -8,7 +8,7 @@ from varimp.core.settings import Settings
 from varimp.methods.table import METHODS
 from varimp.populations.population import Population
 from varimp.populations.sample import Sample
-from varimp.runtime.queue import QueueSettings
+from varimp.runtime.queue_file import QueueSettings
 from varimp.study.factors import Grid
 from varimp.study.outline import Outline
 from varimp.study.table_population import TableSettings

@@ -8,4 +8,5 @@ walltime: "01:00:00"
 # queue: compute
 # account: my-project
 # interface: ib0        # the network that joins this machine and the nodes
+# host: 10.0.0.5        # or this machine's address on it
 # job_script_prologue: ["module load python"]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.services.helpers import STUDY
+from tests.services.slurm import private_slurm
 from tests.studies import run
 
 
@@ -54,3 +55,34 @@ def spawn(tmp_path):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@pytest.fixture
+def slurm(spawn):
+    with private_slurm(spawn):
+        yield
+
+
+def ip(command):
+    subprocess.run(["ip", *command.split()], check=True)
+
+
+@pytest.fixture
+def hosts():
+    """Three network namespaces on a bridge in a fourth, with no route anywhere else."""
+    switch, *names = (f"varimp-{os.getpid()}-{number}" for number in range(4))
+    for name in (switch, *names):
+        ip(f"netns add {name}")
+    try:
+        ip(f"-n {switch} link add hub up type bridge")
+        for number, name in enumerate(names, 1):
+            ip(f"-n {switch} link add port{number} type veth peer name wire netns {name}")
+            ip(f"-n {switch} link set port{number} master hub up")
+            ip(f"-n {name} address add 10.77.0.{number}/24 dev wire")
+            ip(f"-n {name} link set wire up")
+            ip(f"-n {name} link set lo up")
+        # `ip netns exec` would mount a new /sys, without the cgroups that slurmd needs.
+        yield [["nsenter", f"--net=/run/netns/{name}"] for name in names]
+    finally:
+        for name in (switch, *names):
+            ip(f"netns delete {name}")

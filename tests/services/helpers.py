@@ -66,18 +66,18 @@ def assert_truthful(expected, store=STORE):
 class Dask:
     """A scheduler on loopback, and workers on request."""
 
-    def __init__(self, spawn):
-        self.spawn, self.port = spawn, free_port()
+    def __init__(self, spawn, program="dask"):
+        self.spawn, self.program, self.port = spawn, program, free_port()
         self.address = f"tcp://127.0.0.1:{self.port}"
         self.start()
 
     def start(self):
-        self.scheduler = self.spawn("dask", "scheduler", "--host", self.address, *NO_PAGES)
+        self.scheduler = self.spawn(self.program, "scheduler", "--host", self.address, *NO_PAGES)
         until(lambda: accepts(self.port))
 
-    def worker(self, *options, before=(), nanny=False, **popen):
+    def worker(self, *options, before=(), nanny=False, program="dask", **popen):
         own = ["--host", "127.0.0.1", "--nthreads", 1, "--nanny" if nanny else "--no-nanny", *NO_PAGES]
-        return self.spawn(*before, "dask", "worker", self.address, *own, *options, **popen)
+        return self.spawn(*before, program, "worker", self.address, *own, *options, **popen)
 
     def run(self, study, *options):
         return self.spawn("varimp", "run", study, "--scheduler", self.address, "--no-report", *options)

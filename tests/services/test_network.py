@@ -3,10 +3,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from tests.services.helpers import NO_PAGES, assert_identical, finish, free_port, listening, until
 from tests.studies import CONFIGS
+from tests.test_tls import reissue
+from varimp.runtime.tls import make_keys
 
 TLS = [
     "--tls-ca-file",
@@ -18,30 +18,6 @@ TLS = [
 ]
 
 
-def ip(command):
-    subprocess.run(["ip", *command.split()], check=True)
-
-
-@pytest.fixture
-def hosts():
-    """Three network namespaces on a bridge in a fourth, with no route anywhere else."""
-    switch, *names = (f"varimp-{os.getpid()}-{number}" for number in range(4))
-    for name in (switch, *names):
-        ip(f"netns add {name}")
-    try:
-        ip(f"-n {switch} link add hub up type bridge")
-        for number, name in enumerate(names, 1):
-            ip(f"-n {switch} link add port{number} type veth peer name wire netns {name}")
-            ip(f"-n {switch} link set port{number} master hub up")
-            ip(f"-n {name} address add 10.77.0.{number}/24 dev wire")
-            ip(f"-n {name} link set wire up")
-            ip(f"-n {name} link set lo up")
-        yield [["ip", "netns", "exec", name] for name in names]
-    finally:
-        for name in (switch, *names):
-            ip(f"netns delete {name}")
-
-
 def test_scheduler_workers_and_run_on_separate_hosts_over_tls(hosts, spawn, study, undisturbed):
     address = "tls://10.77.0.1:8786"
     for folder in ("keys", "other-keys"):
@@ -51,12 +27,12 @@ def test_scheduler_workers_and_run_on_separate_hosts_over_tls(hosts, spawn, stud
     spawn(*hosts[1], "dask", "worker", address, "--interface", "wire", "--nthreads", 2, *TLS, *NO_PAGES)
     run = [*hosts[2], "varimp", "run", study, "--scheduler", address]
     assert "needs --keys" in finish(spawn(*run), 2)
-    assert "No Dask scheduler answers" in finish(spawn(*run, "--keys", "other-keys", "--wait", 2), 1)
+    assert "has other TLS keys" in finish(spawn(*run, "--keys", "other-keys", "--wait", 60), 1)
     finish(spawn(*run, "--keys", "keys"))
     assert_identical(undisturbed)
 
 
-def test_compose_file_is_valid_and_its_commands_run_a_study(spawn, study, undisturbed):
+def test_compose_file_is_valid_and_its_commands_renew_old_keys_and_run_a_study(spawn, study, undisturbed):
     chosen = {"VARIMP_HOST": "127.0.0.1", "VARIMP_PORT": str(free_port()), "STUDY": study}
     command = [
         "docker-compose",
@@ -76,6 +52,8 @@ def test_compose_file_is_valid_and_its_commands_run_a_study(spawn, study, undist
             *(part.replace("$$", "$") for part in service["command"]), env=os.environ | service["environment"]
         )
 
+    make_keys(".varimp-keys")
+    reissue(-400, folder=Path(".varimp-keys"))
     scheduler = start("scheduler")
     until(lambda: subprocess.run(services["scheduler"]["healthcheck"]["test"][1:]).returncode == 0)
     workers = [start("worker") for _ in range(services["worker"]["deploy"]["replicas"])]

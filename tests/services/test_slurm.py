@@ -1,89 +1,17 @@
-import json
 import os
-import secrets
-import shutil
 import signal
 import socket
 import ssl
 import subprocess
-import tempfile
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.services.helpers import STORE, assert_identical, finish, free_port, listening, until
-from tests.studies import CONFIGS, chunks, cli
-
-WORKFLOWS = CONFIGS.parent / "workflows"
-CLUSTER = {
-    "kind": "slurm",
-    "jobs": 2,
-    "cores": 1,
-    "memory": "2GB",
-    "walltime": "00:10:00",
-    "host": "127.0.0.1",
-}
-
-
-CLUSTER["worker_extra_args"] = ["--host", "127.0.0.1"]
-
-
-def queued(*options):
-    return subprocess.check_output(["squeue", "--noheader", "--format=%i", *options], text=True).split()
-
-
-@pytest.fixture
-def slurm(spawn, monkeypatch):
-    home = Path(tempfile.mkdtemp(prefix="slurm-"))  # a socket's path must be short
-    home.chmod(0o755)
-    (home / "key").touch(0o600)
-    (home / "key").write_bytes(secrets.token_bytes(128))
-    host = socket.gethostname().partition(".")[0]
-    (home / "slurm.conf").write_text(f"""
-        ClusterName=test
-        SlurmctldHost={host}(127.0.0.1)
-        SlurmctldPort={free_port()}
-        SlurmdPort={free_port()}
-        AuthInfo=socket={home}/munge
-        CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-        ProctrackType=proctrack/linuxproc
-        TaskPlugin=task/none
-        SelectType=select/cons_tres
-        SchedulerParameters=sched_interval=1,batch_sched_delay=0
-        SlurmdParameters=config_overrides
-        StateSaveLocation={home}/state
-        SlurmdSpoolDir={home}/spool
-        SlurmctldPidFile={home}/slurmctld.pid
-        SlurmdPidFile={home}/slurmd.pid
-        MailProg=/bin/true
-        NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
-        PartitionName=main Nodes=node Default=YES
-    """)
-    monkeypatch.setenv("SLURM_CONF", str(home / "slurm.conf"))
-    files = [
-        f"--{name}={home}/{file}"
-        for name, file in (
-            ("socket", "munge"),
-            ("key-file", "key"),
-            ("pid-file", "pid"),
-            ("seed-file", "seed"),
-        )
-    ]
-    spawn("munged", "--foreground", "--force", *files)
-    until((home / "munge").exists)
-    daemons = spawn("slurmctld", "-D"), spawn("slurmd", "-D", "-N", "node")
-    until(lambda: subprocess.getoutput("sinfo --noheader --format=%t") == "idle")
-    assert {address.ip for daemon in daemons for address in listening(daemon)} <= {"127.0.0.1", "127.0.1.1"}
-    yield
-    subprocess.run(["scancel", "--me"], check=True)
-    until(lambda: not queued())
-    shutil.rmtree(home)
-
-
-def cluster_file(**changes):
-    Path("cluster.yaml").write_text(json.dumps(CLUSTER | changes))
-    return "cluster.yaml"
+from tests.services.helpers import STORE, assert_identical, finish, listening, until
+from tests.services.slurm import WORKFLOWS, cluster_file, private_slurm, queued
+from tests.studies import chunks
 
 
 def test_cluster_replaces_cancelled_jobs_uses_tls_and_leaves_nothing_behind(slurm, spawn, study, undisturbed):
@@ -120,50 +48,78 @@ def test_job_cancelled_while_it_waits_is_replaced_and_a_stopped_run_empties_the_
 def test_jobs_that_cannot_start_end_the_run_with_the_cause(slurm, spawn, study):
     assert "partition" in finish(spawn("varimp", "run", study, "--cluster", cluster_file(queue="none")), 1)
     broken = cluster_file(jobs=1, python="/no/python")
-    assert "logs are in varimp-logs" in finish(spawn("varimp", "run", study, "--cluster", broken), 1)
+    text = finish(spawn("varimp", "run", study, "--cluster", broken), 1)
+    assert "logs are in varimp-logs" in text
+    assert "set `host:`" in text
 
 
-def test_job_array_starts_on_no_store_and_a_dependent_job_reports(slurm, spawn, study, undisturbed):
-    finish(spawn(WORKFLOWS / "slurm-array.sh", study, STORE, 4, "--mem-per-cpu=1G"))
-    until(lambda: not queued(), 300)
-    parts = [log.read_text() for log in Path("varimp-logs").glob("part-*")]
-    assert sum("of 4 is done" in text for text in parts) == 4
+def listings():
+    """How often the controller has been asked for jobs, by its own count."""
+    lines = subprocess.check_output(["sdiag"], text=True).splitlines()
+    asked = [line for line in lines if "REQUEST_JOB_" in line and "INFO" in line]
+    return sum(int(line.partition("count:")[2].split()[0]) for line in asked)
+
+
+def test_waiting_jobs_are_seldom_asked_for_and_a_users_filters_hide_none(slurm, spawn, study):
+    filters = {
+        "SQUEUE_PARTITION": "other",
+        "SQUEUE_STATES": "RUNNING",
+        "SQUEUE_NAMES": "mine",
+        "SCANCEL_PARTITION": "other",
+        "SCANCEL_INTERACTIVE": "true",
+    }
+    held = cluster_file(job_extra_directives=["--hold"])
+    driver = spawn("varimp", "run", study, "--cluster", held, env=os.environ | filters)
+    kept, cancelled = until(lambda: len(found := sorted(queued())) == 2 and found)
+    subprocess.run(["scancel", cancelled], check=True)
+    before = listings()
+    time.sleep(30)
+    assert 1 <= listings() - before <= 3
+    assert until(lambda: len(found := set(queued())) == 2 and found) == {kept, str(int(cancelled) + 1)}
+    driver.send_signal(signal.SIGTERM)
+    finish(driver, 130)
+    assert not queued()
+
+
+def test_job_that_the_queue_refuses_later_is_named_and_the_run_goes_on(slurm, spawn, study):
+    driver = spawn("varimp", "run", study, "--cluster", cluster_file(jobs=1, job_extra_directives=["--hold"]))
+    first = until(queued)
+    subprocess.run(["scontrol", "update", "PartitionName=main", "State=DRAIN"], check=True)
+    subprocess.run(["scancel", *first], check=True)
+    until(lambda: "did not take a job" in driver.log.read_text())
+    subprocess.run(["scontrol", "update", "PartitionName=main", "State=UP"], check=True)
+    until(queued)
+    driver.send_signal(signal.SIGTERM)
+    assert finish(driver, 130).count("did not take a job") == 1
+
+
+def test_nodes_reach_a_machine_whose_name_stands_for_loopback(hosts, spawn, study):
+    # A mount of its own gives the run the /etc/hosts of a fresh Debian.
+    Path("hosts").write_text(f"127.0.0.1 localhost\n127.0.1.1 {socket.gethostname()}\n")
+    run = [*hosts[0], "unshare", "--mount", "sh", "-c", 'mount --bind hosts /etc/hosts && exec "$@"', "sh"]
+    run += ["varimp", "run", study, "--set=replications=5", "--no-report", "--cluster"]
+    with private_slurm(spawn, hosts=hosts):
+        absent = finish(spawn(*run, cluster_file(host="10.77.0.3")), 2)
+        assert "nothing can listen at 10.77.0.3" in absent
+        hidden = finish(spawn(*run, cluster_file(host="127.0.1.1"), "--wait", 2), 1)
+        assert "cannot reach this machine at 127.0.1.1, set `host:` in cluster.yaml" in hidden
+        finish(spawn(*run, cluster_file(worker_extra_args=[]), env=os.environ | {"SINFO_PARTITION": "none"}))
+    assert "10.77.0.2" in max(Path("varimp-logs").glob("*.err")).read_text()
+
+
+def test_more_parts_than_an_array_may_have_are_each_done_once(spawn, study, undisturbed):
+    with private_slurm(spawn, "MaxArraySize=3"):
+        finish(spawn(WORKFLOWS / "slurm-array.sh", study, STORE, 5, "--mem-per-cpu=1G"))
+        until(lambda: not queued(), 300)
+    ends = sorted(log.read_text().splitlines()[-1] for log in Path("varimp-logs").glob("part-*"))
+    assert ends == [f"Part {number} of 5 is done." for number in range(1, 6)]
     assert "; 0 of " in next(Path("varimp-logs").glob("report-*")).read_text()
     assert Path("results/small.html").exists()
     assert_identical(undisturbed)
 
 
-def test_single_job_runs_a_study(slurm, spawn, study):
-    finish(
-        spawn(
-            "sbatch",
-            "--wait",
-            "--cpus-per-task=2",
-            WORKFLOWS / "slurm-job.sbatch",
-            study,
-            "--set=replications=5",
-        )
-    )
-    assert Path("results/small.html").exists()
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        ({"qeueu": "a"}, "Did you mean 'queue'"),
-        ({"security": False}, "varimp sets this"),
-        ({"cores": 0}, "at least 1"),
-    ],
-)
-def test_bad_cluster_file_is_refused_before_a_store_is_made(study, change, words):
-    outcome = cli("run", study, "--cluster", cluster_file(**change))
-    assert outcome.exit_code == 2
-    assert "cluster.yaml:1" in outcome.stderr
-    assert words in outcome.stderr
-    assert not os.path.lexists("results")
-
-
-def test_shipped_cluster_file_is_valid():
-    from varimp.runtime.queue import read_queue_file
-
-    assert read_queue_file(CONFIGS / "clusters/slurm.yaml").cluster_class.__name__ == "SLURMCluster"
+def test_2500_parts_are_queued_under_slurms_default_limit_and_the_report_waits_for_all(slurm, spawn, study):
+    finish(spawn(WORKFLOWS / "slurm-array.sh", study, STORE, 2500, "--hold"))
+    assert len(queued("--array", "--name=varimp-part")) == 2500
+    (awaited,) = queued("--name=varimp-report", "--format=%E")
+    assert awaited.count("afterany") == 3

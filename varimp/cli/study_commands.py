@@ -121,11 +121,10 @@ def status(store: str, verify: bool) -> None:
 @click.command()
 @click.argument("folder")
 def keys(folder: str) -> None:
-    """Make TLS keys for a Dask cluster of your own."""
+    """Make TLS keys for a Dask cluster of your own, or renew expired ones."""
     from varimp.runtime.tls import make_keys
 
-    make_keys(folder)
-    click.echo(f"{folder} holds certificate.pem and key.pem. Whoever can read the key can use the cluster.")
+    click.echo(f"{make_keys(folder)}\nWhoever can read the key can use the cluster.")
 
 
 COMMANDS = [new, plan, run, status, keys]

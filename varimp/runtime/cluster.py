@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import ssl
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,8 @@ from distributed.utils import silence_logging_cmgr
 from varimp.core.errors import InputError, RunError, reason_of
 from varimp.core.threads import thread_count
 from varimp.runtime.local import local_client
-from varimp.runtime.queue import Queue, QueueFile, read_queue_file
+from varimp.runtime.queue import Queue
+from varimp.runtime.queue_file import QueueFile, read_queue_file
 from varimp.runtime.tls import security_from
 
 ClientInput = Client | Cluster | str | None
@@ -38,6 +40,7 @@ def _to_standard_error(text: str) -> None:
 class Connection:
     client: Client
     wait: float = WAIT_SECONDS  # how long the cluster may be without workers
+    advice: str = "Start some, and run again to continue."  # for when it has been
     tend: Callable[[], None] = lambda: None  # called about once a second
     say: Callable[[str], None] = _to_standard_error
 
@@ -94,12 +97,10 @@ class Where:
             _check_usable(self.client)
         if self.keys is not None and not isinstance(self.client, str):
             raise InputError("TLS keys are for a scheduler's address. Give that too.")
-        if (
-            isinstance(self.client, str)
-            and self.client.startswith("tls://")
-            and not self._security().get_tls_config_for_role("client")["ca_file"]
-        ):
-            raise InputError(f"{self.client} needs --keys, with the folder of the cluster's TLS keys.")
+        if isinstance(self.client, str):
+            certificate = self._security().get_tls_config_for_role("client")["ca_file"]
+            if self.client.startswith("tls://") and not certificate:
+                raise InputError(f"{self.client} needs --keys, with the folder of the cluster's TLS keys.")
         thread_count(self.workers)
         if self.cluster is not None:
             object.__setattr__(self, "_queue", read_queue_file(self.cluster))
@@ -118,9 +119,14 @@ class Where:
                 pool.submit(asyncio.run, knock()).result()
             return Client(address, security=self._security(), set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise RunError(
-                f"No Dask scheduler answers at {address}: {reason_of(error.__cause__ or error)}"
-            ) from None
+            cause = error.__cause__ or error
+            problem = reason_of(cause)
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                problem = (
+                    f"the one there has other TLS keys, or expired ones ({cause.verify_message}). "
+                    "Start it and its workers with this run's keys."
+                )
+            raise RunError(f"No Dask scheduler answers at {address}: {problem}") from None
 
     @contextmanager
     def connect(self, jobs: int) -> Iterator[Connection]:
@@ -128,8 +134,10 @@ class Where:
         wait = (QUEUE_WAIT_SECONDS if self._queue else WAIT_SECONDS) if self.wait is None else self.wait
         with ExitStack() as stack:
             if self._queue:
-                queue = stack.enter_context(Queue.started(self._queue, jobs))
-                yield Connection(queue.client, wait, queue.tend)
+                queue = stack.enter_context(Queue.started(self._queue, jobs, _to_standard_error))
+                yield Connection(
+                    queue.client, wait, f"Its jobs may not have started. {queue.advice}", queue.tend
+                )
             elif self.client is None:
                 threads = min(thread_count(self.workers), jobs)
                 yield Connection(stack.enter_context(local_client(threads)), wait)

@@ -63,9 +63,7 @@ class _Workers:
         elif now - self._last_seen > self._connection.wait:
             which = "workers with memory to spare" if known else "workers"
             waited = duration(self._connection.wait)
-            raise RunError(
-                f"The cluster has had no {which} for {waited}. Start some, and run again to continue."
-            )
+            raise RunError(f"The cluster has had no {which} for {waited}. {self._connection.advice}")
 
 
 class _Loop:
