@@ -1,9 +1,12 @@
+import os
 import sys
 import tomllib
 from importlib.metadata import packages_distributions, version
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from tests.test_layout import PACKAGE, imports
 
@@ -34,3 +37,11 @@ def test_numba_is_capped_and_the_tests_run_on_an_allowed_version():
     (allowed,) = (each.specifier for each in FOR_USERS if each.name == "numba" and not each.marker)
     assert version("numba") in allowed
     assert any(bound.operator == "<" for bound in allowed)
+
+
+@pytest.mark.skipif("VARIMP_LOWEST" not in os.environ, reason="make lowest-test runs this")
+def test_the_lowest_versions_that_are_allowed_are_those_that_are_tested():
+    lowest = {
+        each.name: bound.version for each in FOR_USERS for bound in each.specifier if bound.operator == ">="
+    }
+    assert {name: version(name) for name in lowest if Version(version(name)) != Version(lowest[name])} == {}
