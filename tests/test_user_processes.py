@@ -246,6 +246,25 @@ def test_call_over_the_time_limit_stays_pending_until_the_limit_is_raised(folder
     assert run(study, "store").importance.equals(results.importance)
 
 
+def test_function_that_always_hangs_is_soon_given_up_and_holds_up_no_other(folder):
+    methods = {"own": {"kind": "mine:hang", "seconds": 100}, "squared_correlation": {}}
+    mine = MINE + "def hang(validities):\n    record(os.getpid())\n    ctypes.PyDLL(None).sleep(99)\n"
+    with pytest.raises(varimp.RunError, match="mine:hang was stopped at the time limit"):
+        run(write(folder, "", mine, methods=methods, time_limit=0.1, replications=40), "store", workers=1)
+    assert len(recorded()) < 10
+    assert not survivors()
+    assert (varimp.open_results("store").status[1] == 1).all()
+
+
+@pytest.mark.parametrize(("limit", "hints"), [(None, 1), (60, 0)])
+def test_long_silence_gets_one_hint_where_there_is_no_time_limit(folder, monkeypatch, limit, hints):
+    monkeypatch.setattr("varimp.api.progress._SILENT_SECONDS", 0.1)
+    monkeypatch.setattr("varimp.runtime.loop._POLL_SECONDS", 0.1)
+    mine = MINE + "def dozes(X):\n    time.sleep(0.8)\n    return X[0]\n"
+    outcome = cli("run", write(folder, "dozes", mine, replications=1, time_limit=limit), "--no-report")
+    assert (outcome.exit_code, outcome.stderr.count("If mine:dozes hangs, Ctrl-C stops it")) == (0, hints)
+
+
 def test_time_limit_holds_for_generators(folder):
     population = small()["population"] | {"correlations": {"kind": "mine:stuck_generator"}}
     study = write(folder, "slow", population=population, time_limit=1)
@@ -278,6 +297,14 @@ def test_function_that_runs_out_of_memory_is_named_and_stays_pending(folder):
     ):
         run(write(folder, "greedy"), "store")
     assert varimp.open_results("store").status.max(["condition", "replication"]).values.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("body", ["time.sleep(99)", "raise MemoryError"])
+def test_function_that_was_stopped_can_be_corrected(folder, body):
+    with pytest.raises(varimp.RunError, match=r"or correct the code\. Run again"):
+        run(write(folder, "own", f"import time\ndef own(validities):\n    {body}\n", time_limit=0.3), "store")
+    results = run(write(folder, "own", "def own(validities):\n    return validities**2\n"), "store")
+    np.testing.assert_allclose(results.importance[1], results.importance[0])
 
 
 def test_function_of_the_running_script_is_refused_with_the_cause(folder):

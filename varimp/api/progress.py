@@ -10,12 +10,28 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from varimp.core.text import duration
 
 _LOG_SECONDS = 30
+_SILENT_SECONDS = 60
 
 _console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
 def note(text: str) -> None:
     _console.print(text)
+
+
+class HangingHint:
+    """Says once what to do about users' code without a time limit, when jobs take far longer than planned."""
+
+    def __init__(self, functions: list[str], job_seconds: float) -> None:
+        self._functions, self._patience = functions, max(_SILENT_SECONDS, 3 * job_seconds)
+
+    def __call__(self, silent_seconds: float) -> None:
+        if self._functions and silent_seconds > self._patience:
+            note(
+                f"No job has finished for {duration(silent_seconds)}. If {' or '.join(self._functions)} "
+                "hangs, Ctrl-C stops it, and `time_limit` in the study bounds each call."
+            )
+            self._functions = []
 
 
 class _Clock:

@@ -7,7 +7,7 @@ from functools import partial
 import xarray as xr
 
 from varimp.api.estimate import StoreInput, store_of
-from varimp.api.progress import note, progress_bar
+from varimp.api.progress import HangingHint, note, progress_bar
 from varimp.api.sweep import refine_sweep
 from varimp.core.errors import RunError
 from varimp.core.text import counted
@@ -92,11 +92,16 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
         for plan, segment, chunk in pending
     )
     seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending)
+    unlimited = {
+        code.spelling for each in study.conditions for code in each.users_code if not code.time_limit
+    }
+    longest = max(segment.job_seconds(chunk) for _, segment, chunk in pending)
+    hint = HangingHint(sorted(unlimited) if progress else [], longest)
     with (
         where.connect(len(pending)) as connection,
         progress_bar(seconds, progress) as advance,
     ):
-        problems = run_jobs(connection, jobs, advance, catalog.confirm)
+        problems = run_jobs(connection, jobs, advance, catalog.confirm, hint)
     catalog = Catalog(store, plans, study.design)
     catalog.verify(damaged)  # they may have stayed in place
     if left := sum(chunk not in catalog.stored[segment.path] for _, segment, chunk in pending):

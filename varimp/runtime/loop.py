@@ -9,7 +9,7 @@ from typing import Any
 
 from distributed import Future, KilledWorker
 
-from varimp.core.errors import RunError, reason_of
+from varimp.core.errors import CallStopped, RunError, reason_of
 from varimp.core.text import duration
 from varimp.runtime.cluster import Connection
 from varimp.runtime.job import Job
@@ -19,6 +19,7 @@ __all__ = ["Job", "run_jobs"]
 
 _POLL_SECONDS = 1.0
 _ERRORS_IN_A_ROW = 10
+_STOPS_IN_A_ROW = 3  # then the rest of a segment is left, as each of its jobs could take the time limit
 _ROUNDS = 3  # Dask blames a job that was near three dying workers, which time limits alone can bring about
 
 
@@ -81,6 +82,7 @@ class _Loop:
         self._blamed: Counter[object] = Counter()
         self._finished: SimpleQueue[Future[Any]] = SimpleQueue()
         self._errors_in_a_row = 0
+        self._stops_in_a_row: Counter[str] = Counter()
         self.running: dict[Future[Any], Job] = {}
         self.problems: dict[str, None] = {}
 
@@ -95,6 +97,8 @@ class _Loop:
             job = self._again.popleft() if self._again else next(self._waiting, None)
             if job is None:
                 return
+            if self._stops_in_a_row[job.segment.path] >= _STOPS_IN_A_ROW:
+                continue
             task = sealed(job)
             future = self._connection.client.submit(task, key=f"varimp-{uuid.uuid4().hex}", **where)
             future.add_done_callback(self._finished.put)
@@ -109,6 +113,9 @@ class _Loop:
                 self._again.append(job)
             else:
                 self.problems["workers kept dying while they ran them, perhaps for lack of memory"] = None
+        except CallStopped as error:
+            self._stops_in_a_row[job.segment.path] += 1
+            self.problems[str(error).removesuffix(".")] = None
         except Exception as error:
             self._connection.workers()  # a lost scheduler cancels everything, and is the better explanation
             self._errors_in_a_row += 1
@@ -119,10 +126,11 @@ class _Loop:
                 self._workers.refuse(*unfit)
                 self._again.append(job)
             else:
-                self._errors_in_a_row = 0
+                self._errors_in_a_row = self._stops_in_a_row[job.segment.path] = 0
                 self._advance(job.seconds)
 
-    def run(self) -> None:
+    def run(self, on_silence: Callable[[float], None]) -> None:
+        heard = time.monotonic()
         while True:
             self._workers.update()
             self._submit()
@@ -131,21 +139,29 @@ class _Loop:
             try:
                 future = self._finished.get(timeout=_POLL_SECONDS)
             except Empty:
+                heard = heard if self._workers.threads else time.monotonic()
+                on_silence(time.monotonic() - heard)
                 continue
+            heard = time.monotonic()
             self._settle(future, self.running.pop(future))
             future.release()
 
 
 def run_jobs(
-    connection: Connection, jobs: Iterable[Job], advance: Callable[[float], None], confirm: Callable[[], None]
+    connection: Connection,
+    jobs: Iterable[Job],
+    advance: Callable[[float], None],
+    confirm: Callable[[], None],
+    on_silence: Callable[[float], None] = lambda seconds: None,
 ) -> list[str]:
     """Run the jobs, and return why some stay pending.
 
     `advance` gets each one's estimated seconds. `confirm` raises if the store is no longer the jobs' own.
+    `on_silence` gets the seconds for which there have been workers, but no finished job.
     """
     loop = _Loop(connection, jobs, advance, confirm)
     try:
-        loop.run()
+        loop.run(on_silence)
     finally:
         for future in loop.running:
             future.release()
