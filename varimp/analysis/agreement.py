@@ -20,6 +20,13 @@ from varimp.study.design import DONE, FAILED
 
 ALL_PAIRS = "all"
 SHARES = ("same_top", "top_k_overlap", "same_order", "reversed_pairs", "reversals_that_matter")
+COUNTS = {  # the columns that count replications, in words
+    "done": "done",
+    "failed": "failed",
+    "pending": "pending",
+    "undefined_tau": "undefined tau",
+    "undefined_top": "all tie in the population",
+}
 
 Scale = Literal["share", "score"]
 

@@ -17,13 +17,6 @@ if TYPE_CHECKING:
 _MOST_LEVELS = 8
 _MOST_REASONS = 10
 _MOST_ROWS = 20
-_COUNTS = {
-    "done": "done",
-    "failed": "failed",
-    "pending": "pending",
-    "undefined_tau": "undefined tau",
-    "undefined_top": "all tie in the population",
-}
 
 
 def _levels(labels: list[str]) -> str:
@@ -64,15 +57,17 @@ def print_parts(estimate: "Estimate") -> None:
 
 
 def print_agreement(table: "pd.DataFrame", design: Design) -> None:
+    from varimp.analysis.agreement import COUNTS
+
     if table.empty:
         print_text(f"The study has one method, {design.reference}. Add another to see how far they agree.")
         return
     print_text(
         f"\nAgreement with {design.reference}, over {counted(len(design.conditions), 'condition')}", "bold"
     )
-    counts = [name for name in _COUNTS if name == "done" or table[name].any()]
+    counts = [name for name in COUNTS if name == "done" or table[name].any()]
     print_table(
-        ["method", "Kendall's tau-b", "same top", "same order", *(_COUNTS[name] for name in counts)],
+        ["method", "Kendall's tau-b", "same top", "same order", *(COUNTS[name] for name in counts)],
         (
             [
                 row["method"],

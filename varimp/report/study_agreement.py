@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from varimp.analysis.agreement import COUNTS
 from varimp.analysis.findings import rankable_drivers
 from varimp.analysis.overview import Agreement
 from varimp.analysis.rates import Z_95
@@ -29,13 +30,6 @@ from varimp.report.tables import Cell, Table, number
 
 _MOST_TERMS = 8
 _SLATE = "#4a6d94"
-_COUNTS = {
-    "done": "done",
-    "failed": "failed",
-    "pending": "pending",
-    "undefined_tau": "undefined tau",
-    "undefined_top": "all tie in the population",
-}
 _TAU = "Kendall's tau-b"
 _TIES = (
     "Predictors that tie in the truth of both methods, or of the one that has a truth, may take each other's "
@@ -45,7 +39,7 @@ _TIES = (
 
 
 def _counts(agreement: Agreement) -> list[str]:
-    return [name for name in _COUNTS if name in ("done", "failed") or agreement.pairs[name].any()]
+    return [name for name in COUNTS if name in ("done", "failed") or agreement.pairs[name].any()]
 
 
 def _order_table(subject: Subject, agreement: Agreement) -> Table:
@@ -69,7 +63,7 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
     ]
     return Table(
         "Agreement of orders, over all conditions",
-        [*header, *(_COUNTS[name] for name in counts)],
+        [*header, *(COUNTS[name] for name in counts)],
         rows,
         sentences(subject.errors, _TIES, subject.gaps),
         text_columns=2,
@@ -96,7 +90,7 @@ def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
         "method",
         "Kendall's tau",
         "same top predictor",
-        *(_COUNTS[name] for name in counts),
+        *(COUNTS[name] for name in counts),
     ]
     title = f"Agreement with {subject.reference}, level by level"
     return (
