@@ -204,3 +204,19 @@ def test_whole_numbers_as_sampling_weights_count_no_cases(predictors):
         explain(table.assign(w=table.w / scale), "y", predictors=predictors, weights="w") for scale in (1, 77)
     )
     assert_allclose(whole.importance, scaled.importance, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w", "respondent": "who", "controls": "x1"}])
+def test_samples_of_a_table_are_adjusted_towards_its_plain_values(options, tmp_path):
+    table = surveyed(mixed_table(rows=3000)).assign(
+        shop=np.random.default_rng(2).choice(list("abcdefghijklmno"), 3000)
+    )
+    table.to_csv(tmp_path / "table.csv", index=False)
+    population = {"data": str(tmp_path / "table.csv"), "target": "y", "predictors": ["x0", "shop"], **options}
+    methods = {"fair": {"kind": "shapley", "measure": "adjusted_r2"}, "plain": {"kind": "shapley"}}
+    study = small(factors={}, population=population, sample={"n": 120}, methods=methods, replications=200)
+    results = run(study, tmp_path / "study.zarr").sel(predictor="shop")
+    assert_allclose(results.truth.sel(method_name="fair"), results.truth.sel(method_name="plain"))
+    bias = (results.importance - results.truth).mean("replication")
+    assert abs(bias.sel(method_name="fair").item()) < 0.013
+    assert bias.sel(method_name="plain").item() > 0.06

@@ -11,8 +11,10 @@ from tests.population_cases import mean_sd, population, streams, validities
 from tests.test_analysis import dataset
 from varimp.core import vectors
 from varimp.core.vector_kernel import LANES
+from varimp.methods.chance import Chance
 from varimp.methods.dominance import dominance
-from varimp.methods.samples import Samples
+from varimp.methods.samples import Samples, single_players
+from varimp.methods.shapley import shapley_scores
 from varimp.methods.table import METHODS
 from varimp.populations.sample import Sample, draw_samples
 
@@ -87,6 +89,18 @@ def test_linear_methods_keep_to_their_rooms(columns, players):
         for name in "shapley", "car":
             yield METHODS[name].truth(Samples(correlations, validities, players)).importance
         yield from vars(dominance(Samples(correlations[:1], validities[:1], players))).values()
+
+    assert_keeps_to_its_rooms(compute)
+
+
+@pytest.mark.parametrize("size", [1, 3, 6, 14])
+def test_adjusted_r2_keeps_to_its_rooms(size):
+    samples = Samples(*random_problems(COUNT, size), single_players(size))
+    chance = Chance.among_rows(100, COUNT, size)
+
+    def compute():
+        yield shapley_scores(samples, chance).importance
+        yield from vars(dominance(samples, chance)).values()
 
     assert_keeps_to_its_rooms(compute)
 
