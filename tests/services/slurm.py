@@ -16,7 +16,6 @@ from tests.studies import CONFIGS
 
 WORKFLOWS = CONFIGS.parent / "workflows"
 CLUSTER = {"kind": "slurm", "jobs": 2, "cores": 1, "memory": "2GB", "walltime": "00:10:00"}
-CLUSTER["worker_extra_args"] = ["--host", "127.0.0.1"]
 
 
 def cluster_file(**changes):

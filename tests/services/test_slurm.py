@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import ssl
@@ -103,8 +104,10 @@ def test_nodes_reach_a_machine_whose_name_stands_for_loopback(hosts, spawn, stud
         assert "nothing can listen at 10.77.0.3" in absent
         hidden = finish(spawn(*run, cluster_file(host="127.0.1.1"), "--wait", 2), 1)
         assert "cannot reach this machine at 127.0.1.1, set `host:` in cluster.yaml" in hidden
-        finish(spawn(*run, cluster_file(worker_extra_args=[]), env=os.environ | {"SINFO_PARTITION": "none"}))
-    assert "10.77.0.2" in max(Path("varimp-logs").glob("*.err")).read_text()
+        finish(spawn(*run, cluster_file(), env=os.environ | {"SINFO_PARTITION": "none"}))
+    # The node has no default route, and must still give an address at which the scheduler reaches it.
+    logs = "".join(log.read_text() for log in Path("varimp-logs").glob("*.err"))
+    assert set(re.findall(r"Start worker at: +tls://([\d.]+)", logs)) == {"10.77.0.2"}
 
 
 def test_more_parts_than_an_array_may_have_are_each_done_once(spawn, study, undisturbed):

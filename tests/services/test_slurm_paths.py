@@ -35,7 +35,11 @@ def test_cluster_with_odd_folders_for_python_logs_and_scratch(slurm, spawn, fold
     Path("env").symlink_to(sys.prefix)
     Path("scratch").mkdir()
     file = cluster_file(
-        jobs=1, job_name=ODD, log_directory=f"{ODD} logs", local_directory=str(folder / "scratch")
+        jobs=1,
+        nanny=False,
+        job_name=ODD,
+        log_directory=f"{ODD} logs",
+        local_directory=str(folder / "scratch"),
     )
     finish(
         spawn(folder / "env/bin/python", "-m", "varimp", "run", STUDY, "--store", STORE, "--cluster", file)

@@ -7,7 +7,9 @@ from typing import Any
 
 import dask
 from distributed import Client, Scheduler, SpecCluster, Worker
+from distributed.comm.addressing import get_address_host, unparse_host_port
 from distributed.comm.inproc import global_manager
+from distributed.utils import get_ip
 
 from varimp.core.elsewhere import end_abandoned_helpers
 
@@ -38,6 +40,13 @@ class PrivateScheduler(_NoWebServer, Scheduler):
 
 
 class PrivateWorker(_NoWebServer, Worker):
+    def __init__(self, scheduler_ip: str, **options: Any) -> None:
+        # Left to itself, a queue's worker listens on every interface, and tells the scheduler its address
+        # towards the internet. On a node with no route there, that is loopback.
+        if scheduler_ip.startswith("tls://") and not (options.get("host") or options.get("interface")):
+            options["host"] = unparse_host_port(get_ip(get_address_host(scheduler_ip)))
+        super().__init__(scheduler_ip, **options)
+
     async def close(self, *arguments: Any, **options: Any) -> Any:
         # After Ctrl-C, the jobs in flight are not waited for.
         options["executor_wait"] = False
