@@ -17,7 +17,7 @@ from varimp.data.wording import listed
 
 _FEW_LOST = 0.85  # with a smaller share of the rows left, the user is told how to keep more
 _WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
-_TRIAL_ROWS = 4000
+_TRIAL_ROWS = 2000
 _SHIFT, _VARIANCE_LEFT = 0.5, 0.35  # of a column, in its standard deviations and as a share
 _BEYOND_CHANCE = 5  # standard errors
 _NOTICEABLE = 0.02  # the R² of a predictor alone

@@ -106,7 +106,7 @@ class ColumnReader:
         if bare_numbers(head, shown or ".") is None and (shown or bare_numbers(head, ",") is None):
             return None
         cells = _as_arrow(name, series)
-        if not shown and (holds(cells, ".") or holds(cells, ",")):
+        if not shown and holds(cells, ".,"):
             if len(self._marks_elsewhere) != 1 or self.table.separator is None:
                 return None
             (shown,) = self._marks_elsewhere

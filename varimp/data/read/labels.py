@@ -41,5 +41,6 @@ def is_free_text(name: str, cells: pd.Series) -> bool:
     head = cells.iloc[:HEAD_ROWS].dropna()
     if not _WORDS.search(str(head.iloc[:20].tolist())):
         return False
-    texts = {cell for cell in head.to_numpy() if isinstance(cell, str) and _WORDS.search(cell)}
+    texts = {cell for cell in head.to_numpy() if isinstance(cell, str)}
+    texts = {text for text in texts if _WORDS.search(text)}
     return len({tidy(text) for text in texts if not re.fullmatch(DATE, text.strip())}) > 2 * MAX_LEVELS

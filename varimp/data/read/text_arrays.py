@@ -23,14 +23,14 @@ def replaced(cells: "pd.Series[str]", pattern: str, replacement: str) -> "pd.Ser
     return cells.str.replace(pattern, replacement, regex=True) if contains(cells, pattern).any() else cells
 
 
-def holds(cells: pa.ChunkedArray, character: str) -> bool:
-    """Whether any cell may have this ASCII character. A slice answers for the column that it is cut from."""
-    contents = (chunk.buffers()[2] for chunk in cells.chunks)
-    return any(character.encode() in content.to_pybytes() for content in contents if content)
+def holds(cells: pa.ChunkedArray, characters: str) -> bool:
+    """Whether a cell may have one of these ASCII characters. A slice answers for its whole column."""
+    contents = (content.to_pybytes() for chunk in cells.chunks if (content := chunk.buffers()[2]))
+    return any(byte in content for content in contents for byte in characters.encode())
 
 
 def holds_line_breaks(cells: pa.ChunkedArray) -> bool:
-    return holds(cells, "\n") or holds(cells, "\r")
+    return holds(cells, "\n\r")
 
 
 def with_marks_swapped(cells: pa.ChunkedArray) -> pa.ChunkedArray:
