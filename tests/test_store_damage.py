@@ -307,8 +307,41 @@ def test_a_zip_file_without_one_store_is_refused(grown, store):
     with pytest.raises(varimp.InputError, match="several stores: second, store"):
         varimp.open_results(several)
     Path(several).write_bytes(Path(several).read_bytes()[:1000])
-    with pytest.raises(varimp.RunError, match="not a zip file"):
+    with pytest.raises(varimp.InputError, match="not a zip file, or only part of one"):
         varimp.open_results(several)
+    with pytest.raises(varimp.InputError, match="no such zip file"):
+        run(STUDY, store.with_name("new.zip"))
+
+
+def test_a_damaged_zipped_store_names_a_way_out_that_works(grown, store):
+    chunks(store)[0].write_bytes(b"")
+    archive = shutil.make_archive(store.parent / "sent", "zip", store)
+    for result in cli("status", archive, "--verify"), cli("export", archive):
+        assert result.exit_code == 1
+        assert "Unzip the store, and run the study on its folder" in result.output
+    shutil.unpack_archive(archive, store.parent / "unzipped")
+    xr.testing.assert_equal(run(STUDY, store.parent / "unzipped"), grown[1][0])
+
+
+def test_a_plan_named_as_the_store_is_not_written_over(store):
+    before = snapshot(store)
+    for use in varimp.open_results, lambda folder: run(STUDY, folder):
+        with pytest.raises(varimp.InputError, match="one plan of a store"):
+            use(store / "plan-1")
+    assert snapshot(store) == before
+
+
+def test_crossings_that_are_untraced_or_damaged_are_named_and_mended_by_a_run(tmp_path):
+    sweep, store, levels = CONFIGS / "sweep-correlation.yaml", tmp_path / "store", ["rho12=[-0.4, 0.1, 0.9]"]
+    with pytest.raises(varimp.InputError, match="run it whole"):
+        varimp.crossings(run(sweep, store, overrides=levels, part="1/1"))
+    traced = varimp.crossings(run(sweep, store, overrides=levels))
+    (store / "plan-1/sweep/zarr.json").write_text("{")
+    status = cli("status", store, "--verify")
+    assert status.exit_code == 1
+    assert "plan-1/sweep/zarr.json is damaged" in status.stderr
+    assert varimp.crossings(run(sweep, store, overrides=levels)).equals(traced)
+    assert cli("status", store, "--verify").exit_code == 0
 
 
 def test_results_go_to_netcdf_and_can_be_analysed_from_there(tmp_path):

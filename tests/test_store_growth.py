@@ -73,6 +73,29 @@ def test_a_method_can_be_added_for_fewer_replications_and_the_rest_is_kept(tmp_p
     assert snapshot(store) == after
 
 
+def test_a_run_says_when_the_store_shows_fewer_replications_than_it_asks_for(folder):
+    (folder / "study.yaml").write_text(json.dumps(study_of(replications=10, methods=["shapley"])))
+    command, added = ("run", "study.yaml", "--no-report"), ("--set", "methods=[shapley, car]")
+    cli(*command)
+    cli(*command, *added, "--set", "replications=4")
+    said = cli(*command).stderr
+    assert "show the last study that added to it: 2 conditions × 4 replications of 2 methods" in said
+    assert "Run that study with 10 replications" in said
+    cli(*command, *added)
+    assert varimp.open_results("results/small.zarr").sizes["replication"] == 10
+
+
+def test_a_revised_definition_stops_a_replay_only_where_its_scores_differ(tmp_path, monkeypatch):
+    run(SMALL, tmp_path)
+    monkeypatch.setitem(REVISIONS, "new", Revision("something changed", lambda chosen, condition: True))
+    assert varimp.replay(tmp_path, 0, 1, study=SMALL).matches_store
+    with pytest.raises(varimp.InputError, match="seed"):
+        varimp.replay(tmp_path, 0, 1, study=small(seed=987))
+    monkeypatch.setattr("varimp.api.replay.score", lambda method, drawn: ({"importance": [0.5]}, {}))
+    with pytest.raises(varimp.InputError, match="something changed"):
+        varimp.replay(tmp_path, 0, 1, study=SMALL)
+
+
 def test_part_of_a_sweep_gets_its_own_crossings(tmp_path):
     study, levels = CONFIGS / "sweep-correlation.yaml", [-0.4, -0.2, 0.1, 0.4, 0.9]
     whole = varimp.crossings(run(study, tmp_path / "store", overrides=[f"rho12={levels}"]))

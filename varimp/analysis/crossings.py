@@ -103,7 +103,8 @@ def sweep_lines(results: xr.Dataset) -> list[Line]:
     if "sweep" not in results.attrs:
         raise InputError(
             "these results have no crossings. They come from a finished sweep: one replication of a fixed "
-            "population, with a numeric factor and no sample. `varimp new sweep-correlation` is an example."
+            "population, with a numeric factor and no sample. `varimp new sweep-correlation` is an example. "
+            "If this is such a sweep, run it whole, not in parts: that run ends by tracing its crossings."
         )
     lines: list[Line] = json.loads(results.attrs["sweep"])
     for method in [] if has_edges(lines) else method_labels(results):

@@ -18,7 +18,7 @@ from varimp.runtime.view import open_view
 from varimp.study.builder import ConditionBuilder
 from varimp.study.condition import Condition
 from varimp.study.design import Design, Label, describe, predictor_names
-from varimp.study.extension import check_asks_for, check_same_meaning, names_code
+from varimp.study.extension import check_asks_for, check_same_meaning, check_same_seed, names_code
 from varimp.study.outline import Outline
 from varimp.study.replications import draw, score
 from varimp.study.study import StudyInput, load_study
@@ -109,11 +109,11 @@ def replay(
     ):
         if not 0 <= number < count:
             raise InputError(f"{catalog.store.name} has no {name} {number}. They run from 0 to {count - 1}.")
-    if study is None:
+    loaded = None if study is None else load_study(study, design.overrides)
+    if loaded is None:
         chosen, labels = _from_store(design, condition)
     else:
-        loaded = load_study(study, design.overrides)
-        check_same_meaning(loaded, design)
+        check_same_seed(loaded, design)
         check_asks_for(
             loaded, design, set(map(design.conditions[condition].cell, range(len(design.methods))))
         )
@@ -134,6 +134,9 @@ def replay(
         importance[label] = np.nan if failed else variables["importance"][0]
         failures |= dict.fromkeys([label] if failed else [], failed.get(0, ""))
     comparable = [label for label in labels if stored[label].notna().all()]
+    matches = np.allclose(importance[comparable], stored[comparable], 1e-9, 1e-12) if comparable else None
+    if loaded is not None and not matches:  # a revised truth alone is no obstacle, as none is shown
+        check_same_meaning(loaded, design)
     samples, rows = drawn.samples, None
     if chosen.sample and samples.rows and chosen.sample.n * chosen.predictors <= _MOST_SAMPLE_VALUES:
         cases = samples.rows(0)
@@ -150,8 +153,6 @@ def replay(
         importance=importance,
         failures=failures,
         from_store=[label for label in design.methods if label not in labels],
-        matches_store=np.allclose(importance[comparable], stored[comparable], 1e-9, 1e-12)
-        if comparable
-        else None,
+        matches_store=matches,
         _inputs=inputs_of(catalog),
     )

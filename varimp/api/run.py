@@ -42,10 +42,16 @@ def _note_what_else_is_held(catalog: Catalog) -> None:
     if not catalog.is_whole:
         latest = catalog.plans[-1].design
         held = f"{latest.size} of {counted(len(latest.methods), 'method')}"
-        note(
-            f"The store keeps more than this study asks for: {held}. "
-            "Its report and its exported tables cover all of that."
-        )
+        if (asked := catalog.design.replications) > latest.replications:
+            note(
+                f"The store's report and exported tables show the last study that added to it: {held}. "
+                f"Run that study with {asked:,} replications for them to show as many as this one."
+            )
+        else:
+            note(
+                f"The store keeps more than this study asks for: {held}. "
+                "Its report and its exported tables cover all of that."
+            )
     elif (
         most := max(each.first + each.replications for each in catalog.segments)
     ) > catalog.design.replications:

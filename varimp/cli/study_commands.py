@@ -110,11 +110,10 @@ def status(store: str, verify: bool) -> None:
     print_status(catalog)
     print_failures(catalog)
     if damaged:
-        click.echo(
-            f"{counted(damaged, 'damaged chunk')} counted as pending. Run the study to mend the store."
-        )
+        click.echo(f"{counted(damaged, 'damaged chunk')} counted as pending. {catalog.store.place.mending}")
         sys.exit(1)
     if verify:
+        _ = catalog.sweep  # raises where its crossings are damaged
         click.echo("Every stored chunk passes its checksum, and every plan is sound.")
 
 

@@ -109,7 +109,7 @@ class Catalog:
         found = decoded(content)
         expected = {"plan": self.plans[-1].checksum} if self.plans[-1].is_checked else {}
         if found is None or found.attributes != expected | {"lines": found.attributes.get("lines", [])}:
-            raise DamagedChunk(f"{self.store.name}: {self._sweep_key} is damaged. Run the study to mend it.")
+            raise DamagedChunk(f"{self.store.name}: {self._sweep_key} is damaged. {self.store.place.mending}")
         return list(found.attributes["lines"])
 
     def keep_sweep(self, lines: list[Any]) -> None:

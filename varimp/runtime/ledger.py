@@ -116,7 +116,10 @@ class Ledger:
         # The root is written first and plans in order, so list before reading: another run may be starting.
         names = self._place.names()
         numbers = sorted(int(match[1]) for name in names if (match := _PLAN.fullmatch(name)))
-        has_root = bool(names) and self._is_ours(self._document(""))
+        root = self._document("") if names else None
+        if root and "segments" in root.attributes:  # a run would write a store's root over it
+            raise InputError(f"{self._name}: this is one plan of a store. Name the folder that holds it.")
+        has_root = self._is_ours(root)
         entries: list[Entry] = []
         problem = ""
         while len(entries) < max(numbers, default=0) and not problem:

@@ -39,6 +39,7 @@ class Place:
     location: str  # the same from any working folder, and free of secrets
     errors: tuple[type[Exception], ...] = (OSError,)
     patience = 0.0  # seconds for which a job tries again to store its block
+    mending = "Run the study to mend the store."
 
     def at(self, key: str, writing: bool = False) -> StorePath:
         raise NotImplementedError
@@ -130,14 +131,25 @@ class Archive(Place):
     """A zip file that holds one store, at its top or in a folder."""
 
     errors = OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError
+    mending = "Unzip the store, and run the study on its folder to mend it."
 
     def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise InputError(
+                f"{path}: there is no such zip file. Name one that exists, or a folder: "
+                "a run does not write zip files."
+            )
         self.path, self.location = path, str(path)
 
     @cached_property
     def _root(self) -> StorePath:
         with self.reaching():
-            objects = sync(ZipStore.open(self.path, mode="r"))
+            try:
+                objects = sync(ZipStore.open(self.path, mode="r"))
+            except zipfile.BadZipFile:
+                raise InputError(
+                    f"{self.path}: this is not a zip file, or only part of one. Copy or zip the store again."
+                ) from None
             keys = [PurePosixPath(key) for key in sync(_listed(objects.list()))]
         groups = {key.parent for key in keys if key.name == METADATA}
         tops = sorted(str(group) for group in groups if groups.isdisjoint(group.parents))

@@ -135,7 +135,7 @@ class Store:
         except (ValueError, TypeError, KeyError):
             raise DamagedChunk(
                 f"{self.name}: the chunk {chunk} of {segment.path} is damaged, or is not this plan's. "
-                "Run the study to mend it."
+                f"{self.place.mending}"
             ) from None
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:

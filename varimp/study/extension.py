@@ -107,12 +107,16 @@ def _places(design: Design) -> Iterator[tuple[Cell, int, int]]:
         yield from ((keys.cell(method), condition, method) for method in range(len(design.methods)))
 
 
+def check_same_seed(study: Study, stored: Design) -> None:
+    if study.design.seed != stored.seed:
+        problem = f"the store was computed with {stored.seed}, but the study has {study.design.seed}."
+        raise _refusal(study, ("seed",), problem)
+
+
 def check_same_meaning(study: Study, stored: Design) -> None:
     """Refuse a study for which the same settings give other numbers than those stored."""
+    check_same_seed(study, stored)
     design = study.design
-    if design.seed != stored.seed:
-        problem = f"the store was computed with {stored.seed}, but the study has {design.seed}."
-        raise _refusal(study, ("seed",), problem)
     held = {
         cell: stored.conditions[condition].revisions[method] for cell, condition, method in _places(stored)
     }
