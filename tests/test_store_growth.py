@@ -10,6 +10,7 @@ import xarray as xr
 import varimp
 from tests.studies import CONFIGS, SMALL, chunks, cli, run, small, snapshot
 from tests.test_store_damage import study_of
+from varimp.api.estimate import estimate
 from varimp.api.run import compute
 from varimp.runtime.catalog import Catalog
 from varimp.runtime.cluster import Where
@@ -58,8 +59,12 @@ def test_asking_for_less_of_an_unfinished_store_computes_only_that(tmp_path):
 def test_a_pending_job_that_holds_a_dropped_method_is_refused(tmp_path):
     run(SMALL, tmp_path)
     chunks(tmp_path)[0].unlink()
-    with pytest.raises(varimp.InputError, match="holds the method 'relative_weights'"):
+    with pytest.raises(varimp.InputError, match=r"(?s)holds the method 'relative_weights'.*Unfinished jobs"):
         run(SMALL, tmp_path, overrides=["methods=[shapley]"])
+    with pytest.raises(varimp.InputError, match="Unfinished jobs"):
+        estimate(load_study(SMALL, ["methods=[shapley]"]), Store(tmp_path))
+    whole = run(SMALL, tmp_path)
+    assert (run(SMALL, tmp_path, overrides=["methods=[shapley]"]).importance[0]).equals(whole.importance[0])
 
 
 def test_a_method_can_be_added_for_fewer_replications_and_the_rest_is_kept(tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from varimp.runtime.catalog import holds_results, plans_of
 from varimp.runtime.store import Store
+from varimp.study.extension import check_can_finish
 from varimp.study.parts import divided
 from varimp.study.plan import without_retired
 from varimp.study.planner import next_plan
@@ -39,15 +40,18 @@ def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
         plans = without_retired([*plans, plan])
     segments = [segment for plan in plans for segment in plan.segments]
     stored = {segment.path: store.stored(segment) for segment in segments}
-    jobs, pending, part_seconds = 0, 0, [0.0] * parts
-    for number, _, segment, chunk in divided(plans, study.design, parts):
+    jobs, pending, part_seconds = 0, [], [0.0] * parts
+    for number, owner, segment, chunk in divided(plans, study.design, parts):
         jobs += 1
         if chunk not in stored[segment.path]:
-            pending += 1
+            pending.append((owner, segment, chunk))
             part_seconds[number - 1] += segment.job_seconds(chunk)
+    check_can_finish(study, plans, pending)
     files = 1 + len(plans) + sum(_FILES_PER_SEGMENT + segment.jobs for segment in segments)
     block = max(segment.bytes / segment.jobs for segment in segments)
     memory = (
         _PROCESS_BYTES + _COPIES_OF_A_BLOCK * block + max(condition.bytes() for condition in study.conditions)
     )
-    return Estimate(jobs, pending, sum(segment.bytes for segment in segments), files, part_seconds, memory)
+    return Estimate(
+        jobs, len(pending), sum(segment.bytes for segment in segments), files, part_seconds, memory
+    )

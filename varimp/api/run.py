@@ -17,7 +17,7 @@ from varimp.runtime.ledger import Content, Entry
 from varimp.runtime.loop import Job, run_jobs
 from varimp.runtime.store import Store
 from varimp.runtime.view import open_view
-from varimp.study.extension import check_asks_for
+from varimp.study.extension import check_can_finish
 from varimp.study.parts import Part, divided
 from varimp.study.planner import next_plan
 from varimp.study.study import Study, StudyInput, load_study
@@ -73,16 +73,7 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
     pending = [
         (plan, segment, chunk) for plan, segment, chunk in own if chunk not in catalog.stored[segment.path]
     ]
-    if not catalog.is_whole:  # a job that is still to do needs the settings of all that it holds
-        rows = {(segment.path, row) for _, segment, (row, _) in pending}
-        shared = {
-            cell
-            for plan in plans
-            for segment in plan.segments
-            for cell, place, _ in plan.cells(segment)
-            if (segment.path, place // segment.chunk[0]) in rows
-        }
-        check_asks_for(study, plans[-1].design, shared)
+    check_can_finish(study, plans, pending)
     say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
     if not pending:
         return catalog

@@ -8,13 +8,18 @@ from typing import Any
 
 from varimp.core.errors import InputError
 from varimp.study.design import Cell, Design, describe
-from varimp.study.plan import Plan, Segment
+from varimp.study.plan import Chunk, Plan, Segment
 from varimp.study.revisions import REVISIONS
 from varimp.study.source import Key
 from varimp.study.study import Study
 from varimp.study.validation import shown
 
 Difference = tuple[Key, Any, Any]
+
+_ONLY_GROWTH = "A store can gain replications, levels and methods, and nothing else may change."
+_UNFINISHED = (
+    "Unfinished jobs compute it together with what the study asks for, so it cannot be left out yet."
+)
 
 
 def _differences(stored: Any, wanted: Any, key: Key = ()) -> Iterator[Difference]:
@@ -94,12 +99,9 @@ def retirable(
         empty -= partly
 
 
-def _refusal(study: Study, key: Key, problem: str) -> InputError:
-    way_out = (
-        "A store can gain replications, levels and methods, and nothing else may change. "
-        "Undo this change, or keep both sets of results by naming a new store with --store."
-    )
-    return study.source.error(key, f"{problem}\n{way_out}")
+def _refusal(study: Study, key: Key, problem: str, rule: str = _ONLY_GROWTH) -> InputError:
+    way_out = "Undo this change, or keep both sets of results by naming a new store with --store."
+    return study.source.error(key, f"{problem}\n{rule} {way_out}")
 
 
 def _places(design: Design) -> Iterator[tuple[Cell, int, int]]:
@@ -138,9 +140,26 @@ def _other_definition(revisions: list[str]) -> str:
     )
 
 
-def check_asks_for(study: Study, stored: Design, cells: Container[Cell]) -> None:
+def check_asks_for(study: Study, stored: Design, cells: Container[Cell], rule: str = _ONLY_GROWTH) -> None:
     """Refuse a study that does not ask for these stored cells, with the first setting that differs."""
     wanted = study.design.cells()
     for cell, condition, method in _places(stored):
         if cell in cells and cell not in wanted:
-            raise _refusal(study, *_what_differs(study.design, stored, condition, stored.methods[method]))
+            raise _refusal(
+                study, *_what_differs(study.design, stored, condition, stored.methods[method]), rule
+            )
+
+
+def check_can_finish(study: Study, plans: list[Plan], pending: list[tuple[Plan, Segment, Chunk]]) -> None:
+    """A job that is still to do needs the settings of all that it holds."""
+    if plans[-1].design.cells() <= study.design.cells():
+        return
+    rows = {(segment.path, row) for _, segment, (row, _) in pending}
+    shared = {
+        cell
+        for plan in plans
+        for segment in plan.segments
+        for cell, place, _ in plan.cells(segment)
+        if (segment.path, place // segment.chunk[0]) in rows
+    }
+    check_asks_for(study, plans[-1].design, shared, _UNFINISHED)
