@@ -27,7 +27,7 @@ def test_a_copy_of_the_target_or_an_id_is_left_out_with_a_note(name, target, col
     if target == "satisfaction":
         clean[target] = clean[target] == "Satisfied"
     assert_reads_as(dataset, clean, target)
-    assert noted(dataset, f"Left out {column}:", "as_is=")
+    assert noted(dataset, f"Left out {column}:", "as_is=" * (name != "ticket"))
     assert column in read(name, target, as_is=column).names
 
 
@@ -208,3 +208,23 @@ def test_real_tables_are_mended_only_where_they_need_it(name, target, options, r
     if not (path := SHARED / "data" / f"{name}.csv").exists():
         pytest.skip("the real tables are not here")
     assert [repair.name for repair in read(path, target, **options).repairs] == repairs
+
+
+@pytest.mark.parametrize("copy", [lambda y: (y / 1.5).round(1), lambda y: (100 * y.rank(pct=True)).round()])
+@pytest.mark.parametrize("rows", [150, 3000])
+def test_a_copy_is_left_out_though_it_and_the_target_were_rounded_apart(copy, rows):
+    exact = drivers(rows)
+    clean = exact.round({"y": 1})
+    dataset = read(clean.assign(x=copy(exact.y)))
+    assert_reads_as(dataset, clean)
+    assert noted(dataset, "Left out x: it is the target in other")
+
+
+def test_many_doses_whose_effects_do_not_overlap_stay():
+    cells = drivers(300).assign(dose=np.arange(300) % 15)
+    assert "dose" in read(cells.assign(y=cells.dose**1.5 + cells.y / 20)).names
+
+
+def test_a_label_is_offered_for_ranking_only_if_a_model_can_hold_it():
+    assert not noted(read("ticket", "overall"), "as_is=")
+    assert noted(read(drivers(100).assign(x=[f"t{row % 60}" for row in range(100)])), "Left out x", "as_is=")

@@ -168,3 +168,20 @@ def test_gaps_by_chance_or_by_an_idle_column_do_not_stop_the_run():
     idle = rng.integers(2, size=1000)
     assert read(cells.assign(b=cells.b.where(rng.random(1000) < 0.2))).names == ("a", "b")
     assert read(cells.assign(idle=idle, b=cells.b.where(idle == 1))).names == ("a", "b")
+
+
+def test_a_total_on_top_is_found_where_most_columns_are_rates():
+    rates = pd.DataFrame(np.random.default_rng(1).random((40, 4)), columns=[*"pqrs"])
+    clean = (drivers(40) + 10).join(rates).round(2)
+    total = pd.concat([clean[["a", "b", "y"]].sum(), clean[[*"pqrs"]].mean()]).round(2)
+    assert_reads_as(read(pd.concat([total.to_frame().T, clean], ignore_index=True)), clean)
+
+
+def test_pairwise_deletion_is_offered_only_where_every_pair_has_rows():
+    cells = drivers().assign(a=lambda t: t.a.mask(t.index < 150), b=lambda t: t.b.mask(t.index >= 150))
+    assert "pairwise" not in stopped(cells)[0]
+    cells = drivers().assign(c=lambda t: t.a**2)
+    for place, name in enumerate("abc"):
+        cells.loc[place::3, name] = np.nan
+    assert read(cells, missing="pairwise").rows_used == 300
+    assert "pairwise" in stopped(cells)[0]

@@ -272,3 +272,18 @@ def test_cells_of_several_lines_do_not_hide_the_separator(tmp_path, separator):
 def test_every_way_out_of_words_among_numbers_works():
     cells = drivers().assign(x=np.resize(["1", "2", "3", "4", "5", "6", "refused", "no, never"], 300))
     assert [read(cells, **each).rows_used for each in stopped(cells)[1]] == [226, 300, 300]
+
+
+@pytest.mark.parametrize("top", [10, 100])
+def test_minus_one_beside_a_scale_from_zero_is_doubted_unless_the_rows_bear_it_out(top):
+    cells = drivers(500)
+    rating = (top * (0.5 + cells.a / 4)).round()
+    coded = cells.assign(a=rating.clip(0, top).mask(cells.index < 50, -1))
+    assert stopped(coded)[1][0] == {"missing_codes": {"a": [-1]}}
+    assert read(cells.assign(a=rating.clip(-1, top))).rows_used == 500
+
+
+def test_a_free_tier_does_not_make_the_dearest_a_code():
+    for seed in range(10):
+        plan = np.random.default_rng(seed + 100).choice([0, 9, 29, 99], 300)
+        assert read(drivers(300, seed).assign(plan=plan)).rows_used == 300

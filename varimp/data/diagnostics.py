@@ -27,8 +27,8 @@ def dependent_sets(dataset: Dataset) -> list[list[str]]:
 def dependencies(dataset: Dataset) -> Iterator[str]:
     for names in dependent_sets(dataset):
         yield (
-            f"Exactly dependent: {listed(names, 12)}. They share the credit for what they have in common, "
-            "unless a control takes it."
+            f"Exactly dependent: {listed(names, 12)}. The data cannot tell which of them deserves the "
+            "credit for what they have in common."
         )
     for name, correlation in zip(dataset.column_names[:-1], dataset.joint[-1], strict=False):
         if abs(correlation) > 0.9999:

@@ -122,6 +122,8 @@ def _verdict(column: Column, target: Column) -> Verdict | None:
     is_rank = column.levels is None and is_whole(2 * x) and 0.9 * len(x) < np.ptp(x) < 1.25 * len(x)
     if is_rank and len(x_points) >= len(y_points):
         relation = "is the rank of the target"
+    elif min(len(x_points), len(y_points)) > _MOST_BANDS and not (_is_sorted(y) or _lie_apart(x, y)):
+        relation = "is the target in other terms"  # however each was rounded
     elif pairs == len(y_points) > len(x_points) and len(x_points) < len(x) / 3:
         if _lie_apart(x, y):
             return None

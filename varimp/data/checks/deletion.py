@@ -140,7 +140,8 @@ def _ways_out(draft: Draft, usable: Flags) -> Iterator[str]:
         if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):
             yield option("exclude", worst[:count]) + f" keeps {counted(kept, 'row')}"
             break
-    if "pairwise" in draft.options.choices("missing"):
+    present = np.array([~each.absent & draft.eligible for each in _by_gaps(draft.model)], np.float32)
+    if "pairwise" in draft.options.choices("missing") and np.all(present @ present.T >= 3):
         yield option("missing", "pairwise") + " takes each correlation from the rows that have both columns"
 
 

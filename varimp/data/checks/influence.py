@@ -22,7 +22,7 @@ _FAR_OUT = 4  # standard deviations
 _SHARE_OF_VARIANCE = 0.04
 _HEAVY = 0.001  # as a share of all weight
 _MOST_COLUMNS_TRIED = 12
-_NOTICEABLE = 0.01  # as a share of R²
+_NOTICEABLE = 0.005  # of the target's variance
 
 
 def deciding_rows(dataset: Dataset) -> Iterator[str]:
@@ -34,15 +34,17 @@ def deciding_rows(dataset: Dataset) -> Iterator[str]:
     # Adding the other suspects to the rest keeps the digits that subtracting an outlier would lose.
     every_suspect = np.unique(np.concatenate([rows for _, rows in suspects]))
     rest = design.moments_without(every_suspect)
+    named: set[tuple[int, ...]] = set()
     for column, rows in suspects:
         joint = (rest + design.moments_in(np.setdiff1d(every_suspect, rows))).correlations(design.indicators)
         if not are_valid(joint)[0]:
             continue
         after = _weights(dataset, joint)
         change = np.abs(after - before)
-        decided = change > np.maximum(np.minimum(before, after), _NOTICEABLE * max(before.sum(), after.sum()))
+        decided = change > np.maximum(np.minimum(before, after), _NOTICEABLE)
         player = owners[column] if column < len(owners) else int((change * decided).argmax())
-        if decided[player]:
+        if decided[player] and (player, *rows) not in named:
+            named.add((player, *rows))
             one, labels = len(rows) == 1, design.labels[design.in_table(rows)]
             yield (
                 f"{dataset.row_word.capitalize()}{'' if one else 's'} {listed(labels)}, where "

@@ -25,6 +25,7 @@ _CODE = re.compile(r"-[1-9]|-?(9*[7-9]|9+[4-6]|9{2,}[0-3]|66+|77+|88+|9{2,}\.9+)
 _PRICE = re.compile(r"\b(prices?|costs?|fees?|fares?|tariffs?|charges?|rent|msrp|preis|prix|precio)\b")
 _MOST_CODES = 6  # at one end of a scale
 _MOST_POINTS = 11  # of a rating scale
+_TOPS = (10, 100)  # of scales that start at 0, which leaves no gap beside a code of -1
 _EDGE_ROWS = 10  # how closely these lie shows whether a scale ends at a cliff
 _BEYOND_CHANCE = 1e-4  # less will do beside a usual scale, or for a negative among positives
 _AMOUNTS = 200  # a column that spans more may hide a negative code in its own unevenness
@@ -107,6 +108,8 @@ def _codes_among(values: Floats) -> _Codes | None:
     points, sizes = np.unique(values, return_counts=True)
     if len(points) < 3 or _is_rating(points):
         return None
+    if points[0] == -1 and points[1] >= 0 and points[-1] in _TOPS and sizes[0] > 2 and is_whole(points):
+        return _judged(points[:1], points[1:], int(sizes[0]))
     ends = [_possible_codes(points), _possible_codes(points[::-1])]
     for below, above in sorted(np.ndindex(ends[0] + 1, ends[1] + 1), key=sum)[:0:-1]:
         scale = slice(below, len(points) - above)
@@ -142,7 +145,7 @@ def _is_rating(points: Floats) -> bool:
 
 def _end_in_nine(points: Floats) -> bool:
     """As prices do."""
-    digits = [f"{point:.7g}" for point in points[:: len(points) // 20 + 1]]
+    digits = [f"{point:.7g}" for point in points[:: len(points) // 20 + 1] if point]
     return sum(len(each) > 1 and each.endswith("9") for each in digits) >= len(digits) / 2
 
 

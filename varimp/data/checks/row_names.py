@@ -35,7 +35,7 @@ def ids_and_constants(draft: Draft) -> Iterator[Verdict]:
 
 def _as_row_names(column: Column) -> Verdict | None:
     name, filled = column.name, len(column.values) - column.gaps
-    too_many = len(column.levels or ()) > MAX_LEVELS
+    too_many = len(column.levels or ()) > min(MAX_LEVELS, 0.9 * filled)  # for a model to be fitted
     remedies: dict[str, str] = {} if too_many else {"To rank it": option("as_is", [name])}
     if _is_an_id(column):
         if _repeats(column):
@@ -54,7 +54,7 @@ def _as_row_names(column: Column) -> Verdict | None:
     if all(re.fullmatch(DATE, level) for level in column.levels[:50]):
         as_levels: dict[str, str] = {} if too_many else {"As categories": option("categorical", [name])}
         return left_out(name, "its dates are ambiguous. Write them as 2024-12-31.", as_levels)
-    if too_many or len(column.levels) > max(filled / 2, 5):
+    if len(column.levels) > min(MAX_LEVELS, max(filled / 2, 5)):
         reason = f"with {len(column.levels):,} different texts in {filled:,} rows, it looks like a label."
         return left_out(name, reason, remedies)
     return None

@@ -61,17 +61,17 @@ def _whole_total(numbers: Sequence[Column]) -> Iterator[_Found]:
 
 
 def _towering_row(numbers: Sequence[Column]) -> int | None:
-    """One that is as large as a sum of many rows, in half of the columns."""
+    """One that is as large as a sum of many rows, in two columns. Rates in the others are averaged."""
     length = len(numbers[0].values)
     some = np.abs([each.values[spread(length, 50)] for each in numbers], dtype=np.float64)
     limits = np.median(np.nan_to_num(some), axis=1) * min(length, HEAD_ROWS) / 10
     tall = [
         (each, limit) for each, limit in zip(numbers, limits, strict=True) if 0 < limit < each.extremes[1]
     ]
-    if len(tall) < max(2, len(numbers) / 2):
+    if len(tall) < 2:
         return None
     row = int(np.nanargmax(tall[0][0].values))
-    return row if sum(each.values[row] > limit for each, limit in tall) >= len(numbers) / 2 else None
+    return row if sum(each.values[row] > limit for each, limit in tall) >= 2 else None
 
 
 def _total_levels(draft: Draft, numbers: Sequence[Column]) -> Iterator[_Found]:
