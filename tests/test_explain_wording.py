@@ -67,3 +67,19 @@ def test_each_front_end_spells_the_remedy_its_way():
     assert (
         "Add --bootstrap 1000" in cli("explain", SWISS, "--target", "Fertility", "--confidence", 0.9).stderr
     )
+
+
+def test_a_dict_gives_each_method_its_own_options():
+    found = explain(SWISS, "Fertility", {"shapley": {"exact": False}, "drop_one": None}, exact=True)
+    alike = explain(SWISS, "Fertility", ["shapley", "drop_one"], exact=False)
+    assert found.importance.equals(alike.importance)
+    assert (found.standard_error["shapley"] > 0).all()
+    for own, words in ({"trees": 5}, "not of shapley"), ({"measure": "r2"}, "all methods"), (3, "a dict"):
+        with pytest.raises(InputError, match=words):
+            explain(SWISS, "Fertility", {"shapley": own})
+
+
+def test_a_row_that_is_extreme_in_two_columns_is_named_once_for_a_predictor():
+    cells = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "y"])
+    cells.loc[50] = 60.5
+    assert sum("the score of a" in note for note in explain(cells, "y").notes) == 1

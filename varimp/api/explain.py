@@ -13,7 +13,7 @@ from varimp.analysis.explanation import Explanation
 from varimp.analysis.ranks import rank
 from varimp.api.explain_bootstrap import MAX_RESAMPLES, Resampling
 from varimp.api.explain_measure import check_measure, fit_by, measure_for, notes_on_chance
-from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose
+from varimp.api.explain_methods import DEFAULT_METHODS, Choice, choose, choose_each
 from varimp.api.forest_notes import notes_on_conditioning, notes_on_twins
 from varimp.core.errors import InputError
 from varimp.core.messages import option
@@ -35,7 +35,7 @@ from varimp.methods.samples import Samples, Scores
 def explain(
     data: Source,
     target: str,
-    methods: Names | None = None,
+    methods: Names | Mapping[str, Mapping[str, object] | None] | None = None,
     predictors: Names | None = None,
     exclude: Names | None = None,
     groups: Mapping[str, Names] | None = None,
@@ -64,7 +64,7 @@ def explain(
 ) -> Explanation:
     """Rank the predictors of `target` in a DataFrame, or in a CSV, Excel or Parquet file.
 
-    methods: by default shapley and relative_weights.
+    methods: by default shapley and relative_weights. A dict gives each its own options.
     predictors, exclude: the columns to use, or to leave out. By default all that are not ids or constants.
     groups: columns that count as one predictor, as {"Size": ["area", "rooms"]}.
     controls: columns that are in every model and get no score.
@@ -90,7 +90,10 @@ def explain(
     if measure is not None and not dominance:
         given["measure"] = measure
     keywords = list(signature(explain).parameters)[2:-1]
-    choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
+    if isinstance(methods, Mapping):
+        choices = choose_each(methods, given, keywords)
+    else:
+        choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
     options = data_options_among(locals())
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):

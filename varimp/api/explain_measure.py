@@ -80,5 +80,5 @@ def notes_on_chance(measure: Measure, dataset: Dataset) -> Iterator[str]:
     if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
         yield (
             f"With {rows:,} rows for {columns:,} columns, chance alone would give a plain R² near "
-            f"{columns / (rows - 1):.2f}. Use " + option("bootstrap") + " to see how firm the ranking is."
+            f"{columns / (rows - 1):.2f}. Judge the ranking by bootstrap intervals."
         )

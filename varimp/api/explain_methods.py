@@ -162,6 +162,25 @@ def choose(names: Sequence[str], given: Mapping[str, object], keywords: Iterable
     return [Choice(name, METHODS[name], _options(METHODS[name].options, given)) for name in names]
 
 
+def choose_each(
+    methods: Mapping[str, object], given: Mapping[str, object], keywords: Iterable[str]
+) -> list[Choice]:
+    """Methods with options of their own, as a study gives them. These win over the options for all."""
+    choose(list(methods), given, keywords)
+    choices = []
+    for name, own in methods.items():
+        if not isinstance(own := {} if own is None else own, Mapping):
+            raise InputError(f"The options of {name} are {own!r}. Give a dict, which may be empty.")
+        if "measure" in own:
+            raise InputError(
+                "One measure holds for all methods. Use " + option("measure", own["measure"]) + "."
+            )
+        for each in choose([name], {}):
+            shared = {key: value for key, value in given.items() if key in each.method.options.model_fields}
+            choices += choose([each.name], {**shared, **own})
+    return choices
+
+
 def _with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:
     """A scikit-learn estimator becomes its class's name and its arguments, as a study gives them."""
     learner = given.get("learner")
