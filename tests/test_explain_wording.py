@@ -82,4 +82,4 @@ def test_a_dict_gives_each_method_its_own_options():
 def test_a_row_that_is_extreme_in_two_columns_is_named_once_for_a_predictor():
     cells = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["a", "y"])
     cells.loc[50] = 60.5
-    assert sum("the score of a" in note for note in explain(cells, "y").notes) == 1
+    assert ["in plain R²" in note for note in explain(cells, "y").notes if "score of a" in note] == [True]

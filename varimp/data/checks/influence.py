@@ -50,7 +50,8 @@ def deciding_rows(dataset: Dataset) -> Iterator[str]:
                 f"{dataset.row_word.capitalize()}{'' if one else 's'} {listed(labels)}, where "
                 f"{dataset.column_names[column]} is extreme, decide{'s' if one else ''} the score of "
                 f"{dataset.names[player]}: without {'it' if one else 'them'} its relative weight is "
-                f"{after[player]:.2g}, not {before[player]:.2g}. Check {'that row' if one else 'those rows'}."
+                f"{after[player]:.2g}, not {before[player]:.2g}, in plain R². "
+                f"Check {'that row' if one else 'those rows'}."
             )
 
 
