@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import socket
 import ssl
@@ -126,3 +127,15 @@ def test_2500_parts_are_queued_under_slurms_default_limit_and_the_report_waits_f
     assert len(queued("--array", "--name=varimp-part")) == 2500
     (awaited,) = queued("--name=varimp-report", "--format=%E")
     assert awaited.count("afterany") == 3
+
+
+def test_array_workflow_that_cannot_submit_all_leaves_nothing_in_the_queue(slurm, spawn, study, folder):
+    assert "from 1 to 100000" in finish(spawn(WORKFLOWS / "slurm-array.sh", study, STORE, "ten"), 2)
+    # The partition closes as soon as it has taken the first array.
+    closing = f'#!/bin/sh\n{shutil.which("sbatch")} "$@" && scontrol update PartitionName=main State=DRAIN\n'
+    (folder / "sbatch").write_text(closing)
+    (folder / "sbatch").chmod(0o755)
+    environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "SCANCEL_PARTITION": "other"}
+    workflow = spawn(WORKFLOWS / "slurm-array.sh", study, STORE, 1001, "--hold", env=environment)
+    assert "the others are cancelled" in finish(workflow, 1)
+    assert not queued()
