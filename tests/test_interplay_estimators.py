@@ -157,7 +157,7 @@ def test_an_edge_must_stand_out_among_all_pairs():
 
 def test_chance_correlation_holds_back_only_weak_edges_between_unrelated_predictors():
     correlations = np.array([[1, 0.05, 0.6], [0.05, 1, 0.05], [0.6, 0.05, 1]])
-    rule = EdgeRule(0.003, ChanceCorrelation(400, correlations))
+    rule = EdgeRule(0.003, ChanceCorrelation(np.full((3, 3), 400), correlations**2, fitted=False))
     pairs, shapley = Estimates.exact(sets_of(2, 3), np.array([-0.02, -0.02, 0.2])), np.full(3, 0.3)
     assert rule.distinct(pairs, shapley).tolist() == [False, True, True]
     assert rule.within_chance(pairs, shapley).tolist() == [True, False, False]

@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,17 @@ def test_another_queue_system_is_told_at_once_of_a_host_name_on_loopback(folder,
     outcome = cli("run", CONFIGS / "quickstart.yaml", "--cluster", cluster_file(kind="pbs", host=None))
     assert "Only jobs on this machine can connect" in outcome.stderr
     assert "set `host:` in cluster.yaml" in outcome.stderr
+
+
+def test_reading_a_cluster_file_leaves_ctrl_c_an_interruption(folder):
+    code = f"""
+import signal
+from varimp.runtime.queue_file import read_queue_file
+signal.signal(signal.SIGINT, signal.default_int_handler)
+read_queue_file({cluster_file()!r})
+signal.raise_signal(signal.SIGINT)
+"""
+    assert (
+        "KeyboardInterrupt"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )

@@ -122,7 +122,7 @@ def follow_the_way_out(refusal, store):
         for name in folders[2].split(", "):
             shutil.rmtree(store / name)
     else:
-        causes = r"broken copy.*new or empty folder|(computed|made) with.*(new|another) store"
+        causes = r"(broken copy|one plan of).* a new|(computed|made) with.*(new|another) store"
         assert re.search(causes, refusal, re.DOTALL), refusal
         shutil.rmtree(store)
 

@@ -117,8 +117,10 @@ class Ledger:
         names = self._place.names()
         numbers = sorted(int(match[1]) for name in names if (match := _PLAN.fullmatch(name)))
         root = self._document("") if names else None
-        if root and "segments" in root.attributes:  # a run would write a store's root over it
-            raise InputError(f"{self._name}: this is one plan of a store. Name the folder that holds it.")
+        if root and "segments" in root.attributes and not numbers:  # a run would write a root over it
+            raise InputError(
+                f"{self._name}: this is one plan of a store. Name the folder that holds it, or a new one."
+            )
         has_root = self._is_ours(root)
         entries: list[Entry] = []
         problem = ""

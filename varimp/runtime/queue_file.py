@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shlex
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -69,10 +70,13 @@ class QueueFile:
 
 
 def read_queue_file(path: str | os.PathLike[str]) -> QueueFile:
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         import dask_jobqueue
     except ImportError:
         raise InputError(f"{path}: a queue system needs varimp's extra: pip install '.[cluster]'") from None
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:  # importing it makes Ctrl-C exit with status 0
+        signal.signal(signal.SIGINT, on_interrupt)
     source = read_source(path, "a cluster file has keys such as kind, jobs, cores and memory.")
     try:
         settings = validate(QueueSettings, source.values)
