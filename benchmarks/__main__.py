@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.memory import seconds_and_bytes
 from benchmarks.timing import Call, Comparison, Larger, fastest, on_cores
 from benchmarks.waiting import compile_everything, waits
-from varimp.core.text import duration
-from varimp.core.threads import thread_count
+from varimp.base.text import duration
+from varimp.base.threads import thread_count
 
 USUAL = ("linear", "forest", "study", "explain", "waiting")
 ON_REQUEST = ("sampled",)

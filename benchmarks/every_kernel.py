@@ -8,8 +8,8 @@ import pandas as pd
 from numba.core.caching import FunctionCache
 
 import varimp
-from varimp.core.streams import stage_streams
-from varimp.populations.validities import draw_by_walk
+from varimp.numerics.streams import stage_streams
+from varimp.populations.normal.validities import draw_by_walk
 
 STUDY = {
     "name": "kernels",

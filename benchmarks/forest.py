@@ -11,11 +11,11 @@ import pandas as pd
 
 from benchmarks.timing import Call, Comparison, Larger
 from varimp import forest_permutation
-from varimp.core.streams import stage_streams
-from varimp.methods.forest_fit import fit_forest
-from varimp.methods.forest_options import ForestOptions
-from varimp.methods.forest_table import rank_rows
+from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.options import ForestOptions
+from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.samples import Players, Rows, single_players
+from varimp.numerics.streams import stage_streams
 
 TREES, MIN_LEAF = 100, 5
 BEIJING = Path(__file__).parents[2] / "shared" / "data" / "beijing.csv"

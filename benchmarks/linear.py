@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.numpy_peers import Method, numpy_relative_weights, numpy_shapley, tuned_numpy_shapley
 from benchmarks.timing import Call, Comparison, Larger
 from varimp import relative_weights, shapley
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 
 STACK = 10_000
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 
 Method = Callable[[Floats, Floats], Floats]
 

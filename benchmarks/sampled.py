@@ -8,10 +8,10 @@ import numpy as np
 from ls_spa import ls_spa
 
 from benchmarks.timing import Comparison
-from varimp.core.arrays import Floats
-from varimp.core.streams import stage_streams
-from varimp.methods.sampled_shapley import sampled_shapley_scores
+from varimp.base.arrays import Floats
+from varimp.methods.linear.sampled_shapley import sampled_shapley_scores
 from varimp.methods.samples import Samples, single_players
+from varimp.numerics.streams import stage_streams
 
 _PREDICTORS, _ROWS, _FACTORS = 100, 2000, 5
 _PEER_ORDERS = 1024

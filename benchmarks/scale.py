@@ -18,13 +18,14 @@ import psutil
 from distributed import Client
 
 from varimp.api.estimate import estimate
-from varimp.runtime.cluster import Connection
-from varimp.runtime.local import SHORT_LOGS, PrivateScheduler, PrivateWorker
-from varimp.runtime.loop import Job, run_jobs
-from varimp.runtime.store import Store
-from varimp.study.planner import next_plan
-from varimp.study.study import load_study
-from varimp.study.workbook import Workbook, planned_jobs
+from varimp.cluster.connection import Connection
+from varimp.cluster.local import SHORT_LOGS, PrivateScheduler, PrivateWorker
+from varimp.cluster.loop import Job, run_jobs
+from varimp.store.store import Store
+from varimp.study.plan.plan import planned_jobs
+from varimp.study.plan.planner import next_plan
+from varimp.study.spec.study import load_study
+from varimp.study.work.finder import WorkFinder
 
 WORKERS, THREADS, SLEEP_SECONDS = 100, 20, 10
 
@@ -112,7 +113,7 @@ def scheduling() -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     study = load_study(linear_study(1, 1000))
-    work = Workbook(study).work(*next(planned_jobs([next_plan(study, [])])))
+    work = WorkFinder(study).work(*next(planned_jobs([next_plan(study, [])])))
     spawn = multiprocessing.get_context("spawn")
     servers = [
         spawn.Process(target=serve, args=(port, count), daemon=True) for count in (0, *[WORKERS // 4] * 4)

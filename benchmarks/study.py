@@ -11,9 +11,9 @@ from pathlib import Path
 import varimp
 from benchmarks.numpy_peers import Method, numpy_shapley, numpy_study, tuned_numpy_shapley
 from benchmarks.timing import Call, Comparison, Larger, Seconds, seconds_of, varimp_command
-from varimp.study.planner import next_plan
-from varimp.study.study import load_study
-from varimp.study.workbook import Workbook
+from varimp.study.plan.planner import next_plan
+from varimp.study.spec.study import load_study
+from varimp.study.work.finder import WorkFinder
 
 LINEAR, FOREST = (Path(__file__).with_name(f"{name}-study.yaml") for name in ("linear", "forest"))
 MILLION = 1_000_000
@@ -34,9 +34,9 @@ def _script(shapley: Method, n: int) -> Seconds:
 def _jobs(path: Path) -> list[Call]:
     """The work of a share of a study's replications, without Dask or a store."""
     study = load_study(path, [f"replications={load_study(path, []).design.replications // _PEER_SHARE}"])
-    plan, workbook = next_plan(study, []), Workbook(study)
+    plan, finder = next_plan(study, []), WorkFinder(study)
     assert plan
-    return [workbook.work(plan, segment, chunk) for segment in plan.segments for chunk in segment.chunks()]
+    return [finder.work(plan, segment, chunk) for segment in plan.segments for chunk in segment.chunks()]
 
 
 def _computing(path: Path) -> Callable[[], Seconds]:

@@ -4,15 +4,15 @@ import inspect
 from collections.abc import Iterator
 from pathlib import Path
 
-from varimp.core.settings import Settings
-from varimp.methods.table import METHODS
-from varimp.populations.population import Population
-from varimp.populations.sample import Sample
-from varimp.runtime.queue_file import QueueSettings
-from varimp.study.factors import Grid
-from varimp.study.outline import Outline
-from varimp.study.table_population import TableSettings
-from varimp.study.validation import kind_of, settings_classes, shown
+from varimp.base.settings import Settings
+from varimp.cluster.queue_file import QueueSettings
+from varimp.methods.registry import METHODS
+from varimp.populations.normal.population import Population
+from varimp.populations.normal.sample import Sample
+from varimp.populations.table.population import TableSettings
+from varimp.study.spec.factors import Grid
+from varimp.study.spec.outline import Outline
+from varimp.study.spec.validation import kind_of, settings_classes, shown
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """\

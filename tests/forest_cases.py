@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from varimp.core.streams import stage_streams
 from varimp.methods.samples import Rows, Samples, single_players
+from varimp.numerics.streams import stage_streams
 
 
 def streams(count):

@@ -6,10 +6,10 @@ from math import comb, prod
 
 import numpy as np
 
-from varimp.methods import classic
-from varimp.methods.pmvd import pmvd_scores
-from varimp.methods.relative_weights import relative_weights_scores
-from varimp.methods.shapley import shapley_scores
+from varimp.methods.linear import classic
+from varimp.methods.linear.pmvd import pmvd_scores
+from varimp.methods.linear.relative_weights import relative_weights_scores
+from varimp.methods.linear.shapley import shapley_scores
 
 METHODS = {
     "shapley": shapley_scores,

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from varimp.core.streams import stage_streams
-from varimp.populations.population import Population
+from varimp.numerics.streams import stage_streams
+from varimp.populations.normal.population import Population
 
 LKJ = {"kind": "lkj"}
 SPHERE = {"kind": "sphere", "r2": 0.5}

@@ -1,26 +1,23 @@
 import ast
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 import varimp
 
 PACKAGE = Path(varimp.__file__).parent
-LAYERS = [
-    "core",
-    "games",
-    "methods",
-    "populations",
-    "data",
-    "study",
-    "runtime",
-    "analysis",
-    "report",
-    "api",
-    "cli",
-]
-
-
-def layer_of(path):
-    return path.relative_to(PACKAGE).parts[0]
+MODULES = sorted(PACKAGE.glob("*/**/*.py"))
+ORDERS = {
+    "": "base jit numerics usercode games methods inference data populations study store cluster analysis "
+    "explain interplay report api cli",
+    "data": "read checks",
+    "populations": "normal table",
+    "study": "spec plan work",
+    "report": "study explain interplay",
+}
+"""The folders within each folder. One imports only from those before it."""
 
 
 def imports(path):
@@ -28,23 +25,40 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.split(".")
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-def test_a_folder_imports_only_from_those_before_it():
-    for path in PACKAGE.glob("*/**/*.py"):
-        used = {name[1] for name in imports(path) if name[0] == "varimp" and len(name) > 1}
-        assert used <= set(LAYERS[: LAYERS.index(layer_of(path)) + 1]), path
+@pytest.mark.parametrize("parent", ORDERS)
+def test_a_folder_imports_only_from_those_before_it(parent):
+    order, prefix = ORDERS[parent].split(), ["varimp", *parent.split()]
+    assert {path.parent.name for path in (PACKAGE / parent).glob("*/__init__.py")} == set(order)
+    upward = [
+        (str(path.relative_to(PACKAGE)), ".".join(name))
+        for place, folder in enumerate(order)
+        for path in (PACKAGE / parent / folder).rglob("*.py")
+        for name in imports(path)
+        if name[: len(prefix)] == prefix and set(name[len(prefix) :][:1]) & set(order[place + 1 :])
+    ]
+    assert upward == []
 
 
-def test_only_the_runtime_imports_dask_and_zarr():
-    users = {
-        layer_of(path)
-        for path in PACKAGE.glob("*/**/*.py")
-        if {"distributed", "zarr"} & {name[0] for name in imports(path)}
-    }
-    assert users == {"runtime"}
+@pytest.mark.parametrize(
+    ("library", "folders"),
+    [
+        ("zarr", {"store"}),
+        ("dask", {"cluster"}),
+        ("distributed", {"cluster"}),
+        ("numba", {"jit"}),
+        ("llvmlite", {"jit"}),
+        ("click", {"cli"}),
+    ],
+)
+def test_a_library_is_known_to_one_folder(library, folders):
+    users = [path for path in MODULES if library in {name[0] for name in imports(path)}]
+    assert [str(path) for path in users if path.relative_to(PACKAGE).parts[0] not in folders] == []
 
 
-def test_every_public_name_can_be_used():
-    assert all(callable(getattr(varimp, name)) for name in varimp.__all__)
+def test_every_public_name_can_be_used_whatever_was_imported_first():
+    code = "import varimp.explain.explain, varimp.interplay.interplay, varimp\n"
+    code += "assert all(callable(getattr(varimp, name)) for name in varimp.__all__)"
+    subprocess.run([sys.executable, "-c", code], check=True)

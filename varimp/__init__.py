@@ -1,6 +1,8 @@
 """Which predictors matter, and do the ways of measuring that agree?"""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0.dev0"
@@ -13,39 +15,39 @@ if TYPE_CHECKING:
     from varimp.analysis.disagreement import drivers as drivers
     from varimp.analysis.disagreement import worst_cases as worst_cases
     from varimp.analysis.summary import summary as summary
-    from varimp.api.explain import explain as explain
-    from varimp.api.interplay import interplay as interplay
     from varimp.api.replay import replay as replay
     from varimp.api.report import write_report as write_report
     from varimp.api.results import open_results as open_results
     from varimp.api.run import run as run
-    from varimp.core.errors import InputError as InputError
-    from varimp.core.errors import RunError as RunError
-    from varimp.methods.forest_public import forest_permutation as forest_permutation
-    from varimp.methods.relative_weights import relative_weights as relative_weights
-    from varimp.methods.shapley import shapley as shapley
-    from varimp.report.interplay_files import write_interplay as write_interplay
+    from varimp.base.errors import InputError as InputError
+    from varimp.base.errors import RunError as RunError
+    from varimp.explain.explain import explain as explain
+    from varimp.interplay.interplay import interplay as interplay
+    from varimp.methods.forest.public import forest_permutation as forest_permutation
+    from varimp.methods.linear.relative_weights import relative_weights as relative_weights
+    from varimp.methods.linear.shapley import shapley as shapley
+    from varimp.report.interplay.files import write_interplay as write_interplay
 
 # Each name is imported on first use, so that `import varimp` waits for neither numba nor Dask.
 _HOMES = {
-    "InputError": "core.errors",
-    "RunError": "core.errors",
+    "InputError": "base.errors",
+    "RunError": "base.errors",
     "accuracy": "analysis.accuracy",
     "agreement": "analysis.agreement",
     "crossings": "analysis.crossings",
     "disputes": "analysis.crossings",
     "drivers": "analysis.disagreement",
-    "explain": "api.explain",
-    "forest_permutation": "methods.forest_public",
-    "interplay": "api.interplay",
+    "explain": "explain.explain",
+    "forest_permutation": "methods.forest.public",
+    "interplay": "interplay.interplay",
     "open_results": "api.results",
-    "relative_weights": "methods.relative_weights",
+    "relative_weights": "methods.linear.relative_weights",
     "replay": "api.replay",
     "run": "api.run",
-    "shapley": "methods.shapley",
+    "shapley": "methods.linear.shapley",
     "summary": "analysis.summary",
     "worst_cases": "analysis.disagreement",
-    "write_interplay": "report.interplay_files",
+    "write_interplay": "report.interplay.files",
     "write_report": "api.report",
 }
 __all__ = list(_HOMES)
@@ -60,3 +62,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing the folder `explain` must not hide the function `explain`."""
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -3,10 +3,10 @@ import os
 import subprocess
 from pathlib import Path
 
+from tests.cluster.test_tls import reissue
 from tests.services.helpers import NO_PAGES, assert_identical, finish, free_port, listening, until
 from tests.studies import CONFIGS
-from tests.test_tls import reissue
-from varimp.runtime.tls import make_keys
+from varimp.cluster.tls import make_keys
 
 TLS = [
     "--tls-ca-file",

@@ -17,7 +17,7 @@ import s3fs
 import varimp
 from tests.services.helpers import Dask, accepts, assert_identical, finish, free_port, listening, until
 from tests.studies import SMALL, cli, run
-from varimp.runtime.store import Store
+from varimp.store.store import Store
 
 SECRET = secrets.token_hex(16)
 PORT = free_port()

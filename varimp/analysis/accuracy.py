@@ -14,8 +14,8 @@ from varimp.analysis.pooling import By, Pool, PredictorPool, as_names, with_figu
 from varimp.analysis.ranks import TrueScores, recovers
 from varimp.analysis.tiles import Tile, checked, gather, method_labels
 from varimp.analysis.truth_kernel import ACCURACY, ERROR, TRUE_TOP
-from varimp.core.errors import InputError
-from varimp.study.design import DONE
+from varimp.base.errors import InputError
+from varimp.study.spec.design import DONE
 
 Truth = Literal["measured", "error_free"]
 

@@ -15,8 +15,8 @@ from varimp.analysis.pooling import By, Pool, with_figures
 from varimp.analysis.ranks import compare
 from varimp.analysis.ranks_kernel import AGREEMENT, MATTER, REVERSALS, TAU, TOP
 from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
-from varimp.core.errors import InputError
-from varimp.study.design import DONE, FAILED
+from varimp.base.errors import InputError
+from varimp.study.spec.design import DONE, FAILED
 
 ALL_PAIRS = "all"
 SHARES = ("same_top", "top_k_overlap", "same_order", "reversed_pairs", "reversals_that_matter")

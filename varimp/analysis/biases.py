@@ -8,9 +8,9 @@ from varimp.analysis.pooling import Groups
 from varimp.analysis.tiles import Tile
 from varimp.analysis.truth_kernel import close_biases
 from varimp.analysis.units import unit_leaders
-from varimp.core.arrays import Floats, Integers
-from varimp.core.vector_kernel import LANES
-from varimp.study.design import METHOD
+from varimp.base.arrays import Floats, Integers
+from varimp.jit.vector_kernel import LANES
+from varimp.study.spec.design import METHOD
 
 
 def _summed(values: Floats, groups: Integers) -> Floats:

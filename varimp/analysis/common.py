@@ -12,8 +12,8 @@ from varimp.analysis.ranks import TrueScores
 from varimp.analysis.ranks_kernel import ORDER, TAU, TOP
 from varimp.analysis.tiles import Tile
 from varimp.analysis.truth_kernel import TRUE_TOP
-from varimp.core.arrays import Floats, Integers
-from varimp.study.design import METHOD
+from varimp.base.arrays import Floats, Integers
+from varimp.study.spec.design import METHOD
 
 COMMON_AGREEMENT = (TAU, TOP, ORDER)
 

@@ -14,8 +14,8 @@ from varimp.analysis.pooling import factor_names, group_conditions, with_figures
 from varimp.analysis.ranks_kernel import RMS, TAU
 from varimp.analysis.tiles import Tile, checked, count_statuses, method_labels, tiles
 from varimp.analysis.units import unit_leaders
-from varimp.core.arrays import Floats, Integers
-from varimp.study.design import DONE, FAILED, PENDING
+from varimp.base.arrays import Floats, Integers
+from varimp.study.spec.design import DONE, FAILED, PENDING
 
 _FOLDS = 50
 

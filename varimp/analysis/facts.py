@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from varimp.analysis.accuracy import Truth
-from varimp.study.design import Label
+from varimp.study.spec.design import Label
 
 Stretch = tuple[float, float]
 

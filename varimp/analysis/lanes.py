@@ -7,9 +7,9 @@ hold NaN, as a replication without a result does, and so count for nothing.
 import math
 
 from varimp.analysis.lanes_kernel import fill_lanes
-from varimp.core.arrays import Floats
-from varimp.core.vector_kernel import LANES
-from varimp.core.vectors import blocks_for, kernel_ready, room_for
+from varimp.base.arrays import Floats
+from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import blocks_for, kernel_ready, room_for
 
 Lanes = Floats
 

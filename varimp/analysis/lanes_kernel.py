@@ -2,10 +2,10 @@
 
 import math
 
-from varimp.core.arrays import Floats
-from varimp.core.compiled import kernel, step
-from varimp.core.lanes_kernel import read_lanes
-from varimp.core.vector_kernel import LANES, vectors_in
+from varimp.base.arrays import Floats
+from varimp.jit.compiled import kernel, step
+from varimp.jit.lanes_kernel import read_lanes
+from varimp.jit.vector_kernel import LANES, vectors_in
 
 
 @step

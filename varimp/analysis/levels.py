@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Floats, Integers
-from varimp.study.design import Design, Label
+from varimp.base.arrays import Floats, Integers
+from varimp.study.spec.design import Design, Label
 
 _MOST_NAMES = 12
 

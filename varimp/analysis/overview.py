@@ -19,11 +19,11 @@ from varimp.analysis.ranks import TrueScores
 from varimp.analysis.summary import CostTables, DrawTables
 from varimp.analysis.sweeps import SWEEP_POINTS, Sweep, sweep_of
 from varimp.analysis.tiles import Tile, tiles
-from varimp.core.arrays import Integers
-from varimp.runtime.catalog import Catalog, Tally
-from varimp.runtime.view import coordinate, open_view
-from varimp.study.design import Design
-from varimp.study.revised_truths import REVISED
+from varimp.base.arrays import Integers
+from varimp.store.catalog import Catalog, Tally
+from varimp.store.view import coordinate, open_view
+from varimp.study.spec.design import Design
+from varimp.study.spec.revised_truths import REVISED
 
 _MOST_FACTORS, _MOST_LEVELS = 8, 60
 _WORST_CASES = 12  # shared among the methods

@@ -3,9 +3,9 @@
 import math
 
 from varimp.analysis.lanes_kernel import read_block
-from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import kernel
-from varimp.core.vector_kernel import spread, vectors_in, where
+from varimp.base.arrays import Floats, Integers
+from varimp.jit.compiled import kernel
+from varimp.jit.vector_kernel import spread, vectors_in, where
 
 
 @kernel

@@ -24,9 +24,9 @@ from varimp.analysis.pooling_kernel import UNWEIGHTED
 from varimp.analysis.rates import unseen_error
 from varimp.analysis.tiles import Tile, count_statuses, method_labels
 from varimp.analysis.units import ROUNDING, UnitSums, unit_leaders
-from varimp.core.arrays import Flags, Floats, Integers
-from varimp.core.errors import InputError, suggest
-from varimp.study.design import DONE, FAILED, PENDING
+from varimp.base.arrays import Flags, Floats, Integers
+from varimp.base.errors import InputError, suggest
+from varimp.study.spec.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
 

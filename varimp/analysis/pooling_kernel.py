@@ -1,8 +1,8 @@
 """Sums over the replications of conditions that share their populations."""
 
-from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import kernel
-from varimp.core.vector_kernel import lane_sum, spread, vectors_in, where
+from varimp.base.arrays import Floats, Integers
+from varimp.jit.compiled import kernel
+from varimp.jit.vector_kernel import lane_sum, spread, vectors_in, where
 
 UNWEIGHTED = -1
 

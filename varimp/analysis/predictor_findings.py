@@ -6,7 +6,7 @@ import numpy as np
 
 from varimp.analysis.facts import Base, Fact, IdleCredit, Leaders, WidestGap
 from varimp.analysis.overview import Overview
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 
 _NOTABLE_SHARE, _NOTABLE_GAP = 0.02, 0.01
 

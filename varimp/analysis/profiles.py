@@ -17,8 +17,8 @@ from varimp.analysis.places_kernel import pick_leaders
 from varimp.analysis.pooling import Estimates, Pool
 from varimp.analysis.summary import QUANTILES, quantiles
 from varimp.analysis.tiles import Tile
-from varimp.core.arrays import Flags, Floats, Integers
-from varimp.study.design import DONE, Design
+from varimp.base.arrays import Flags, Floats, Integers
+from varimp.study.spec.design import DONE, Design
 
 _EXCHANGEABLE_KINDS = ("lkj", "mean_sd", "eigenvalues", "factor_model", "equal")
 _EXCHANGEABLE_OUTCOMES = ("validities", "coefficients", "sphere")

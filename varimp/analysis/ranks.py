@@ -9,8 +9,8 @@ import numpy as np
 from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of
 from varimp.analysis.ranks_kernel import REVERSALS, compare_blocks, rank_blocks
 from varimp.analysis.truth_kernel import ACCURACY, RANGE_ROWS, allow_for_ties, may_tie, recover_blocks
-from varimp.core.arrays import Floats
-from varimp.core.vectors import blocks_for
+from varimp.base.arrays import Floats
+from varimp.jit.vectors import blocks_for
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 
 Z_95 = 1.96
 

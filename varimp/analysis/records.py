@@ -9,8 +9,8 @@ import xarray as xr
 
 from varimp.analysis.pooling import group_conditions
 from varimp.analysis.tiles import Tile, method_labels, tiles
-from varimp.core.arrays import Flags
-from varimp.study.design import DONE, DRAW_VARIABLES, PENDING, PREDICTOR_VARIABLES
+from varimp.base.arrays import Flags
+from varimp.study.spec.design import DONE, DRAW_VARIABLES, PENDING, PREDICTOR_VARIABLES
 
 _TILE_SCALE = 2  # nothing is ranked here, and each part costs pandas and Parquet a fixed time
 

@@ -10,8 +10,8 @@ import xarray as xr
 from varimp.analysis.lanes import Lanes, to_lanes
 from varimp.analysis.pooling import By, Pool, PredictorPool
 from varimp.analysis.tiles import Tile, checked, method_labels, tiles
-from varimp.core.arrays import Floats
-from varimp.study.design import DONE, DRAW_VARIABLES, FAILED, METHOD, PENDING
+from varimp.base.arrays import Floats
+from varimp.study.spec.design import DONE, DRAW_VARIABLES, FAILED, METHOD, PENDING
 
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 

@@ -8,8 +8,8 @@ import xarray as xr
 from varimp.analysis.crossings import Dispute, Line, line_disputes, sweep_lines, swept_orders
 from varimp.analysis.facts import SweptOrders
 from varimp.analysis.profiles import spread_out
-from varimp.core.arrays import Floats
-from varimp.study.design import Design
+from varimp.base.arrays import Floats
+from varimp.study.spec.design import Design
 
 _MOST_LINES = 4
 SWEEP_POINTS, _CROWDED_POINTS = 400, 120

@@ -12,11 +12,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from varimp.analysis.ranks import Ranking, TrueScores, rank_in_lanes
-from varimp.core.arrays import Floats, Integers
-from varimp.core.errors import InputError, suggest
-from varimp.core.vector_kernel import LANES
-from varimp.runtime.reader import as_index
-from varimp.study.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
+from varimp.base.arrays import Floats, Integers
+from varimp.base.errors import InputError, suggest
+from varimp.jit.vector_kernel import LANES
+from varimp.store.reader import as_index
+from varimp.study.spec.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
 
 _TILE_VALUES = 300_000  # with its rankings, a tile stays in the processor's cache
 _TILES_AHEAD = 4

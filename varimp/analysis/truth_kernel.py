@@ -21,9 +21,9 @@ from varimp.analysis.ranks_kernel import (
     larger,
     one_if,
 )
-from varimp.core.arrays import Floats, Integers
-from varimp.core.compiled import inline_step, kernel, step
-from varimp.core.vector_kernel import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
+from varimp.base.arrays import Floats, Integers
+from varimp.jit.compiled import inline_step, kernel, step
+from varimp.jit.vector_kernel import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
 
 ACCURACY = ("bias", "rmse", "true_order", "true_top")
 ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))

@@ -4,7 +4,7 @@ import numpy as np
 
 from varimp.analysis.lanes import Lanes
 from varimp.analysis.pooling_kernel import add_moments
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 
 ROUNDING = 1e-13
 

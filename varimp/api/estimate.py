@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from varimp.runtime.catalog import holds_results, plans_of
-from varimp.runtime.store import Store
-from varimp.study.extension import check_can_finish
-from varimp.study.parts import divided
-from varimp.study.plan import without_retired
-from varimp.study.planner import next_plan
-from varimp.study.study import Study
+from varimp.store.catalog import holds_results, plans_of
+from varimp.store.store import Store
+from varimp.study.plan.extension import check_can_finish
+from varimp.study.plan.parts import divided
+from varimp.study.plan.plan import without_retired
+from varimp.study.plan.planner import next_plan
+from varimp.study.spec.study import Study
 
 StoreInput = str | os.PathLike[str] | None
 

@@ -18,13 +18,13 @@ from varimp.analysis.records import importance_rows, population_rows
 from varimp.analysis.summary import CostTables, DrawTables, summary
 from varimp.analysis.tiles import gather
 from varimp.api.store_inputs import inputs_of
-from varimp.core.errors import InputError, suggest
+from varimp.base.errors import InputError, suggest
 from varimp.report.files import table_writer
 from varimp.report.guard import check_outputs, write_outputs
-from varimp.runtime.catalog import Catalog
-from varimp.runtime.store import Store
-from varimp.runtime.view import open_view
-from varimp.study.design import METHOD
+from varimp.store.catalog import Catalog
+from varimp.store.store import Store
+from varimp.store.view import open_view
+from varimp.study.spec.design import METHOD
 
 
 def _populations(results: xr.Dataset, by: By = None) -> pd.DataFrame | Iterable[pd.DataFrame]:

@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from varimp.api.store_inputs import inputs_of
-from varimp.core.errors import InputError, RunError
+from varimp.base.errors import InputError, RunError
 from varimp.report.files import table_writer
 from varimp.report.guard import NO_INPUTS, Inputs, check_outputs, write_outputs
-from varimp.runtime.catalog import Catalog
-from varimp.runtime.store import Store
-from varimp.runtime.view import open_view
-from varimp.study.builder import ConditionBuilder
-from varimp.study.condition import Condition
-from varimp.study.design import Design, Label, describe, predictor_names
-from varimp.study.extension import check_asks_for, check_same_meaning, check_same_seed, names_code
-from varimp.study.outline import Outline
-from varimp.study.replications import draw, score
-from varimp.study.study import StudyInput, load_study
-from varimp.study.workbook import Workbook
+from varimp.store.catalog import Catalog
+from varimp.store.store import Store
+from varimp.store.view import open_view
+from varimp.study.plan.extension import check_asks_for, check_same_meaning, check_same_seed, names_code
+from varimp.study.spec.builder import ConditionBuilder
+from varimp.study.spec.condition import Condition
+from varimp.study.spec.design import Design, Label, describe, predictor_names
+from varimp.study.spec.outline import Outline
+from varimp.study.spec.study import StudyInput, load_study
+from varimp.study.work.finder import WorkFinder
+from varimp.study.work.replications import draw, score
 
 _MOST_SAMPLE_VALUES = 50_000_000
 
@@ -117,7 +117,7 @@ def replay(
         check_asks_for(
             loaded, design, set(map(design.conditions[condition].cell, range(len(design.methods))))
         )
-        chosen, labels = Workbook(loaded).condition(design.conditions[condition]), design.methods
+        chosen, labels = WorkFinder(loaded).condition(design.conditions[condition]), design.methods
     drawn = draw(chosen, range(replication, replication + 1))
     if drawn.error_free.failures:
         raise RunError(f"This replication's population could not be drawn. {drawn.error_free.failures[0]}")

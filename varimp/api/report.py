@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 
 from varimp.analysis.overview import overview_of
-from varimp.api.progress import note
 from varimp.api.store_inputs import inputs_of
-from varimp.core.errors import InputError
+from varimp.base.errors import InputError
+from varimp.base.progress import note
 from varimp.report.guard import FileName, check_outputs, expanded, free_name, write_outputs
 from varimp.report.own_output import STUDY_REPORT, sealed
 from varimp.report.page import render
-from varimp.report.study_page import study_page
-from varimp.runtime.catalog import Catalog
-from varimp.runtime.store import Store
+from varimp.report.study.page import study_page
+from varimp.store.catalog import Catalog
+from varimp.store.store import Store
 
 
 def _beside(store: Store) -> Path:

@@ -4,9 +4,9 @@ import os
 
 import xarray as xr
 
-from varimp.runtime.catalog import Catalog
-from varimp.runtime.store import Store
-from varimp.runtime.view import open_view
+from varimp.store.catalog import Catalog
+from varimp.store.store import Store
+from varimp.store.view import open_view
 
 
 def open_results(store: str | os.PathLike[str], *, timings: bool = False) -> xr.Dataset:

@@ -7,21 +7,21 @@ from functools import partial
 import xarray as xr
 
 from varimp.api.estimate import StoreInput, store_of
-from varimp.api.progress import HangingHint, note, progress_bar
 from varimp.api.sweep import refine_sweep
-from varimp.core.errors import RunError
-from varimp.core.text import counted
-from varimp.runtime.catalog import Catalog, holds_results, plans_of
-from varimp.runtime.cluster import ClientInput, Where
-from varimp.runtime.ledger import Content, Entry
-from varimp.runtime.loop import Job, run_jobs
-from varimp.runtime.store import Store
-from varimp.runtime.view import open_view
-from varimp.study.extension import check_can_finish
-from varimp.study.parts import Part, divided
-from varimp.study.planner import next_plan
-from varimp.study.study import Study, StudyInput, load_study
-from varimp.study.workbook import Workbook
+from varimp.base.errors import RunError
+from varimp.base.progress import HangingHint, note, progress_bar
+from varimp.base.text import counted
+from varimp.cluster.connection import ClientInput, Where
+from varimp.cluster.loop import Job, run_jobs
+from varimp.store.catalog import Catalog, holds_results, plans_of
+from varimp.store.ledger import Content, Entry
+from varimp.store.store import Store
+from varimp.store.view import open_view
+from varimp.study.plan.extension import check_can_finish
+from varimp.study.plan.parts import Part, divided
+from varimp.study.plan.planner import next_plan
+from varimp.study.spec.study import Study, StudyInput, load_study
+from varimp.study.work.finder import WorkFinder
 
 
 def _join(study: Study, store: Store) -> Catalog:
@@ -77,13 +77,13 @@ def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, p
     say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
     if not pending:
         return catalog
-    workbook = Workbook(study)
+    finder = WorkFinder(study)
     jobs = (
         Job(
             store.location,
             segment.layout,
             chunk,
-            workbook.work(plan, segment, chunk),
+            finder.work(plan, segment, chunk),
             segment.job_seconds(chunk),
         )
         for plan, segment, chunk in pending

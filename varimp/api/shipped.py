@@ -3,7 +3,7 @@
 from itertools import takewhile
 from pathlib import Path
 
-from varimp.core.errors import InputError, suggest
+from varimp.base.errors import InputError, suggest
 from varimp.report.guard import write_outputs
 
 _PACKAGE = Path(__file__).parents[1]

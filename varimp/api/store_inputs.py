@@ -1,7 +1,7 @@
 """What output from a store must not replace."""
 
 from varimp.report.guard import Inputs
-from varimp.runtime.catalog import Catalog
+from varimp.store.catalog import Catalog
 
 
 def inputs_of(catalog: Catalog) -> Inputs:

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from varimp.analysis.crossings import Line, has_edges, trace_orders
-from varimp.core.arrays import Floats
-from varimp.runtime.catalog import Catalog
-from varimp.runtime.store import DamagedChunk
-from varimp.runtime.view import open_view
-from varimp.study.design import Label
-from varimp.study.factors import Combination, Level
-from varimp.study.replications import draw, score
-from varimp.study.study import Study
+from varimp.base.arrays import Floats
+from varimp.store.catalog import Catalog
+from varimp.store.store import DamagedChunk
+from varimp.store.view import open_view
+from varimp.study.spec.design import Label
+from varimp.study.spec.factors import Combination, Level
+from varimp.study.spec.study import Study
+from varimp.study.work.replications import draw, score
 
 _EDGE = 1e-6  # how far inside an open interval its outermost probes lie, as a share of its width
 

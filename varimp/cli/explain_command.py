@@ -85,10 +85,10 @@ def explain(form: str, outputs: tuple[Path, ...], methods: tuple[str, ...], **op
     For example:
       varimp explain survey.csv --target Overall --weights weight --bootstrap 1000 -o survey.html
     """
-    from varimp.api.explain import explain
-    from varimp.api.progress import note
+    from varimp.base.progress import note
     from varimp.cli.explain_output import print_explanation, print_notes
-    from varimp.report.explanation_files import as_csv, as_json, check_names, save
+    from varimp.explain.explain import explain
+    from varimp.report.explain.files import as_csv, as_json, check_names, save
 
     check_names(outputs, options["data"])
     found = explain(methods=methods or None, progress=True, **options)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import click
 
-from varimp.analysis.explanation import Explanation
 from varimp.cli.terminal import print_table, print_text
-from varimp.report import explanation_tables as tables
+from varimp.explain.explanation import Explanation
+from varimp.report.explain import tables
 from varimp.report.tables import Table
 
 _METHODS_SIDE_BY_SIDE = 2

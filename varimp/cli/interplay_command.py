@@ -63,12 +63,12 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
     For example:
       varimp interplay houses.csv --target price --log-target -o houses.html
     """
-    from varimp.api.interplay import interplay
-    from varimp.api.progress import note
+    from varimp.base.progress import note
     from varimp.cli.explain_output import print_notes
     from varimp.cli.interplay_output import print_interplay
+    from varimp.interplay.interplay import interplay
     from varimp.report.files import write_csv
-    from varimp.report.interplay_files import check_names, save, tidy_table
+    from varimp.report.interplay.files import check_names, save, tidy_table
 
     check_names(outputs, options["data"], options["store"])
     if table == "gains" and options["estimator"] != "permutations":

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from varimp.cli.explain_output import print_report_table
 from varimp.cli.terminal import print_text
-from varimp.games.result import Interplay
-from varimp.report.interplay_page import edge_table, predictor_table, triple_table
+from varimp.interplay.result import Interplay
+from varimp.report.interplay.page import edge_table, predictor_table, triple_table
 
 _MOST_EDGES, _MOST_TRIPLES = 15, 5
 

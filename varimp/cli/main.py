@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import click
 
 from varimp import __version__
+from varimp.base.compile_note import announce_compiling
+from varimp.base.errors import InputError, RunError
+from varimp.base.messages import Option
+from varimp.base.other_names import own_names
+from varimp.base.standard_output import output_problem, steady_output
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
 from varimp.cli.spelling import as_flag, with_flags
-from varimp.core.compile_note import announce_compiling
-from varimp.core.errors import InputError, RunError
-from varimp.core.messages import Option
-from varimp.core.other_names import own_names
-from varimp.core.standard_output import output_problem, steady_output
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -44,7 +44,7 @@ class _Commands(click.Group):
         except (RunError, OSError) as error:
             _stop(str(error), UNFINISHED)
         except KeyboardInterrupt:
-            from varimp.core.elsewhere import end_all_helpers
+            from varimp.usercode.helper_pool import end_all_helpers
 
             end_all_helpers()
             click.echo("Interrupted. What a store holds is kept: run the same command to continue.", err=True)

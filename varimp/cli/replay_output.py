@@ -6,8 +6,8 @@ import pandas as pd
 
 from varimp.analysis.ranks import rank
 from varimp.api.replay import Replay
+from varimp.base.text import counted
 from varimp.cli.terminal import print_table, print_text
-from varimp.core.text import counted
 
 _WIDEST_MATRIX = 13
 

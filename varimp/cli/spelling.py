@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping
 
-from varimp.core.messages import Option, spelled
+from varimp.base.messages import Option, spelled
 
 
 def with_flags(text: str) -> str:

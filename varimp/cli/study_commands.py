@@ -38,7 +38,7 @@ def plan(study: str, store: str | None, overrides: tuple[str, ...], parts: int |
     """Check a study and estimate its cost. Computes nothing."""
     from varimp.api.estimate import estimate, store_of
     from varimp.cli.study_output import print_estimate, print_parts
-    from varimp.study.study import load_study
+    from varimp.study.spec.study import load_study
 
     loaded = load_study(study, overrides)
     target = store_of(loaded, store)
@@ -62,16 +62,16 @@ def run(
 ) -> None:
     """Run, resume or extend a study."""
     from varimp.api.estimate import store_of
-    from varimp.study.parts import Part
-    from varimp.study.study import load_study
+    from varimp.study.plan.parts import Part
+    from varimp.study.spec.study import load_study
 
     own_part = Part.parse(part) if part is not None else None
     loaded = load_study(study, overrides)
 
     from varimp.api.run import compute
     from varimp.cli.study_output import print_agreement, print_failures, print_sweep
-    from varimp.runtime.cluster import Where
-    from varimp.runtime.view import open_view
+    from varimp.cluster.connection import Where
+    from varimp.store.view import open_view
 
     catalog = compute(loaded, store_of(loaded, store), Where(**where), own_part, progress=True)
     if own_part:
@@ -100,10 +100,10 @@ def run(
 )
 def status(store: str, verify: bool) -> None:
     """Count what is done, failed and pending."""
+    from varimp.base.text import counted
     from varimp.cli.study_output import print_failures, print_status
-    from varimp.core.text import counted
-    from varimp.runtime.catalog import Catalog
-    from varimp.runtime.store import Store
+    from varimp.store.catalog import Catalog
+    from varimp.store.store import Store
 
     catalog = Catalog(Store(store))
     damaged = len(catalog.verify()) if verify else 0
@@ -121,7 +121,7 @@ def status(store: str, verify: bool) -> None:
 @click.argument("folder")
 def keys(folder: str) -> None:
     """Make TLS keys for a Dask cluster of your own, or renew expired ones."""
-    from varimp.runtime.tls import make_keys
+    from varimp.cluster.tls import make_keys
 
     click.echo(f"{make_keys(folder)}\nWhoever can read the key can use the cluster.")
 

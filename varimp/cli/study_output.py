@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from varimp.base.text import byte_size, counted, duration
 from varimp.cli.terminal import print_pairs, print_table, print_text, with_error
-from varimp.core.text import byte_size, counted, duration
-from varimp.runtime.catalog import Catalog
-from varimp.study.design import FAILED, METHOD, Design
+from varimp.store.catalog import Catalog
+from varimp.study.spec.design import FAILED, METHOD, Design
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ def print_sweep(results: "xr.Dataset") -> None:
     if "sweep" not in results.attrs:
         return
     from varimp.analysis.crossings import crossings, disputes, swept_orders
-    from varimp.report.study_sweep import sweep_sentences
+    from varimp.report.study.sweep import sweep_sentences
 
     found, swept = crossings(results), results.attrs["swept"]
     ends = found[["interval_from", "interval_to"]].drop_duplicates().to_numpy()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.data.columns import Numbers
 from varimp.data.moments import Moments, blocks, moments_of, total
 

@@ -6,7 +6,7 @@ respondent's rows, and costs the sum over respondents of (Σ w z)². Both are 1/
 deletion the correlations come from different rows, so some of what others explain is not cancelled.
 
 We take the shared part to fall in a straight line with the unexplained variance u, from the controls alone
-to the full model. Each cost is then `flat + rate·u`, as methods/chance.py has it.
+to the full model. Each cost is then `flat + rate·u`, as methods/linear/chance.py has it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.data.moments import Moments, blocks
-from varimp.methods.chance import Chance
-from varimp.methods.dependence import inverse_root
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.dependence import inverse_root
+from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players
-from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 _FEWEST_SPARE_RESPONDENTS = 2  # beyond the columns that tell respondents apart, to estimate what they share
 

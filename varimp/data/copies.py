@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Integers
+from varimp.base.arrays import Integers
 from varimp.data.cases import Cases
 
 _CHANCE_OF_A_TWIN = 0.1  # above this, an equal row is to be expected

@@ -6,19 +6,19 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from varimp.core.arrays import Floats, Integers
-from varimp.core.errors import InputError
-from varimp.core.messages import option
+from varimp.base.arrays import Floats, Integers
+from varimp.base.errors import InputError
+from varimp.base.messages import option
 from varimp.data.cases import Cases
 from varimp.data.chance import Costs, Survey, chance_of, plain_costs
 from varimp.data.copies import clusters_of
 from varimp.data.design import Design
 from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
-from varimp.methods.dependence import are_unsettled, inverse_root, settled
+from varimp.methods.linear.dependence import are_unsettled, inverse_root, settled
+from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
+from varimp.methods.registry import Feature
 from varimp.methods.samples import Players, Rows, Samples
-from varimp.methods.table import Feature
-from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.data.cases import Cases, standardise
 from varimp.data.columns import Column
 from varimp.data.moments import Moments, blocks, moments_of, total

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from varimp.core.messages import option
+from varimp.base.messages import option
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed
-from varimp.methods.triangle_kernel import NEGLIGIBLE_VARIANCE
+from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 
 def dependent_sets(dataset: Dataset) -> list[list[str]]:

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from varimp.core.errors import InputError
-from varimp.core.messages import joined
+from varimp.base.errors import InputError
+from varimp.base.messages import joined
 
 
 class Repair(Enum):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from varimp.core.arrays import Flags
+from varimp.base.arrays import Flags
 from varimp.data.columns import Column, complete_rows
 from varimp.data.doubt import Doubt
 from varimp.data.options import DataOptions

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from varimp.core.keys import digest
+from varimp.base.keys import digest
 from varimp.data.columns import Numbers
 from varimp.data.dataset import Dataset
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Floats, Integers
+from varimp.base.arrays import Floats, Integers
 from varimp.data.columns import Numbers
 
 _DOUBT = 0.01  # the chance that raw cases repeat so little

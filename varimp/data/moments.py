@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
+from varimp.base.arrays import Flags, Floats
 
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 18, 2048
 _TABLE_ROWS = 512

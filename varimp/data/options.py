@@ -7,9 +7,9 @@ from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from varimp.core.errors import SettingError, suggest
-from varimp.core.messages import option
-from varimp.core.settings import Settings
+from varimp.base.errors import SettingError, suggest
+from varimp.base.messages import option
+from varimp.base.settings import Settings
 
 Names = str | Iterable[str]
 Codes = Mapping[str, object] | Iterable[object]

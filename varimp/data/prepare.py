@@ -7,9 +7,9 @@ from itertools import count, islice
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Integers
-from varimp.core.errors import InputError, SettingError
-from varimp.core.messages import joined, option
+from varimp.base.arrays import Integers
+from varimp.base.errors import InputError, SettingError
+from varimp.base.messages import joined, option
 from varimp.data import roles
 from varimp.data.checks.deletion import lost_rows
 from varimp.data.checks.remarks import remarks

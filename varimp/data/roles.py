@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from varimp.core.errors import InputError, SettingError
+from varimp.base.errors import InputError, SettingError
 from varimp.data.options import EVERY_COLUMN, DataOptions, tidy
 from varimp.data.wording import listed
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags, Integers
-from varimp.core.errors import InputError
+from varimp.base.arrays import Flags, Integers
+from varimp.base.errors import InputError
 from varimp.data.columns import Column
 from varimp.data.doubt import Doubt
 from varimp.data.options import tidy

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
-from varimp.core.errors import InputError
-from varimp.core.messages import option
+from varimp.base.arrays import Flags, Floats
+from varimp.base.errors import InputError
+from varimp.base.messages import option
 from varimp.data.dataset import Dataset
 from varimp.data.wording import listed
 

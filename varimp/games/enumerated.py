@@ -7,7 +7,7 @@ Any game is a sum of terms c(U)·∏x over sets U of players, where x is +1 in a
 
 import numpy as np
 
-from varimp.core.arrays import Floats, Integers
+from varimp.base.arrays import Floats, Integers
 from varimp.games.indices import (
     Estimates,
     Indices,

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from typing import Protocol
 
-from varimp.core.arrays import Flags, Floats, Keys
-from varimp.core.keys import digest
-from varimp.core.streams import stage_streams
+from varimp.base.arrays import Flags, Floats, Keys
+from varimp.base.keys import digest
+from varimp.numerics.streams import stage_streams
 
 
 class Game(Protocol):

@@ -13,7 +13,7 @@ from itertools import combinations
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
+from varimp.base.arrays import Flags, Floats
 
 _FOLDS, _PENALTIES, _LOWEST_PENALTY = 10, 40, 1e-3
 _MOST_SWEEPS, _TOLERANCE = 1000, 1e-6

@@ -6,11 +6,11 @@ from itertools import permutations
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
-from varimp.core.errors import InputError
-from varimp.core.keys import digest
-from varimp.core.streams import stage_streams, uniforms
+from varimp.base.arrays import Flags, Floats
+from varimp.base.errors import InputError
+from varimp.base.keys import digest
 from varimp.games.indices import Estimates, Indices, sets_of
+from varimp.numerics.streams import stage_streams, uniforms
 
 
 def fewest_orders(players: int) -> int:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Integers
-from varimp.core.keys import digest
-from varimp.core.streams import stage_streams, uniforms
+from varimp.base.arrays import Flags, Integers
+from varimp.base.keys import digest
+from varimp.numerics.streams import stage_streams, uniforms
 
 MOST_BATCHES = 64
 

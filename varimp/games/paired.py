@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.games.indices import Estimates, Indices, as_flags, overlaps, sets_of, value_weights
 from varimp.games.orders import OrderFit, OrderSeries
 from varimp.games.pair_design import capacity

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.games.terms import Terms
 
 _TUNING_STEPS = 4

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
+from varimp.base.arrays import Flags, Floats
 from varimp.games.indices import as_flags, as_matrix, sets_of
 from varimp.games.pair_design import first_of_each
 from varimp.games.ridge import Ridge, fit_ridge

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.polynomial import polypow
 
-from varimp.core.arrays import Flags, Floats
+from varimp.base.arrays import Flags, Floats
 from varimp.games.indices import overlaps, value_weights
 
 

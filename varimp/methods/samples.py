@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from varimp.core.arrays import Floats, Integers
-from varimp.methods.chance import Chance
+from varimp.base.arrays import Floats, Integers
+from varimp.methods.linear.chance import Chance
 
 Players = tuple[tuple[int, ...], ...]
 """The sets of columns that scores go to: a group or a category is one player."""

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
-from varimp.methods.classic import drop_one_scores, squared_beta_scores
+from varimp.base.arrays import Flags, Floats
+from varimp.methods.linear.classic import drop_one_scores, squared_beta_scores
 from varimp.methods.samples import Samples, Scores
 
 _ROUNDING = 1e-9

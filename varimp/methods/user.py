@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict
 
-from varimp.core.arrays import Floats, Keys
-from varimp.core.errors import Raised, SettingError
-from varimp.core.settings import Options
-from varimp.core.streams import uniforms
-from varimp.core.user_code import UserFunction
+from varimp.base.arrays import Floats, Keys
+from varimp.base.errors import Raised, SettingError
+from varimp.base.settings import Options
+from varimp.methods.registry import Method
 from varimp.methods.samples import Samples, Scores
-from varimp.methods.table import Method
+from varimp.numerics.streams import uniforms
+from varimp.usercode.function import UserFunction
 
 _ROWS = ("X", "x", "y")
 _INPUTS = (*_ROWS, "correlations", "validities", "rng")

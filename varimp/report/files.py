@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.core.errors import InputError
+from varimp.base.errors import InputError
 from varimp.report.guard import Writer
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from varimp.core.errors import InputError, RunError
+from varimp.base.errors import InputError, RunError
 from varimp.report.own_output import has_receipt, keep_receipt, sealed_kind, unsealed_kind
 
 FileName = str | os.PathLike[str]

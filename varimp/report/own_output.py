@@ -14,7 +14,7 @@ from pathlib import Path
 import google_crc32c
 from platformdirs import user_state_path
 
-from varimp.core.keys import digest
+from varimp.base.keys import digest
 
 STUDY_REPORT = "study report"
 

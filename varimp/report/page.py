@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from varimp.core.errors import RunError
+from varimp.base.errors import RunError
 from varimp.report.charts import Chart
 from varimp.report.tables import Code, Table
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 from varimp.data.columns import Column
 from varimp.data.doubt import Doubt
 from varimp.data.draft import Draft

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Floats, Integers
-from varimp.core.messages import option
+from varimp.base.arrays import Floats, Integers
+from varimp.base.messages import option
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
 from varimp.data.design import EVERY_ROW, Design
 

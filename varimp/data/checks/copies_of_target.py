@@ -10,8 +10,8 @@ from math import lgamma, prod
 
 import numpy as np
 
-from varimp.core.arrays import Floats
-from varimp.core.messages import option
+from varimp.base.arrays import Floats
+from varimp.base.messages import option
 from varimp.data.checks.check import Verdict, as_scores, both_present, correlation, decimal_step, spread
 from varimp.data.checks.row_names import left_out
 from varimp.data.columns import Column, is_whole

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Flags, Floats
-from varimp.core.errors import InputError
-from varimp.core.messages import joined, option
-from varimp.core.text import counted
+from varimp.base.arrays import Flags, Floats
+from varimp.base.errors import InputError
+from varimp.base.messages import joined, option
+from varimp.base.text import counted
 from varimp.data.checks.check import Verdict, as_scores, correlation, spread, standardised
 from varimp.data.columns import Column, complete_rows
 from varimp.data.doubt import Doubt

@@ -10,12 +10,12 @@ from itertools import islice
 
 import numpy as np
 
-from varimp.core.arrays import Floats, Integers
+from varimp.base.arrays import Floats, Integers
 from varimp.data.dataset import Dataset
 from varimp.data.design import Design
 from varimp.data.validity import are_valid
 from varimp.data.wording import listed
-from varimp.methods.relative_weights import relative_weights_scores
+from varimp.methods.linear.relative_weights import relative_weights_scores
 
 _FEW_ROWS = 5
 _FAR_OUT = 4  # standard deviations

@@ -12,7 +12,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from varimp.core.messages import option
+from varimp.base.messages import option
 from varimp.data.checks.check import Verdict, spread
 from varimp.data.columns import MISSING_LEVEL, Column
 from varimp.data.doubt import Doubt, Repair

@@ -11,9 +11,9 @@ from functools import partial
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
-from varimp.core.messages import option
-from varimp.core.text import counted
+from varimp.base.arrays import Flags, Floats, Integers
+from varimp.base.messages import option
+from varimp.base.text import counted
 from varimp.data.checks.check import Verdict, both_present, correlation, spread
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
 from varimp.data.doubt import Doubt, Repair

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from varimp.core.messages import option
+from varimp.base.messages import option
 from varimp.data.checks.codes import better_as_categories
 from varimp.data.columns import Column
 from varimp.data.design import Design, Term

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from varimp.core.messages import option
+from varimp.base.messages import option
 from varimp.data.checks.check import Verdict
 from varimp.data.columns import HEAD_ROWS, MAX_LEVELS, Column, is_whole
 from varimp.data.doubt import Doubt, Repair

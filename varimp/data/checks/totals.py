@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats, Integers
+from varimp.base.arrays import Flags, Floats, Integers
 from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from varimp.core.arrays import Flags, Integers
+from varimp.base.arrays import Flags, Integers
 from varimp.data.read.grid import Grid, Line, filled, named_width, split_lines
 from varimp.data.read.text_arrays import holds, holds_line_breaks
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from varimp.core.arrays import Flags, Floats, Integers
-from varimp.core.errors import InputError
-from varimp.core.messages import option
-from varimp.core.text import counted
+from varimp.base.arrays import Flags, Floats, Integers
+from varimp.base.errors import InputError
+from varimp.base.messages import option
+from varimp.base.text import counted
 from varimp.data.columns import MAX_LEVELS, Column, Numbers
 from varimp.data.doubt import Doubt, Repair, stop
 from varimp.data.options import DataOptions

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 from varimp.data.read.text_arrays import matches, replaced
 
 DATE = r"(\d{1,4}[-/. ]+(\d\d?|[A-Za-z]{3,9})|[A-Za-z]{3,9}\.? \d\d?)[-/., ]+\d{1,4}([ T]\d\d?:\d\d.*)?"

@@ -11,9 +11,9 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
-from varimp.core.errors import InputError, reason_of, suggest
-from varimp.core.messages import option
-from varimp.core.text import byte_size
+from varimp.base.errors import InputError, reason_of, suggest
+from varimp.base.messages import option
+from varimp.base.text import byte_size
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.read.text_file import read_utf8
 

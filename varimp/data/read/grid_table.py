@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.core.errors import InputError
+from varimp.base.errors import InputError
 from varimp.data.doubt import Doubt
 from varimp.data.read.bulk import Bulk, split_in_bulk
 from varimp.data.read.grid import Grid, Line, named_width, unclosed_quote

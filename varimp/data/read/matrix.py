@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from varimp.core.arrays import Floats
-from varimp.core.errors import InputError
+from varimp.base.arrays import Floats
+from varimp.base.errors import InputError
 from varimp.data.options import tidy
 from varimp.data.read.grid import Line, read_grid
 from varimp.data.read.matrix_diagonal import lacks_variances, with_a_diagonal

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from varimp.core.arrays import Floats
-from varimp.core.messages import option
+from varimp.base.arrays import Floats
+from varimp.base.messages import option
 from varimp.data.doubt import Doubt, stop
 from varimp.data.read.matrix_lines import NUMBERED, MatrixRow, is_number
 from varimp.data.wording import listed

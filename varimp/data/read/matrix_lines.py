@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from varimp.core.errors import InputError
+from varimp.base.errors import InputError
 from varimp.data.options import tidy
 from varimp.data.read.grid import Line
 from varimp.data.read.numbers import MISSING_WORDS

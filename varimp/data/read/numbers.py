@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.core.arrays import Floats
+from varimp.base.arrays import Floats
 from varimp.data.read.text_arrays import contains, matches, replaced, with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from varimp.core.errors import InputError, SettingError
-from varimp.core.messages import option
-from varimp.core.text import counted
+from varimp.base.errors import InputError, SettingError
+from varimp.base.messages import option
+from varimp.base.text import counted
 from varimp.data import roles
 from varimp.data.columns import MAX_LEVELS, Column
 from varimp.data.doubt import Doubt, Repair

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from varimp.core.errors import InputError, reason_of
-from varimp.core.messages import option
-from varimp.core.text import counted
+from varimp.base.errors import InputError, reason_of
+from varimp.base.messages import option
+from varimp.base.text import counted
 from varimp.data.doubt import Doubt, stop
 from varimp.data.options import DataOptions, tidy
 from varimp.data.read.grid import filled_cells, read_grid

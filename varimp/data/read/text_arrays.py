@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.core.arrays import Flags
+from varimp.base.arrays import Flags
 
 TEXT = pd.StringDtype("pyarrow")
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from varimp.core.errors import InputError
-from varimp.core.text import byte_size, decoded
+from varimp.base.errors import InputError
+from varimp.base.text import byte_size, decoded
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 

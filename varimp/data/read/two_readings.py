@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from varimp.core.arrays import Flags, Floats
+from varimp.base.arrays import Flags, Floats
 
 CHOICES = r"[1-9]\d?(, ?[1-9]\d?)*"
 """The answer to a question that allows several choices, as 1,3."""

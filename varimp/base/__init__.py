@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, settings, keys, text and threads."""

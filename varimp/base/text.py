@@ -1,0 +1,46 @@
+"""Reading a user's text file, and writing numbers for people."""
+
+from pathlib import Path
+
+from varimp.base.errors import InputError
+
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # in this order, where no byte-order mark says otherwise
+
+
+def decoded(content: bytes) -> str:
+    """Text that was saved as UTF-8, UTF-16 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    if len(content) > most_bytes:
+        raise InputError(f"{path}: the file is larger than the limit of {byte_size(most_bytes)}.")
+    text = decoded(content)
+    if "\0" in text.rstrip("\0"):
+        raise InputError(f"{path}: this is not a text file. Save it as UTF-8 text.")
+    return text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _in_units(amount: float, units: dict[str, float]) -> str:
+    name = max(units, key=lambda unit: units[unit] if units[unit] <= amount else -units[unit])
+    value = amount / units[name]
+    return f"{value:,.0f} {name}" if 10 <= value < 1e9 else f"{value:.2g} {name}"
+
+
+def byte_size(size: float) -> str:
+    return _in_units(size, {"bytes": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12})
+
+
+def duration(seconds: float) -> str:
+    return _in_units(seconds, {"µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "years": 3.156e7})

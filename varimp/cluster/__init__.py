@@ -1,0 +1,1 @@
+"""Dask: connecting, the run loop, queues and TLS."""

@@ -1,1 +1,0 @@
-"""What every layer stands on: errors, array types, compiler options, random streams, matrices."""

@@ -1,0 +1,1 @@
+"""Importance for a user's own table or matrix."""

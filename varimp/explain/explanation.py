@@ -1,0 +1,198 @@
+"""What `explain` finds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from varimp.analysis.ranks import Ranking, rank
+from varimp.base.text import counted
+from varimp.data.wording import listed
+from varimp.explain.disputes import agreement_line, disputed_ranks, kendall_taus
+from varimp.explain.intervals import shares_of
+from varimp.methods.linear.measures import MEASURES, PLAIN
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    resamples: int
+    confidence: float
+    unit: str  # what was resampled: rows, respondents or counted cases
+    failed: Mapping[str, int]  # by method: the resamples that could not be analysed
+    intervals: pd.DataFrame  # method, predictor, and score, share and rank, each with _low and _high
+    differences: pd.DataFrame  # method, a, b, difference, low, high, clear
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation:
+    """Tables have a row for each predictor, sorted by the first method's score."""
+
+    source: str
+    target: str
+    importance: pd.DataFrame  # predictor by method, in units of the target's variance
+    standard_error: pd.DataFrame  # of a method's own sampling of orders or trees; NaN where it has none
+    direction: "pd.Series[str]"
+    r2: float  # of the linear model, controls included, by the measure
+    plain_r2: float
+    measure: str | None = None  # what the linear methods share out; None without any
+    adding_up: tuple[str, ...] = ()  # the methods whose scores are parts of a model's fit
+    totals: tuple[str, ...] = ()  # what they add up to, in words, where that is not `r2`
+    oob_r2: Mapping[str, float] = field(default_factory=dict)  # by forest method, on rows it has not seen
+    learner: str | None = None  # the regressor in the forest's place, whose unseen rows are held-out folds
+    controls_r2: float | None = None
+    rows_used: int | None = None  # None for a matrix
+    rows_lost: int | None = None
+    notes: tuple[str, ...] = ()
+    bootstrap: Bootstrap | None = None
+    conditional_dominance: pd.DataFrame | None = None  # the mean gain in R², by the number of others
+    complete_dominance: pd.DataFrame | None = (
+        None  # whether the row gains more than the column in every model
+    )
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.importance.columns)
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Of the sum of a method's scores if they add up to a fit, and else of the sum of their sizes.
+
+        NaN where that sum is not above 0.
+        """
+        shares = {
+            name: shares_of(self.importance[name].to_numpy(), name in self.adding_up) for name in self.methods
+        }
+        return pd.DataFrame(shares, self.importance.index)
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        """From 1. Tied predictors get the mean of their places."""
+        return pd.DataFrame(self._ranking.ranks.T, self.importance.index, self.importance.columns)
+
+    @property
+    def kendall_tau(self) -> pd.DataFrame:
+        return kendall_taus(self.importance)
+
+    @property
+    def agreement(self) -> str:
+        return agreement_line(self.importance)
+
+    @property
+    def intervals(self) -> pd.DataFrame | None:
+        return self.bootstrap.intervals if self.bootstrap else None
+
+    @property
+    def differences(self) -> pd.DataFrame | None:
+        return self.bootstrap.differences if self.bootstrap else None
+
+    @property
+    def completely_dominates(self) -> dict[str, list[str]] | None:
+        table = self.complete_dominance
+        return None if table is None else {str(name): list(row.index[row]) for name, row in table.iterrows()}
+
+    @property
+    def measure_words(self) -> str:
+        return MEASURES[self.measure or PLAIN.name].words
+
+    @property
+    def basis(self) -> str:
+        """What the scores are parts of."""
+        of_measure = [MEASURES[self.measure].meaning] if self.measure else []
+        return " ".join([*of_measure, *self.totals])
+
+    @property
+    def fit(self) -> str:
+        """Each model's R², and the rows."""
+        text = f"Linear {self.measure_words} {self.r2:.4f}"
+        if self.measure not in (None, PLAIN.name):
+            text += f" (plain R² {self.plain_r2:.4f})"
+        if self.controls_r2 is not None:
+            text += (
+                f": {self.controls_r2:.4f} from the controls, {self.r2 - self.controls_r2:.4f} added to it"
+            )
+        if self.rows_used is None:
+            return f"{text}, from a matrix."
+        text += f"; {counted(self.rows_used, 'row')} used, {self.rows_lost:,} lost."
+        if self.oob_r2:
+            fits = listed(f"{r2:.4f} for {method}" for method, r2 in self.oob_r2.items())
+            text += f" {'Held-out' if self.learner else 'Out-of-bag'} R² {fits}."
+        return text
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table saved as CSV: `predictor`, the scores, then any errors, intervals and dominance."""
+        table = self.importance.join(self.standard_error.dropna(axis=1, how="all").add_suffix("_se"))
+        if self.intervals is not None:
+            for method, part in self.intervals.set_index("predictor").groupby("method", sort=False):
+                bounds = part.filter(regex="_(low|high)$").rename(columns=lambda c: c.removeprefix("score_"))
+                table = table.join(bounds.add_prefix(f"{method}_"))
+        if self.conditional_dominance is not None and (beaten := self.completely_dominates):
+            table = table.join(self.conditional_dominance.add_prefix("gain_after_"))
+            table["completely_dominates"] = ["; ".join(beaten[name]) for name in table.index]
+        return table.reset_index()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as plain values, ready for JSON."""
+        disputes = disputed_ranks(self.importance)
+        found: dict[str, Any] = {
+            "source": self.source,
+            "target": self.target,
+            "r2": self.r2,
+            "plain_r2": self.plain_r2,
+            "measure": self.measure,
+            "basis": self.basis,
+            "oob_r2": dict(self.oob_r2),
+            "learner": self.learner,
+            "controls_r2": self.controls_r2,
+            "rows_used": self.rows_used,
+            "rows_lost": self.rows_lost,
+            "importance": _plain(self.importance).to_dict(),
+            "standard_error": _plain(self.standard_error.dropna(axis=1, how="all")).to_dict(),
+            "shares": _plain(self.shares).to_dict(),
+            "ranks": _plain(self.ranks).to_dict(),
+            "direction": self.direction.to_dict(),
+            "agreement": self.agreement,
+            "kendall_tau": _plain(self.kendall_tau).to_dict(),
+            "disputed_ranks": [{"ranks": list(run), "predictors": names} for run, names in disputes.items()],
+            "notes": list(self.notes),
+        }
+        if self.bootstrap:
+            found["bootstrap"] = {
+                name: getattr(self.bootstrap, name) for name in ("resamples", "confidence", "unit", "failed")
+            }
+            found["intervals"] = _plain(self.bootstrap.intervals).to_dict("records")
+            found["differences"] = _plain(self.bootstrap.differences).to_dict("records")
+        if self.conditional_dominance is not None:
+            found["conditional_dominance"] = self.conditional_dominance.T.to_dict("list")
+            found["completely_dominates"] = self.completely_dominates
+        return found
+
+    def __repr__(self) -> str:
+        before, after = self._texts()
+        return "\n".join([before, self._overview().to_string(float_format="{:.4f}".format), *after])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        before, after = self._texts()
+        table = self._overview().to_html(float_format="{:.4f}".format)
+        return f"<p>{escape(before)}</p>{table}" + "".join(f"<p>{escape(text)}</p>" for text in after)
+
+    @property
+    def _ranking(self) -> Ranking:
+        return rank(self.importance.to_numpy().T)
+
+    def _overview(self) -> pd.DataFrame:
+        return self.importance.assign(direction=self.direction)
+
+    def _texts(self) -> tuple[str, list[str]]:
+        return f"What explains {self.target}? {self.fit}", [
+            *filter(None, [self.basis, self.agreement]),
+            *self.notes,
+        ]
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    """With None for NaN."""
+    return table.astype(object).replace({np.nan: None})

@@ -1,0 +1,1 @@
+"""Resampling and intervals, over any method."""

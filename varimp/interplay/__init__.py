@@ -1,0 +1,1 @@
+"""Which predictors of a table complement or replace each other."""

@@ -1,0 +1,175 @@
+"""The game that a caller chose, on a table and on resamples of its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from varimp.base.arrays import Floats, Integers
+from varimp.base.errors import InputError, suggest
+from varimp.base.messages import option
+from varimp.base.text import counted
+from varimp.data.dataset import Dataset
+from varimp.data.fingerprint import fingerprint
+from varimp.data.validity import are_valid
+from varimp.explain.measure import check_measure, measure_for
+from varimp.explain.methods import Choice, choose
+from varimp.games.game import Game
+from varimp.interplay.edges import ChanceCorrelation
+from varimp.methods.learners.learner import Learner, find_learner
+from varimp.methods.linear.game import LinearGame
+from varimp.methods.linear.measures import PLAIN, Measure
+from varimp.methods.linear.whitening import whitened
+from varimp.methods.refit.game import RefitGame
+from varimp.methods.refit.options import RefitOptions
+
+GAMES = ("forest", "raw_forest", "linear")
+MAX_PREDICTORS = 60
+
+_DEFINITION = 1  # raise it in a release that gives other fits for the same data and options
+
+
+def choose_game(game: object, given: Mapping[str, object], measure: str | None = None) -> Choice:
+    """The method whose options and limits the game shares. A learner may stand for the game."""
+    if hasattr(game, "fit"):
+        game, given = "forest", {**given, "learner": game}
+    if game not in GAMES:
+        raise InputError(
+            f"There is no game {game!r}. {suggest(game, GAMES)} Name a learner with "
+            + option("learner")
+            + "."
+        )
+    check_measure(measure)
+    if measure is not None and game != "linear":
+        raise InputError(
+            option("measure")
+            + " is for the linear game: other games are scored on unseen rows. Add "
+            + option("game", "linear")
+            + ", or leave it out."
+        )
+    for key in given:
+        if key not in RefitOptions.model_fields:
+            raise InputError(f"There is no option '{key}'. {suggest(key, RefitOptions.model_fields)}")
+        if game == "linear":
+            raise InputError(option(key) + " has no effect on the linear game. Leave it out.")
+    chosen = (
+        choose(["shapley"], {}) if game == "linear" else choose(["forest_shapley"], {**given, "game": game})
+    )
+    return replace(chosen[0], name=f"The {game} game")
+
+
+@dataclass(frozen=True)
+class DataGame:
+    dataset: Dataset
+    options: RefitOptions | None  # None for the linear game
+    learner: Learner | None
+    measure: Measure = PLAIN  # of the linear game
+
+    @classmethod
+    def of(cls, choice: Choice, dataset: Dataset, measure: str | None = None) -> "DataGame":
+        if not 2 <= len(dataset.players) <= MAX_PREDICTORS:
+            raise InputError(
+                f"{dataset.source}: interplay needs 2 to {MAX_PREDICTORS} predictors, not "
+                f"{len(dataset.players)}. Choose them with "
+                + option("predictors")
+                + " or "
+                + option("groups")
+                + "."
+            )
+        options = choice.suited_to(dataset).options
+        if not isinstance(options, RefitOptions):
+            return cls(dataset, None, None, measure_for(dataset, measure))
+        return cls(dataset, options, find_learner(options) if options.learner else None)
+
+    @property
+    def name(self) -> str:
+        return self.options.game if self.options else "linear"
+
+    @property
+    def words(self) -> str:
+        if self.options is None:
+            return f"the {self.measure.words} of linear regressions"
+        left_out = "shuffled" if self.name == "forest" else "dropped"
+        model = (
+            f"the R² of {self.learner.code.name} on {self.options.folds} held-out folds"
+            if self.learner
+            else f"the out-of-bag R² of forests of {counted(self.options.trees, 'tree')}"
+        )
+        return f"{model}, with the predictors that are left out {left_out}"
+
+    @property
+    def units(self) -> int:
+        """How many independent rows or clusters there are."""
+        clusters = self._clusters
+        return (self.dataset.rows_used or 0) if clusters is None else int(clusters.max()) + 1
+
+    @property
+    def _clusters(self) -> Integers | None:
+        design = self.dataset.design
+        return design.respondents if design is not None and self.options is None else self.dataset.clusters
+
+    @property
+    def closeness(self) -> Floats:
+        """(player, player): the largest absolute correlation between their columns."""
+        starts, size = [player[0] for player in self.dataset.players], self.dataset.player_columns
+        by_column = np.abs(self.dataset.joint[:size, :size]).round(9)
+        return np.maximum.reduceat(np.maximum.reduceat(by_column, starts), starts, axis=1)
+
+    @property
+    def chance_correlation(self) -> ChanceCorrelation | None:
+        """None for a matrix, which does not say how many rows are behind it."""
+        dataset, design = self.dataset, self.dataset.design
+        if design is None:
+            return None
+        units, starts = np.float64(self.units), [player[0] for player in dataset.players]
+        if design.counted and self.options is None:
+            units = np.float64(design.counted)
+        elif design.weights is not None:
+            totals = design.weights if self._clusters is None else np.bincount(self._clusters, design.weights)
+            units = totals.sum() ** 2 / (totals @ totals)
+        common = np.broadcast_to(design.moments.counts[0], dataset.joint.shape)[: dataset.player_columns]
+        common = np.minimum(common, np.minimum(common[:, -1:], design.moments.counts[0, -1]))
+        common = np.minimum.reduceat(np.minimum.reduceat(common[:, : len(common)], starts), starts, axis=1)
+        sample = whitened(dataset.samples())
+        squares = np.square(sample.correlations[0]).round(12)
+        overlaps = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
+        # A forest on few predictors overfits, which takes from every value in the raw game.
+        least = np.add.reduceat(sample.validities[0] ** 2, starts) if self.name == "raw_forest" else 0.0
+        return ChanceCorrelation(units * common / len(design), overlaps, self.options is None, least)
+
+    def game(self, counts: Floats | None = None) -> Game:
+        """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""
+        dataset = self.dataset
+        if self.options is not None:
+            rows = dataset.rows() if counts is None else dataset.rows().resampled(counts)
+            return RefitGame(rows, dataset.players, self.options, self.learner)
+        if counts is None or dataset.cases is None:
+            return self._linear(dataset.joint[None])
+        joints = dataset.cases.correlations(counts[None])
+        if not (dataset.cases.complete or are_valid(joints).all()):
+            raise InputError("Pairwise deletion gave a resample an impossible matrix. Use fewer predictors.")
+        return self._linear(joints)
+
+    def _linear(self, joints: Floats) -> LinearGame:
+        sample = self.dataset.as_sample(joints)
+        # The game travels to workers, and the table need not.
+        return LinearGame(replace(sample, chance=None), self.measure.chance(sample))
+
+    def identity(self) -> dict[str, Any]:
+        """All that a subset's value depends on, besides its stream."""
+        identity: dict[str, Any] = {
+            "data": fingerprint(self.dataset),
+            "game": self.name,
+            "definition": _DEFINITION,
+        }
+        if self.options is None and self.dataset.was_settled:
+            identity["dependence"] = "settled"
+        if self.measure is not PLAIN:
+            identity |= {"measure": self.measure.name, "cases": self.dataset.counted_cases}
+        if self.options is not None:
+            identity |= self.options.model_dump(exclude={"learner_options", "fits"})
+        if self.learner is not None:
+            identity["learner_options"] = repr(sorted(self.learner.arguments.items()))
+            identity["learner_code"] = self.learner.code.fingerprint
+        return identity

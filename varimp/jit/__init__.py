@@ -1,0 +1,1 @@
+"""Everything that touches numba's or LLVM's insides: compiler options, the cache, and vectors."""

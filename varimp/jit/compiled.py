@@ -1,0 +1,64 @@
+"""The compiler options of every kernel.
+
+Kernels are serial and release the GIL. They may not allocate, so they count no references. They do without
+fastmath, so that a number does not depend on which vector lane computed it. They live in files named
+`*_kernel.py`.
+"""
+
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+
+from varimp.jit.kernel_cache import cache_for
+from varimp.jit.short_loops import ShortLoopCompiler
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": ShortLoopCompiler,
+}
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes so many objects that searching them for garbage would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and keep the result on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = cache_for(function)
+    compiled.compile = _collector_paused()(compiled.compile)
+    return cast(Function, compiled)
+
+
+def _step(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(**_OPTIONS, no_cpython_wrapper=True, **options)(function)
+    resolve = compiled.get_call_template
+    # numba would compile the step again for every constant that is passed to it.
+    compiled.get_call_template = lambda types, named: resolve(tuple(map(numba.types.unliteral, types)), named)
+    return cast(Function, compiled)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return _step(function)
+
+
+def inline_step(function: Function) -> Function:
+    """A step that always becomes part of its caller, so that a loop around it can be vectorised."""
+    return _step(function, forceinline=True)

@@ -1,0 +1,1 @@
+"""The random forest: growing its trees, and scoring them."""

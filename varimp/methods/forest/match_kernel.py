@@ -1,0 +1,176 @@
+"""Score grown trees with donors that are matched to their cases: from the same cell, and by weight.
+
+Cells are formed by the levels of some categories, and by all cuts that a tree makes on some other columns.
+Each level and each cut has a mark of 64 random bits, and a cell is known by the sum of the marks of its
+levels and of the cuts below it. Two cells have the same sum with a chance of 2⁻⁶⁴.
+
+A cell's cases queue in shuffled order. If they weigh the same, they give in turn. Otherwise the queue is
+bent into a ring, on which each takes up its weight, and the donors are found at equal steps from a random
+start. So every case gets its donor in proportion to the weights.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from varimp.base.arrays import Flags, Floats, Keys
+from varimp.jit.compiled import inline_step, kernel, step
+from varimp.methods.forest.cut_kernel import Indices
+from varimp.methods.forest.grow_kernel import Tree, tree_at
+from varimp.methods.forest.score_kernel import Grown, Scoring, Totals, predict, rise, shuffle
+from varimp.numerics.random_kernel import bits_at, uniform
+
+_NOBODY = 2**32 - 1
+
+
+class Conditions(NamedTuple):
+    """What a donor must share with its case."""
+
+    held: Flags  # (player, column)
+    by_cuts: Indices  # the numeric columns that are held for any player
+    by_levels: Indices  # and the categories
+
+    @classmethod
+    def of(cls, held: Flags, is_category: Flags) -> "Conditions":
+        columns = np.flatnonzero(held.any(axis=0)).astype(np.uint32)
+        return cls(held, columns[~is_category[columns]], columns[is_category[columns]])
+
+
+class Matching(NamedTuple):
+    """Room to find donors in."""
+
+    donors: Indices  # by case
+    marks: Keys  # by rank; all 0 between uses
+    strips: Keys  # (column, case): the mark of its level, or the sum of those of the cuts below it
+    cells: Keys  # by case: the sum of its strips on the held columns
+    heads: Indices  # a hash table of cells, with the first case of each queue; _NOBODY between uses
+    slots: Indices  # by case: its cell's place in that table
+    behind: Indices  # by case: the next in its queue
+    giver: Indices  # by the first case of a ring: the case at which it stands,
+    beyond: Floats  # how far into that case's weight,
+    stride: Floats  # and the length of a step
+
+    @classmethod
+    def sized(cls, columns: int, rows: int) -> "Matching":
+        return cls(
+            donors=np.empty(rows, np.uint32),
+            marks=np.zeros(rows, np.uint64),
+            strips=np.empty((columns, rows), np.uint64),
+            cells=np.empty(rows, np.uint64),
+            heads=np.full(4 * rows, _NOBODY, np.uint32),
+            slots=np.empty(rows, np.uint32),
+            behind=np.empty(rows, np.uint32),
+            giver=np.empty(rows, np.uint32),
+            beyond=np.empty(rows),
+            stride=np.empty(rows),
+        )
+
+
+@inline_step
+def _mark_cuts(tree: Tree, nodes: int, column: int, ranks: Indices, marks: Keys, strips: Keys) -> None:
+    """Place each case between the cuts that the tree makes, anywhere, on a column."""
+    top = uint64(0)
+    for node in range(nodes):
+        if (tree.column[node] == column) & (tree.left[node] != node):
+            above = tree.cut[node] + uint64(1)
+            marks[above], top = bits_at(uint64(0), node), max(top, above)
+    for rank in range(top):
+        marks[rank + uint64(1)] += marks[rank]
+    for case in range(len(ranks)):
+        strips[case] = marks[min(top, ranks[case])]
+    for rank in range(top + uint64(1)):
+        marks[rank] = 0
+
+
+@inline_step
+def _mark_levels(column: int, ranks: Indices, strips: Keys) -> None:
+    key = bits_at(uint64(1), column)
+    for case in range(len(ranks)):
+        strips[case] = bits_at(key, ranks[case])
+
+
+@inline_step
+def _queue_by_cell(held: Flags, shuffled: Indices, matching: Matching) -> None:
+    cells, heads, cases = matching.cells, matching.heads, len(shuffled)
+    for case in range(cases):
+        cells[case] = 0
+    for column in range(len(held)):
+        if held[column]:
+            for case in range(cases):
+                cells[case] += matching.strips[column, case]
+    for place in range(cases - 1, -1, -1):
+        case = shuffled[place]
+        slot = (cells[case] >> uint64(32)) * uint64(len(heads) - cases) >> uint64(32)
+        while heads[slot] != _NOBODY and cells[heads[slot]] != cells[case]:
+            slot += uint64(1)
+        matching.behind[case], heads[slot], matching.slots[case] = heads[slot], case, slot
+
+
+@inline_step
+def _give_in_turn(donors: Indices, matching: Matching) -> None:
+    for case in range(len(donors)):
+        donors[case] = matching.heads[matching.slots[case]]
+        matching.heads[matching.slots[case]] = matching.behind[donors[case]]
+
+
+@inline_step
+def _close_ring(first: int, weights: Floats, start: float, matching: Matching) -> None:
+    last, size, weight = uint64(first), 1, weights[first]
+    while matching.behind[last] != _NOBODY:
+        last = uint64(matching.behind[last])
+        size, weight = size + 1, weight + weights[last]
+    matching.behind[last] = matching.giver[first] = first
+    matching.beyond[first], matching.stride[first] = start * weight, weight / size
+
+
+@step
+def _give_by_weight(donors: Indices, weights: Floats, start: float, matching: Matching) -> None:
+    heads, slots = matching.heads, matching.slots
+    for case in range(len(donors)):
+        if heads[slots[case]] == case:
+            _close_ring(case, weights, start, matching)
+    for case in range(len(donors)):
+        ring = heads[slots[case]]
+        giver, beyond = matching.giver[ring], matching.beyond[ring]
+        while beyond >= weights[giver]:
+            giver, beyond = matching.behind[giver], beyond - weights[giver]
+        donors[case] = matching.giver[ring] = giver
+        matching.beyond[ring] = beyond + matching.stride[ring]
+    for case in range(len(donors)):
+        heads[slots[case]] = _NOBODY
+
+
+@inline_step
+def _differ(first: Flags, second: Flags) -> bool:
+    found = False
+    for place in range(len(first)):
+        found |= first[place] != second[place]
+    return found
+
+
+@kernel
+def score_matched(
+    grown: Grown, moved: Flags, conditions: Conditions, scoring: Scoring, matching: Matching, totals: Totals
+) -> None:
+    """With equal weights and nothing held, the donors are those of `score_shuffled`."""
+    held, weighted = conditions.held, grown.table.weighted
+    for number in range(len(grown.draws.bags)):
+        tree, nodes = tree_at(grown.trees, number), grown.trees.nodes[number]
+        cases, stream = predict(grown, number, scoring, totals), grown.draws.streams[number]
+        shuffled, donors = scoring.shuffled[:cases], matching.donors[:cases]
+        shuffle(shuffled, stream)
+        start = uniform(stream)
+        for column in conditions.by_cuts:
+            ranks = scoring.ranks[column, :cases]
+            _mark_cuts(tree, nodes, column, ranks, matching.marks, matching.strips[column])
+        for column in conditions.by_levels:
+            _mark_levels(column, scoring.ranks[column, :cases], matching.strips[column])
+        for player in range(len(moved)):
+            if player == 0 or _differ(held[player], held[player - 1]):
+                _queue_by_cell(held[player], shuffled, matching)
+                if weighted:
+                    _give_by_weight(donors, scoring.weights, start, matching)
+                else:
+                    _give_in_turn(donors, matching)
+            totals.rises[number, player] = rise(tree, nodes, moved[player], donors, scoring)

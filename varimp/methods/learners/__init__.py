@@ -1,0 +1,1 @@
+"""scikit-learn's regressors in a forest's place."""

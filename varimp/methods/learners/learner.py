@@ -1,0 +1,126 @@
+"""A regressor with scikit-learn's interface, found by name. scikit-learn is imported only when one is."""
+
+import inspect
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from varimp.base.arrays import Floats, Keys
+from varimp.base.errors import InputError, Raised, SettingError, reason_of, suggest
+from varimp.methods.learners.options import LearnerOptions
+from varimp.numerics.streams import uniforms
+from varimp.usercode.function import UserFunction, find_function
+from varimp.usercode.helper import begin_call
+
+Result = TypeVar("Result")
+Predict = Callable[[Floats], Floats]
+FindCode = Callable[[str], UserFunction]
+
+
+@dataclass(frozen=True)
+class Learner:
+    code: UserFunction
+    arguments: dict[str, Any]
+
+    @property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in inspect.signature(self.build().fit).parameters
+
+    def build(self) -> Any:
+        return self.code.load()(**self.arguments)
+
+    def run(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Call work that fits this learner in a process of its own. What it raises becomes an InputError."""
+        try:
+            return self.code.run(work, self, *arguments)
+        except Raised as error:
+            raise InputError(f"{self.code.name} failed: {error}") from None
+
+    def fit(self, predictors: Floats, outcome: Floats, weights: Floats | None, stream: Keys) -> Predict:
+        """The fitted model's predictions. This seeds the global generators, so call it within `run`."""
+        if weights is not None and not self.takes_weights:
+            raise ValueError("it takes no case weights. Choose a learner that does.")
+        seed = int(uniforms(stream[None].copy())[0] * 2**32)
+        np.random.seed(seed)  # noqa: NPY002
+        random.seed(seed)
+        self.code.load()
+        begin_call(self.code.time_limit)
+        model = self.build()
+        _seed(model, seed)
+        model.fit(
+            predictors, outcome, **({} if weights is None else {"sample_weight": weights / weights.mean()})
+        )
+
+        def predict(values: Floats) -> Floats:
+            found = np.asarray(model.predict(values), np.float64).reshape(len(values))
+            if not np.isfinite(found).all():
+                raise ValueError("it predicted a value that is not finite. Check its options.")
+            return found
+
+        return predict
+
+
+def find_in_working_folder(spelling: str) -> UserFunction:
+    return find_function(spelling, Path.cwd())
+
+
+def find_learner(options: LearnerOptions, find: FindCode = find_in_working_folder) -> Learner:
+    """The learner that the options name, or a SettingError. This runs the code of its module."""
+    assert options.learner
+    try:
+        code = find(options.learner if ":" in options.learner else _in_scikit_learn(options.learner))
+    except SettingError as error:
+        raise SettingError(str(error).replace("no function", "no class"), "learner") from None
+    learner = Learner(code, options.learner_options)
+    _check(learner)
+    return learner
+
+
+@cache
+def _in_scikit_learn(name: str) -> str:
+    from sklearn.utils import all_estimators
+
+    regressors = dict(all_estimators("regressor"))
+    if name not in regressors:
+        raise SettingError(
+            f"scikit-learn has no regressor '{name}'. {suggest(name, regressors)} "
+            "Name any other as module:Class."
+        )
+    return f"{regressors[name].__module__}:{name}"
+
+
+def _check(learner: Learner) -> None:
+    name = learner.code.name
+    parameters = inspect.signature(learner.code.load()).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        for argument in learner.arguments:
+            if argument not in parameters:
+                problem = f"{name} has no argument '{argument}'. {suggest(argument, parameters)}"
+                raise SettingError(problem, "learner_options", argument)
+    try:
+        model = learner.build()
+        if hasattr(model, "_parameter_constraints"):
+            model._validate_params()
+    except Exception as error:
+        key = "learner_options" if learner.arguments else "learner"
+        raise SettingError(f"{name} cannot be made: {reason_of(error)}", key) from None
+    if not (hasattr(model, "fit") and hasattr(model, "predict")) or _is_classifier(model):
+        raise SettingError(
+            f"{name} is not a regressor. Name a class that fits and predicts numbers.", "learner"
+        )
+
+
+def _is_classifier(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and model.__sklearn_tags__().estimator_type == "classifier"
+
+
+def _seed(model: Any, seed: int) -> None:
+    """Set each random_state that the user left open, since not every library uses the global generators."""
+    for name, value in (model.get_params() if hasattr(model, "get_params") else {}).items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            model.set_params(**{name: seed >> 1})

@@ -1,0 +1,118 @@
+"""Budescu's dominance analysis of the linear R² game, from one pass over the subsets."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from varimp.base.arrays import Flags, Floats
+from varimp.base.errors import InputError
+from varimp.base.threads import map_in_order
+from varimp.jit.vector_kernel import LANE_BITS, LANES
+from varimp.jit.vectors import room_for
+from varimp.methods.linear.adjustment import without_empty
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.chance_kernel import Costs
+from varimp.methods.linear.dominance_kernel import Tally, Walk, tally_gains
+from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
+from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
+from varimp.methods.samples import Players, Samples
+
+DOMINANCE_MAX_PREDICTORS = 30
+
+_BLOCK_SUBSETS = 1 << 14  # in each lane
+
+
+@dataclass(frozen=True)
+class Dominance:
+    conditional: Floats  # (sample, player, k): the mean gain in R² after k other players
+    complete: (
+        Flags  # (sample, a, b): after any subset of the others a gains as much as b, and after some more
+    )
+
+    @property
+    def importance(self) -> Floats:
+        """General dominance, which is the Shapley value, as (sample, player)."""
+        return np.asarray(self.conditional.mean(axis=2))
+
+
+def dominance(samples: Samples, chance: Chance | None = None) -> Dominance:
+    """Time doubles with each player, and memory does not. The number of workers changes no result."""
+    count = len(samples.players)
+    if count > DOMINANCE_MAX_PREDICTORS:
+        raise InputError(
+            f"Dominance takes at most {DOMINANCE_MAX_PREDICTORS} predictors, not {count}: it compares them "
+            "in every subset, so its time doubles with each. Use fewer, or put some in groups."
+        )
+    by_width = np.argsort([len(player) for player in samples.players], kind="stable")
+    players, back = tuple(samples.players[player] for player in by_width), by_width.argsort()
+    conditional, complete = (
+        np.empty((len(samples), count, count)),
+        np.empty((len(samples), count, count), bool),
+    )
+    samples, costs = without_empty(samples, chance), chance.for_kernel(by_width.tolist()) if chance else None
+    for place in range(len(samples)):
+        joint, own_costs = joint_matrix(samples, place, players), None if costs is None else costs[place]
+        means, wins = _compare(joint, own_costs, players, samples.workers)
+        conditional[place], complete[place] = means[back], (wins & ~wins.T)[np.ix_(back, back)]
+    return Dominance(conditional, complete)
+
+
+def _compare(joint: Floats, costs: Costs, players: Players, workers: int) -> tuple[Floats, Flags]:
+    """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
+    count, walked = len(players), max(len(players) - LANE_BITS, 0)
+    members = (np.arange(LANES) << walked >> np.arange(count)[:, None] & 1).astype(bool)  # (player, lane)
+    start, ranks = _starting_matrices(joint, players, members)
+    fits = np.zeros((2, LANES))
+    if costs is not None:
+        fits[:] = costs[0] - 1 + costs[2::2] @ ranks, costs[1] - costs[3::2] @ ranks
+    tally_block = partial(_tally_block, start, fits, costs, players, members, walked)
+    firsts = range(0, 1 << walked, _BLOCK_SUBSETS)
+    by_lane, beaten_by = np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64)
+    for part in map_in_order(tally_block, firsts, min(workers, len(firsts))):
+        by_lane += part.sums
+        beaten_by |= part.beaten_by
+    sums = np.zeros((count + 1, count))
+    for lane in range(1 << count - walked):
+        sums[lane.bit_count() :][: walked + 1] += np.where(members[:, lane], 0, by_lane[:, :, lane])
+    subsets = np.array([math.comb(count - 1, size) for size in range(count)])
+    return sums[:-1].T / subsets, (beaten_by >> np.arange(count)[:, None] & 1).astype(bool)
+
+
+def _starting_matrices(joint: Floats, players: Players, members: Flags) -> tuple[Floats, Floats]:
+    """(row, column, lane): what each lane's members leave of the joint matrix, and then its diagonal.
+
+    Also the independent columns that they brought, as (player, lane).
+    """
+    ranks = np.zeros(members.shape)
+    matrices, bounds = np.repeat(joint[None], LANES, axis=0), column_bounds(players)
+    for player, lane in np.argwhere(members)[::-1]:
+        matrix = matrices[lane]
+        for pivot in reversed(range(bounds[player], bounds[player + 1])):
+            if matrix[pivot, pivot] > NEGLIGIBLE_VARIANCE:
+                matrix -= np.outer(matrix[pivot], matrix[pivot] / matrix[pivot, pivot])
+                ranks[player, lane] += 1
+    return np.hstack([matrices, matrices.diagonal(axis1=1, axis2=2)[:, None]]).transpose(1, 2, 0), ranks
+
+
+def _tally_block(
+    start: Floats, fits: Floats, costs: Costs, players: Players, members: Flags, walked: int, first: int
+) -> Tally:
+    count, size = len(players), start.shape[1]
+    walk = Walk(
+        bounds=column_bounds(players),
+        singles=sum(len(player) == 1 for player in players),
+        size=size,
+        barred=np.where(members, np.nan, 0.0).ravel(),
+        matrices=room_for((walked + 1) * (size + 1) * size),
+        fits=room_for(2 * walked + 2),
+        outsiders=np.empty(count, np.int64),
+        gains=room_for(count),
+        block=room_for(block_size(players)),
+    )
+    walk.matrices[: start.size].reshape(start.shape)[:] = start
+    walk.fits[: fits.size] = fits.ravel()
+    tally = Tally(np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64))
+    tally_gains(walk, costs, first, min(1 << walked, _BLOCK_SUBSETS), tally)
+    return tally

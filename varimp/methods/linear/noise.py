@@ -1,0 +1,57 @@
+"""How a linear method scores a player that is pure noise: about as a multiple of χ².
+
+Each of the player's columns correlates by chance with the unexplained part of the outcome, of variance u,
+and with what the other players explain. The score is a quadratic form in those correlations. How much of the
+others' variance enters it shows in the gap between the player's plain and adjusted scores.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from varimp.base.arrays import Floats
+from varimp.methods.linear.adjustment import adjusted_total, rank_shares
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.regression import regress
+from varimp.methods.samples import Samples
+
+_TINY = 1e-15
+
+
+class NullScores(NamedTuple):
+    """By player, if it were noise. Its adjusted score would be this χ², less its mean."""
+
+    mean: Floats
+    degrees: Floats
+    columns: Floats  # independent ones, and at least 1
+    narrowing: Floats  # of its resamples, in which chance fit has used up some of every variance
+    signed: bool  # whether a population's value can be below 0
+
+
+@dataclass(frozen=True)
+class Noise:
+    reach: float = 0  # the share of the others' variance that enters, if they are uncorrelated
+    scattered: bool = False  # some of it is squared player by player, and not in one sum with u
+    signed: bool = False  # the correlation with u is multiplied by that with the outcome
+    inflated: bool = False  # by the player's variance inflation
+
+    def in_sample(self, sample: Samples, chance: Chance, plain: Floats, adjusted: Floats) -> NullScores:
+        """For a batch of one, with the method's scores (player) by both measures."""
+        ranks, total = rank_shares(sample, chance)[0], adjusted_total(sample, chance)[0]
+        unexplained, own = max(chance.unexplained[0] - total, _TINY), adjusted.clip(0)
+        others, flat, rates = (total - own).clip(_TINY), ranks * chance.flat[0], ranks * chance.rate[0]
+        by_others = rates.sum() - rates
+        gap = plain - adjusted * (chance.room[0] - self.reach * by_others) - flat
+        entering = (gap / rates.clip(_TINY) - unexplained).clip(0, others * (self.reach > 0))
+        room = (chance.room[0] - (1 - self.reach) * by_others).clip(1e-3)
+        mean = (flat + rates * (unexplained + entering)).clip(0) / room
+        if self.inflated:
+            mean *= regress(sample, sample.players).inflation()[0]
+
+        together = entering**2 / others if self.scattered else entering
+        # It is spread over others that are many, and so little correlated that much of their variance enters.
+        spread = (1 - (own @ own - own**2) / others**2).clip(0, 1) * (2 * entering / others).clip(0, 1)
+        squares = (unexplained + together) ** 2 + (entering**2 - together**2) * (1 - spread)
+        squares += self.signed * unexplained * others / 2
+        degrees = ranks.clip(1) * chance.evenness[0] * (unexplained + entering) ** 2 / squares
+        own_room = (1 - rates / room).clip(0.05)
+        return NullScores(mean, degrees * own_room, ranks.clip(1), room * own_room**0.5, self.signed)

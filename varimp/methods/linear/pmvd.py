@@ -1,0 +1,43 @@
+"""PMVD: Feldman's proportional values of the linear R² game. A predictor with a zero coefficient gets 0."""
+
+import numpy as np
+
+from varimp.base.errors import InputError
+from varimp.jit.vector_kernel import LANES
+from varimp.methods.linear.adjustment import adjusted_split
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.joint import column_bounds
+from varimp.methods.linear.pmvd_kernel import proportional_values
+from varimp.methods.linear.regression import regress, regression_seconds
+from varimp.methods.samples import Samples, Scores
+
+PMVD_MAX_PREDICTORS = 24
+"""The recursion keeps a number for each subset: 128 MB at this size."""
+
+
+def pmvd_scores(samples: Samples, chance: Chance | None = None) -> Scores:
+    players = len(samples.players)
+    if players > PMVD_MAX_PREDICTORS:
+        raise InputError(
+            f"pmvd takes at most {PMVD_MAX_PREDICTORS} predictors, not {players}: its time and memory double "
+            "with each one. Use fewer, or another method."
+        )
+    regression = regress(samples, samples.players)
+    size = regression.validities.shape[1] + 1
+    joints = np.zeros((len(samples), size, size))
+    joints[:, 1:, 0], joints[:, 1:, 1:] = regression.coefficients(), regression.power(-1)
+    bounds = column_bounds(samples.players)
+    matrices, table = np.empty((players + 1, size, size)), np.zeros(max(1 << players, LANES))
+    values = np.empty((len(samples), players))
+    proportional_values(joints, bounds, matrices, table, np.empty(players), values)
+    if chance is not None:
+        # Of two players, each comes first about as often as its part of their values.
+        sizes = np.nan_to_num(values).clip(1e-200)
+        first = sizes[:, :, None] / (sizes[:, :, None] + sizes[:, None, :])
+        values = adjusted_split(np.nan_to_num(values), regression, chance, handed=first)
+    return regression.unless_singular(values)
+
+
+def pmvd_seconds(predictors: int) -> float:
+    """The time for one sample of a batch, on one core."""
+    return regression_seconds(predictors) + 1e-8 * 2.0 ** min(predictors, 1000)

@@ -1,0 +1,132 @@
+"""Shapley values of the linear R² game from random orders, drawn until a stated error is reached.
+
+Three things reduce the variance. An order tries every player in every position (see the kernel). Each order
+is paired with its reverse. And the values must add up to R², so a pair's excess is a control variate.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from varimp.base.arrays import Floats, Integers, Keys
+from varimp.base.threads import map_in_order
+from varimp.methods.linear.adjustment import without_empty
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.chance_kernel import Costs
+from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
+from varimp.methods.linear.regression import regress
+from varimp.methods.linear.sampled_shapley_kernel import Sweep, sum_gains
+from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
+from varimp.methods.samples import Players, Samples, Scores
+from varimp.numerics.streams import open_streams, uniforms
+
+SAMPLED_MAX_PREDICTORS = 500
+
+_FEWEST_PAIRS = 64  # enough to trust a standard error
+_MARGIN = 1.2  # on the pairs that seem needed, so that stopping seldom hangs on a lucky estimate of the error
+_ROUNDING = 1e-14
+_TASK_SECONDS = 0.004
+
+
+def sampled_shapley_scores(
+    samples: Samples, error: float, streams: Keys, chance: Chance | None = None
+) -> Scores:
+    """Values that add up to the measure, with standard errors of at most `error` times plain R²."""
+    importance, standard_error = np.empty((2, len(samples), len(samples.players)))
+    samples = without_empty(samples, chance)
+    regression = regress(samples, samples.players)
+    r2 = regression.r_squared()
+    totals = chance.worth(r2, regression.ranks()) if chance else r2
+    costs = chance.for_kernel(list(range(len(samples.players)))) if chance else None
+    for place, total in enumerate(totals):
+        joint, target = joint_matrix(samples, place, samples.players), max(error * r2[place], _ROUNDING)
+        importance[place], standard_error[place] = _estimate(
+            joint, None if costs is None else costs[place], samples, total, target, streams[place]
+        )
+    return Scores(importance, standard_error)
+
+
+def sampled_shapley_seconds(predictors: int, error: float) -> float:
+    """The time for one sample on one core, if the predictors are moderately correlated."""
+    return 1e-3 + _pair_seconds(predictors) * max(_FEWEST_PAIRS, 0.05 / predictors**2 / error**2)
+
+
+def _pair_seconds(columns: int) -> float:
+    return 1.2e-8 * columns**2 + 5e-11 * columns**3
+
+
+@dataclass
+class _Moments:
+    """Running sums over pairs, about the first pair. The last column is the total of the players."""
+
+    origin: Floats
+    sums: Floats  # of deviations, of their squares, and of their products with the total's
+    pairs: int = 0
+
+    def add(self, values: Floats) -> None:
+        values = np.column_stack([values, values.sum(axis=1)])
+        if not self.pairs:
+            self.origin = values[0]
+        deviations = values - self.origin
+        self.sums += np.stack([deviations, deviations**2, deviations * deviations[:, -1:]]).sum(axis=1)
+        self.pairs += len(values)
+
+    def at_total(self, r2: float) -> tuple[Floats, Floats]:
+        """Each player's regression on the total, read off where the total is R², and its standard error."""
+        shifts, squares, products = self.sums / self.pairs
+        means, variances, covariances = (
+            self.origin + shifts,
+            squares - shifts**2,
+            products - shifts * shifts[-1],
+        )
+        precision = 1 / variances[-1] if variances[-1] > _ROUNDING**2 else 0.0
+        excess = means[-1] - r2
+        residuals = np.maximum(variances - covariances**2 * precision, 0) / (self.pairs - 2)
+        errors = np.sqrt(residuals * (1 + excess**2 * precision))
+        return (means - covariances * precision * excess)[:-1], errors[:-1]
+
+
+def _estimate(
+    joint: Floats, costs: Costs, samples: Samples, r2: float, target: float, stream: Keys
+) -> tuple[Floats, Floats]:
+    players = samples.players
+    moments = _Moments(np.zeros(len(players) + 1), np.zeros((3, len(players) + 1)))
+    score_pairs = partial(_score_pairs, joint, costs, players, _sets_of_copies(joint, players), stream)
+    size, wanted = min(math.ceil(_TASK_SECONDS / _pair_seconds(len(joint))), 1024), _FEWEST_PAIRS
+    while True:
+        tasks = (range(first, min(first + size, wanted)) for first in range(moments.pairs, wanted, size))
+        for values in map_in_order(score_pairs, tasks, samples.workers):
+            moments.add(values)
+        values, errors = moments.at_total(r2)
+        if not errors.max() > target:
+            if costs is None:  # plain gains are never negative
+                values = np.maximum(values, 0)
+                values *= r2 / (values.sum() or 1)
+            return values, errors
+        wanted = math.ceil(moments.pairs * min(_MARGIN * (errors.max() / target) ** 2, 8))
+
+
+def _score_pairs(
+    joint: Floats, costs: Costs, players: Players, copies: list[Integers], stream: Keys, pairs: range
+) -> Floats:
+    """As (pair, player): the mean of the estimates from an order and from its reverse."""
+    streams = open_streams(stream[:1].repeat(len(pairs)), np.array(pairs, np.int64))
+    orders = uniforms(streams, len(players)).argsort(axis=1)
+    size, totals = len(joint), np.zeros(orders.shape)
+    bounds, matrix, block = column_bounds(players), np.empty((size, size)), np.empty(block_size(players))
+    sweep = Sweep(matrix, matrix.ravel(), np.empty(size), block, np.empty(size, np.int64), bounds.copy())
+    for each in orders, orders[:, ::-1].copy():
+        sum_gains(joint, costs, bounds, each, sweep, totals)
+    for alike in copies:
+        totals[:, alike] = totals[:, alike].mean(axis=1, keepdims=True)
+    return totals / (2 * len(players))
+
+
+def _sets_of_copies(joint: Floats, players: Players) -> list[Integers]:
+    """Players of one column that are copies of each other. Their values are equal, so they pool estimates."""
+    singles = np.flatnonzero([len(player) == 1 for player in players])
+    columns = column_bounds(players)[singles]
+    alike = 1 - joint[np.ix_(columns, columns)] ** 2 <= NEGLIGIBLE_VARIANCE
+    return [singles[row] for row in np.unique(alike[alike.sum(axis=1) > 1], axis=0)]

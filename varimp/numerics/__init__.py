@@ -1,0 +1,1 @@
+"""Compiled arithmetic that several layers share: random streams and spectra."""

@@ -1,0 +1,1 @@
+"""Populations behind which lie jointly normal variables."""

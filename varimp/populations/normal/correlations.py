@@ -1,0 +1,348 @@
+"""The kinds of correlations among the predictors."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from varimp.base.arrays import Floats, Keys
+from varimp.base.errors import SettingError
+from varimp.base.settings import Number, Settings, Whole
+from varimp.numerics.streams import normals, uniforms
+from varimp.populations.normal import eigenvalues_kernel
+from varimp.populations.normal.checks import (
+    MOST_PREDICTORS,
+    Correlation,
+    check_common_correlation,
+    check_length,
+    kinds_of,
+)
+from varimp.populations.normal.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
+from varimp.populations.normal.mean_sd import draw_mean_sd, mean_sd_seconds
+from varimp.populations.normal.widest import largest_sd
+from varimp.populations.normal.wishart import draw_lkj, lkj_seconds
+
+_KEY = "correlations"
+_ROUNDING = 1e-8
+_LEAST_EIGENVALUE = 1e-10
+
+_NotSingular = Annotated[Number, Field(ge=-0.999999, le=0.999999)]
+
+
+class Correlations(Settings):
+    """What every kind of correlations can do."""
+
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    @property
+    def can_be_singular(self) -> bool:
+        """Whether it takes trial draws to tell that few are singular to working precision."""
+        return not self.is_random
+
+    def check(self, predictors: int) -> None:
+        """Refuse settings that no valid matrix has."""
+
+    def known_mean(self) -> float | None:
+        """The mean correlation, where the settings state it for every draw."""
+        return None
+
+    @abstractmethod
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        """One matrix for each stream."""
+
+    def seconds(self, predictors: int) -> float:
+        """The cost of one draw."""
+        return 3e-9 * predictors**2
+
+
+class Lkj(Correlations):
+    """The LKJ distribution, whose density is proportional to det(R)^(eta − 1)."""
+
+    kind: Literal["lkj"]
+    eta: Number = Field(
+        default=1.0,
+        ge=0.01,
+        le=1e9,
+        description="1 is uniform over all valid matrices; more gives weaker correlations.",
+    )
+
+    @property
+    def can_be_singular(self) -> bool:
+        return self.eta < 0.5
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        return draw_lkj(streams, predictors, self.eta)
+
+    def seconds(self, predictors: int) -> float:
+        return lkj_seconds(predictors)
+
+
+class MeanSd(Correlations):
+    """Correlations with exactly this mean and SD in every draw, uniform among all such valid matrices."""
+
+    kind: Literal["mean_sd"]
+    mean: _NotSingular = Field(description="The mean of the correlations between different predictors.")
+    sd: Number = Field(ge=0, lt=1, description="Their standard deviation, with their count as divisor.")
+
+    @property
+    def is_random(self) -> bool:
+        return self.sd > 0
+
+    def check(self, predictors: int) -> None:
+        check_common_correlation(self.mean, predictors, "predictors", _KEY, "mean")
+        if not self.sd:
+            return
+        if predictors == 2:
+            raise SettingError(
+                "2 predictors have one correlation, which cannot vary. Set sd to 0.", _KEY, "sd"
+            )
+        # Closer to the limit than this, every matrix is singular but for rounding.
+        if self.sd > (limit := (1 - 1e-6) * largest_sd(predictors, self.mean)):
+            raise SettingError(
+                f"{self.sd:g} is too large for {predictors} predictors with a mean correlation of "
+                f"{self.mean:g} (it must be below {limit:.6g}).",
+                _KEY,
+                "sd",
+            )
+
+    def known_mean(self) -> float:
+        return self.mean
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        if self.is_random:
+            return draw_mean_sd(streams, predictors, self.mean, self.sd)
+        return with_unit_diagonal(np.full((len(streams), predictors, predictors), self.mean))
+
+    def seconds(self, predictors: int) -> float:
+        return mean_sd_seconds(predictors, self.mean, self.sd)
+
+
+class Eigenvalues(Correlations):
+    """A random correlation matrix with the given eigenvalues, or with random ones."""
+
+    kind: Literal["eigenvalues"]
+    values: list[Annotated[Number, Field(ge=1e-9, le=MOST_PREDICTORS)]] | None = Field(
+        default=None,
+        description="One for each predictor, adding up to their number. "
+        "Left out, each draw has its own, uniform among all that do.",
+    )
+
+    def check(self, predictors: int) -> None:
+        if self.values is None:
+            return
+        check_length(self.values, predictors, _KEY, "values")
+        if abs((total := sum(self.values)) / predictors - 1) > 1e-6:
+            raise SettingError(
+                f"The eigenvalues add up to {total:.8g}, but those of {predictors} predictors add up to "
+                f"{predictors}. Multiply each by {predictors / total:.8g}.",
+                _KEY,
+                "values",
+            )
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        if self.values is None:
+            spectra = -np.log(uniforms(streams, predictors))
+        else:
+            spectra = repeat(np.array(self.values), len(streams))
+        spectra *= predictors / spectra.sum(axis=1, keepdims=True)
+        # The signs that QR gives its columns cancel in QΛQ'.
+        roots = np.linalg.qr(normals(streams, predictors, predictors)).Q * np.sqrt(spectra)[:, None, :]
+        matrices: Floats = roots @ roots.mT
+        eigenvalues_kernel.equalise_diagonals(matrices)
+        return shuffle_variables(streams, matrices)
+
+    def seconds(self, predictors: int) -> float:
+        return 1.6e-7 * predictors + 1.4e-8 * predictors**2 + 1.1e-10 * predictors**3
+
+
+class FactorModel(Correlations):
+    """Predictors that measure common factors, with given loadings or random ones."""
+
+    kind: Literal["factor_model"]
+    factors: Whole = Field(
+        default=1,
+        ge=1,
+        le=MOST_PREDICTORS,
+        description="The predictors are dealt at random to so many factors.",
+    )
+    min_loading: _NotSingular = Field(
+        default=0.4, description="A predictor's loading is uniform from this value."
+    )
+    max_loading: _NotSingular = Field(
+        default=0.8, description="A predictor's loading is uniform up to this value."
+    )
+    loadings: list[Annotated[list[Correlation], Field(min_length=1)]] | None = Field(
+        default=None,
+        description="Instead of random loadings: a row for each predictor, a column for each factor.",
+    )
+    between: Correlation = Field(default=0.0, description="The correlation between any two factors.")
+
+    @property
+    def is_random(self) -> bool:
+        return self.loadings is None
+
+    def check(self, predictors: int) -> None:
+        if self.loadings is not None:
+            self._check_loadings(self.loadings, predictors)
+            return
+        check_common_correlation(self.between, self.factors, "factors", _KEY, "between")
+        if self.factors > predictors:
+            raise SettingError(
+                f"{predictors} predictors can measure at most {predictors} factors.", _KEY, "factors"
+            )
+        if self.min_loading > self.max_loading:
+            raise SettingError(
+                f"{self.min_loading:g} must not exceed max_loading, which is {self.max_loading:g}.",
+                _KEY,
+                "min_loading",
+            )
+
+    def _check_loadings(self, loadings: list[list[float]], predictors: int) -> None:
+        for name in self.canonical().keys() & {"factors", "min_loading", "max_loading"}:
+            raise SettingError(f"'{name}' is for random loadings. Remove it, or 'loadings'.", _KEY, name)
+        check_length(loadings, predictors, _KEY, "loadings")
+        factors = len(loadings[0])
+        check_common_correlation(self.between, factors, "factors", _KEY, "between")
+        for place, row in enumerate(loadings):
+            if len(row) != factors:
+                problem = (
+                    f"This row has length {len(row)}, the first {factors}. Give a loading for each factor."
+                )
+                raise SettingError(problem, _KEY, "loadings", place)
+            explained = (1 - self.between) * sum(loading**2 for loading in row) + self.between * sum(row) ** 2
+            if explained > 1 - _LEAST_EIGENVALUE:
+                problem = f"These loadings explain {explained:.4g} of a variance of 1. Make them smaller."
+                raise SettingError(problem, _KEY, "loadings", place)
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        if self.loadings is not None:
+            table = np.array(self.loadings)
+            totals = table.sum(axis=1)
+            common = (1 - self.between) * (table @ table.T) + self.between * np.outer(totals, totals)
+            return repeat(with_unit_diagonal(common), len(streams))
+        factor = permutations(streams, predictors) % self.factors
+        loadings = self.min_loading + (self.max_loading - self.min_loading) * uniforms(streams, predictors)
+        links = np.where(factor[:, :, None] == factor[:, None, :], 1.0, self.between)
+        return with_unit_diagonal(loadings[:, :, None] * loadings[:, None, :] * links)
+
+
+class Structure(Correlations):
+    """A kind with one matrix for all draws."""
+
+    @property
+    def is_random(self) -> bool:
+        return False
+
+    @abstractmethod
+    def build(self, predictors: int) -> Floats:
+        """The matrix."""
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        return repeat(with_unit_diagonal(self.build(predictors)), len(streams))
+
+    def _check_definite(self, predictors: int, remedy: str, name: str) -> None:
+        least = np.linalg.eigvalsh(with_unit_diagonal(self.build(predictors)))[0]
+        if least < _LEAST_EIGENVALUE:
+            raise SettingError(
+                "These correlations cannot hold together: the matrix is not positive definite "
+                f"(its smallest eigenvalue is {least:.3g}). {remedy}",
+                _KEY,
+                name,
+            )
+
+
+class Equal(Structure):
+    """The same correlation between any two predictors."""
+
+    kind: Literal["equal"]
+    rho: Correlation = Field(description="The correlation; above −1/(predictors − 1).")
+
+    def check(self, predictors: int) -> None:
+        check_common_correlation(self.rho, predictors, "predictors", _KEY, "rho")
+
+    def build(self, predictors: int) -> Floats:
+        return np.full((predictors, predictors), self.rho)
+
+
+class Ar1(Structure):
+    """Predictors in a row: those k places apart correlate rho^k."""
+
+    kind: Literal["ar1"]
+    rho: Correlation = Field(description="The correlation between neighbours.")
+
+    def build(self, predictors: int) -> Floats:
+        places = np.arange(predictors)
+        powers: Floats = self.rho ** np.abs(places[:, None] - places)
+        return powers
+
+
+class Blocks(Structure):
+    """Blocks of consecutive predictors, with one correlation within a block and another between blocks."""
+
+    kind: Literal["blocks"]
+    sizes: list[Annotated[Whole, Field(ge=1, le=MOST_PREDICTORS)]] = Field(
+        min_length=1, description="The number of predictors in each block. Any left over stand alone."
+    )
+    within: Correlation | list[Correlation] = Field(
+        description="The correlation within a block: one for all blocks, or a list with one for each."
+    )
+    between: Correlation = Field(default=0.0, description="The correlation of all other pairs.")
+
+    def _withins(self) -> list[float]:
+        return self.within if isinstance(self.within, list) else [self.within] * len(self.sizes)
+
+    def check(self, predictors: int) -> None:
+        if sum(self.sizes) > predictors:
+            problem = (
+                f"The blocks hold {sum(self.sizes)} predictors, but there are {predictors}. Shrink them."
+            )
+            raise SettingError(problem, _KEY, "sizes")
+        if len(self._withins()) != len(self.sizes):
+            problem = f"Give one number, or one for each of the {len(self.sizes)} blocks."
+            raise SettingError(problem, _KEY, "within")
+        for size, within in zip(self.sizes, self._withins(), strict=True):
+            check_common_correlation(within, size, "predictors in a block", _KEY, "within")
+        self._check_definite(predictors, "Move 'between' towards 0.", "between")
+
+    def build(self, predictors: int) -> Floats:
+        matrix = np.full((predictors, predictors), self.between)
+        for end, size, within in zip(np.cumsum(self.sizes), self.sizes, self._withins(), strict=True):
+            matrix[end - size : end, end - size : end] = within
+        return matrix
+
+
+class Fixed(Structure):
+    """One given matrix."""
+
+    kind: Literal["fixed"]
+    matrix: list[list[Annotated[Number, Field(ge=-1 - _ROUNDING, le=1 + _ROUNDING)]]] = Field(
+        description="The predictors' correlation matrix, row by row, without the outcome."
+    )
+
+    def check(self, predictors: int) -> None:
+        check_length(self.matrix, predictors, _KEY, "matrix")
+        for row, entries in enumerate(self.matrix):
+            check_length(entries, predictors, _KEY, "matrix", row)
+            if abs(entries[row] - 1) > _ROUNDING:
+                problem = f"Row {row + 1} has {entries[row]:.10g} on the diagonal, where it must have 1."
+                raise SettingError(problem, _KEY, "matrix", row, row)
+            for column in range(row):
+                if abs(entries[column] - (mirrored := self.matrix[column][row])) > _ROUNDING:
+                    problem = (
+                        f"The matrix is not symmetric: row {row + 1}, column {column + 1} has "
+                        f"{entries[column]:.10g}, but row {column + 1}, column {row + 1} has "
+                        f"{mirrored:.10g}. Make them equal."
+                    )
+                    raise SettingError(problem, _KEY, "matrix", row, column)
+        self._check_definite(predictors, "Look for a wrong sign, or move them towards 0.", "matrix")
+
+    def build(self, predictors: int) -> Floats:
+        matrix: Floats = np.array(self.matrix, np.float64)
+        return (matrix + matrix.T) / 2
+
+
+AnyCorrelations = Lkj | MeanSd | Eigenvalues | FactorModel | Equal | Ar1 | Blocks | Fixed
+CORRELATIONS: dict[str, type[Correlations]] = kinds_of(AnyCorrelations)

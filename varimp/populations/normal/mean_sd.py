@@ -1,0 +1,110 @@
+"""Correlation matrices whose entries have exactly a given mean and SD, uniform among all valid ones."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from varimp.base.arrays import Floats, Keys
+from varimp.jit.vectors import room_for
+from varimp.numerics.streams import substreams, uniforms
+from varimp.populations.normal import chain_kernel, mean_sd_kernel
+from varimp.populations.normal.checks import trial_streams
+from varimp.populations.normal.matrices import repeat, shuffle_variables, with_unit_diagonal
+from varimp.populations.normal.widest import largest_sd, widest_angles
+
+_TRIES = 200
+_PATHS = 20
+_WARM_UP_PATHS = 40
+
+
+def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floats:
+    if predictors == 3:
+        return _draw_on_arcs(streams, mean, sd)
+    matrices, misses = _reject(streams, predictors, mean, sd)
+    if (stuck := misses == _TRIES).any():
+        chains = streams[stuck]
+        matrices[stuck] = draw_by_chain(chains, predictors, mean, sd)
+        streams[stuck] = chains
+    return matrices
+
+
+def _draw_on_arcs(streams: Keys, mean: float, sd: float) -> Floats:
+    """Three entries are mean + radius·cos(θ + 2πk/3), and the determinant is linear in cos 3θ."""
+    radius = math.sqrt(2) * sd
+    level = 1 - 3 * (mean**2 + sd**2) + 2 * mean**3 - 3 * mean * sd**2
+    reach = math.acos(-level / max(level, radius**3 / 2))
+    position, arc = uniforms(streams, 2).T
+    angles = (reach * (2 * position - 1) + 2 * math.pi * np.floor(3 * arc)) / 3
+    thirds = np.add.outer(np.arange(3), np.arange(3)) % 3
+    return with_unit_diagonal(mean + radius * np.cos(angles[:, None, None] + 2 * math.pi / 3 * thirds))
+
+
+def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Floats, Floats]:
+    matrices, misses = np.empty((len(streams), predictors, predictors)), np.empty(len(streams))
+    mean_sd_kernel.reject(streams, mean, sd, _TRIES, room_for(2 + 3 * predictors**2), matrices, misses)
+    return matrices, misses
+
+
+def draw_by_chain(streams: Keys, predictors: int, mean: float, sd: float, paths: int = _PATHS) -> Floats:
+    """Run a chain of its own for each stream, from where the warm-up ended."""
+    start, stride, steps = _warm_up(predictors, mean, sd)
+    vectors = _run_chains(streams, start, (mean, sd), stride, steps, paths)
+    return shuffle_variables(streams, _standardised(vectors @ vectors.mT, mean, sd))
+
+
+def _run_chains(
+    streams: Keys, start: Floats, target: tuple[float, float], stride: float, steps: int, paths: int
+) -> Floats:
+    vectors, room = repeat(start, len(streams)), room_for(chain_kernel.room_needed(len(start)))
+    chain_kernel.run_chains(streams, *target, stride, paths, steps, room, vectors)
+    return vectors
+
+
+@lru_cache(maxsize=64)
+def _warm_up(predictors: int, mean: float, sd: float) -> tuple[Floats, float, int]:
+    """Typical vectors, a stride at which most paths are accepted, and the steps in a path.
+
+    It sets out from a valid matrix between equal correlations and the widest matrix, with a fixed stream.
+    """
+    angles = widest_angles(predictors, mean)
+    matrix = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
+    vectors = np.pad(np.linalg.cholesky(with_unit_diagonal(matrix)), ((0, 0), (0, 1)))
+    longest, steps = _pace(predictors, mean, sd)
+    stream, stride = substreams(trial_streams(1), 0), longest
+    for _ in range(_WARM_UP_PATHS):
+        moved = _run_chains(stream, vectors, (mean, sd), stride, steps, 1)[0]
+        stride = 0.8 * stride if np.array_equal(moved, vectors) else min(longest, 1.04 * stride)
+        vectors = moved
+    return vectors, stride, steps
+
+
+def _pace(predictors: int, mean: float, sd: float) -> tuple[float, int]:
+    """The longest stride that the vectors have room for, and the steps in a path."""
+    own_variance = (1 - mean) * (1 - sd / largest_sd(predictors, mean))
+    sum_variance = 1 + (predictors - 1) * mean
+    room = min(own_variance, sum_variance, predictors * sd**2 / (1 - mean) / 2)
+    # A short sum shortens the stride without confining the single vectors, so they need more steps.
+    steps = (2 + 3 * math.sqrt(predictors)) * math.sqrt(min(100, max(1, own_variance / sum_variance)))
+    return 0.4 * math.sqrt(room / (predictors + 1)), round(steps)
+
+
+def _standardised(matrices: Floats, mean: float, sd: float) -> Floats:
+    """Remove what the chain's tolerance leaves of an error in the mean and SD."""
+    rows, columns = np.tril_indices(matrices.shape[1], -1)
+    entries = np.ascontiguousarray(matrices[:, rows, columns])
+    entries = mean + sd * (entries - entries.mean(axis=1, keepdims=True)) / entries.std(axis=1, keepdims=True)
+    matrices[:, rows, columns] = matrices[:, columns, rows] = entries
+    return with_unit_diagonal(matrices)
+
+
+@lru_cache(maxsize=1024)
+def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
+    """The cost of a draw, from how often a few fixed streams miss."""
+    one_try = 1.6e-9 * predictors**2 + 1.5e-11 * predictors**3
+    if predictors == 3 or 2 * sd * math.sqrt(predictors) < min(1 - mean, 1 + (predictors - 1) * mean):
+        return one_try
+    _, misses = _reject(trial_streams(8 if predictors < 50 else 1), predictors, mean, sd)
+    one_step = 3e-8 + 5e-10 * predictors**2 + 3e-10 * predictors**3
+    one_chain = _PATHS * _pace(predictors, mean, sd)[1] * one_step
+    return float(one_try * (1 + misses.mean()) + one_chain * (misses == _TRIES).mean())

@@ -1,0 +1,45 @@
+"""Correlation matrices whose entries have a given mean and SD, by rejection.
+
+Such entries lie on a sphere. Draw uniformly on it until the matrix is positive definite.
+"""
+
+from varimp.base.arrays import Floats, Keys
+from varimp.jit.compiled import inline_step, kernel
+from varimp.jit.lanes_kernel import write_lanes
+from varimp.jit.vector_kernel import LANES, Vectors, vectors_in, where
+from varimp.populations.normal.matrix_kernel import cholesky
+from varimp.populations.normal.sphere_kernel import redraw_on_sphere
+
+
+@inline_step
+def _place_entries(entries: Vectors, size: int, matrix: Vectors) -> None:
+    place = 0
+    for row in range(size):
+        matrix[row * size + row] = 1.0
+        for column in range(row):
+            matrix[row * size + column] = matrix[column * size + row] = entries[place]
+            place += 1
+
+
+@kernel
+def reject(
+    streams: Keys, mean: float, sd: float, limit: int, room: Floats, matrices: Floats, misses: Floats
+) -> None:
+    """Try each matrix until it is valid or has missed `limit` times."""
+    size, valid = matrices.shape[1], vectors_in(room)
+    missed, matrix, factor, normals = (
+        valid[1:],
+        valid[2:],
+        valid[2 + size * size :],
+        valid[2 + 2 * size * size :],
+    )
+    for first in range(0, len(streams), LANES):
+        valid[0] = missed[0] = 0.0
+        for _ in range(limit):
+            if not redraw_on_sphere(streams, first, valid, mean, sd, size * (size - 1) >> 1, normals, factor):
+                break
+            _place_entries(factor, size, matrix)
+            valid[0] = where(cholesky(matrix, size, factor), 1.0, 0.0)
+            missed[0] += 1 - valid[0]
+        write_lanes(matrices, first, len(streams) - 1, matrix)
+        write_lanes(misses, first, len(streams) - 1, missed)

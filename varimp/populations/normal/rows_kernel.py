@@ -1,0 +1,108 @@
+"""Rows of data that are not normal, and their correlations, for one sample in each lane.
+
+One row is: normal variables Lz, with the outcome last; plus x'Ax − trace(AR) for the outcome; plus errors of
+measurement; through the margins. Sums are kept as rows go by, so memory does not grow with their number.
+"""
+
+import math
+from typing import NamedTuple
+
+from varimp.base.arrays import Floats, Keys
+from varimp.jit.compiled import inline_step, kernel
+from varimp.jit.lanes_kernel import read_lanes, write_lanes
+from varimp.jit.vector_kernel import LANES, Vector, Vectors, spread, vectors_in, where
+from varimp.numerics.algebra_kernel import dot
+from varimp.numerics.random_kernel import draw_into_lane
+
+
+class Model(NamedTuple):
+    """By sample."""
+
+    factors: Floats  # L
+    forms: Floats  # A; without rows if the outcome is linear
+    offsets: Floats  # −trace(AR)
+
+
+class Measures(NamedTuple):
+    reliabilities: Floats  # by variable
+    errors: int  # how many of them are below 1
+    thresholds: tuple[Floats, Floats]  # of the predictors' margin, and of the outcome's
+    bends: tuple[float, float]
+
+
+@inline_step
+def _make_true_values(
+    factor: Vectors, size: int, form: Vectors, terms: int, offset: Vector, values: Vectors
+) -> None:
+    for variable in range(size - 1, -1, -1):
+        values[variable] = dot(factor[variable * size :], values, variable + 1)
+    for variable in range(terms):
+        own = form[variable * terms :]
+        offset += values[variable] * (2 * dot(own, values, variable) + own[variable] * values[variable])
+    values[size - 1] += offset
+
+
+@inline_step
+def _transform(thresholds: Floats, bend: float, lanes: int, value: Vectors) -> None:
+    if len(thresholds):
+        rating = spread(1.0)
+        for threshold in thresholds:
+            rating += where(value[0] > threshold, 1.0, 0.0)
+        value[0] = rating
+    elif bend:
+        for lane in range(lanes):
+            value[0, lane] = math.expm1(bend * value[0, lane]) / bend
+
+
+@inline_step
+def _measure(measures: Measures, lanes: int, values: Vectors) -> None:
+    """The errors follow the values."""
+    size = error = len(measures.reliabilities)
+    for variable in range(size):
+        reliability, margin = measures.reliabilities[variable], int(variable == size - 1)
+        if reliability < 1:
+            values[variable] = (
+                math.sqrt(reliability) * values[variable] + math.sqrt(1 - reliability) * values[error]
+            )
+            error += 1
+        _transform(measures.thresholds[margin], measures.bends[margin], lanes, values[variable:])
+
+
+@inline_step
+def _accumulate(values: Vectors, size: int, count: int, means: Vectors, products: Vectors) -> None:
+    """Welford's update of the lower triangle, in which a constant column sums to exactly 0."""
+    weight = 1 / count
+    for row in range(size):
+        values[row] = deviation = values[row] - means[row]
+        means[row] += weight * deviation
+        scaled = (1 - weight) * deviation
+        for column in range(row + 1):
+            products[row * size + column] += scaled * values[column]
+
+
+@kernel
+def draw_rows(
+    streams: Keys, n: int, model: Model, measures: Measures, room: Floats, products: Floats, kept: Floats
+) -> None:
+    """Sum each sample's centred cross-products. `kept` takes (sample, row, variable), or is empty."""
+    last, size, terms = len(streams) - 1, products.shape[1], model.forms.shape[1]
+    means = vectors_in(room)
+    values, offset, sums = means[size:], means[3 * size :], means[3 * size + 1 :]
+    factor, form = sums[size * size :], sums[2 * size * size :]
+    for first in range(0, len(streams), LANES):
+        for place in range(3 * size + 1 + size * size):
+            means[place] = 0.0
+        read_lanes(model.factors, first, last, factor)
+        read_lanes(model.forms, first, last, form)
+        read_lanes(model.offsets, first, last, offset)
+        lanes = min(LANES, len(streams) - first)
+        for row in range(n):
+            for lane in range(lanes):
+                draw_into_lane(streams[first + lane], lane, size + measures.errors, values)
+            _make_true_values(factor, size, form, terms, offset[0], values)
+            _measure(measures, lanes, values)
+            for lane in range(lanes if len(kept) else 0):
+                for variable in range(size):
+                    kept[first + lane, row, variable] = values[variable, lane]
+            _accumulate(values, size, row + 1, means, sums)
+        write_lanes(products, first, last, sums)

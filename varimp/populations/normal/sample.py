@@ -1,0 +1,170 @@
+"""Samples from drawn populations. Their settings alone decide whether cross-products or rows come first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from pydantic import Field
+
+from varimp.base.arrays import Floats, Keys
+from varimp.base.errors import SettingError
+from varimp.base.settings import Settings, Whole
+from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import kernel_ready, room_for
+from varimp.methods.linear.chance import Chance
+from varimp.methods.samples import Rows, Samples, single_players
+from varimp.numerics.streams import normals, substreams
+from varimp.populations.normal.drawn import Populations
+from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
+from varimp.populations.normal.measurement import Measurement
+from varimp.populations.normal.population import Population, measured
+from varimp.populations.normal.rows_kernel import Measures, Model, draw_rows
+from varimp.populations.normal.wishart import cross_products_seconds, draw_cross_products
+
+_TABLE_VALUES = 1_000_000
+_SINGULAR = "A predictor is a linear function of the others in this sample."
+_CONSTANT = "A variable has the same value in every row of this sample."
+
+
+class Sample(Settings):
+    """The independent rows drawn from each population."""
+
+    n: Whole = Field(ge=4, le=10**12, description="The number of rows; at least 2 more than the predictors.")
+
+    def check(self, population: Population) -> None:
+        if self.n < (least := population.predictors + 2):
+            problem = (
+                f"{self.n} rows are too few for {population.predictors} predictors. Use at least {least}."
+            )
+            raise SettingError(problem, "n")
+
+
+def _tables_at_once(n: int, predictors: int) -> int:
+    return max(1, min(LANES, _TABLE_VALUES // (n * (predictors + 1))))
+
+
+@dataclass
+class _RowsOnDemand:
+    """Draws the rows of neighbouring samples together, since methods ask for them in order."""
+
+    draw_tables: Callable[[Populations, Keys], Floats]  # (sample, row, variable), with the outcome last
+    drawn: Populations
+    streams: Keys
+    n: int
+    _held: dict[int, Floats] = field(default_factory=dict)
+
+    def __call__(self, place: int) -> Rows:
+        if (table := self._held.pop(place, None)) is None:
+            count = _tables_at_once(self.n, self.drawn.validities.shape[1])
+            places = list(range(len(self.drawn))[place : place + count])
+            table, *later = self.draw_tables(self.drawn.take(places), self.streams[places])
+            self._held = dict(enumerate(later, place + 1))
+        return Rows(table[:, :-1].copy(), table[:, -1].copy())
+
+
+def draw_samples(
+    population: Population, drawn: Populations, sample: Sample | None, streams: Keys
+) -> tuple[Samples, Floats, dict[int, str]]:
+    """A measured sample of each error-free population, its R², and the failures of both."""
+    players = single_players(population.predictors)
+    if sample is None:
+        result, rows = measured(population, drawn), None
+    elif population.is_normal:
+        observed = measured(population, drawn)
+        rows = _RowsOnDemand(
+            partial(_tables_for_cross_products, sample.n), observed, streams.copy(), sample.n
+        )
+        result = _draw_cross_products(observed, sample.n, streams.copy())
+    else:
+        rows = _RowsOnDemand(partial(_tables_again, population, sample.n), drawn, streams.copy(), sample.n)
+        result = _summarise(_draw_rows(population, drawn, sample.n, streams.copy(), keep=False)[0])
+    chance = None if sample is None else partial(Chance.among_rows, sample.n, len(result), len(players))
+    samples = Samples(result.correlations, result.validities, players, rows, chance=chance)
+    return samples, result.r2, result.failures | drawn.failures
+
+
+def sample_seconds(population: Population, sample: Sample | None, with_rows: bool) -> float:
+    """The cost of one sample."""
+    size, measuring = population.predictors + 1, population.measuring_seconds()
+    if sample is None:
+        return measuring
+    if population.is_normal:
+        rows = 1e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
+        return measuring + cross_products_seconds(population.predictors) + with_rows * rows
+    measurement = population.measurement or Measurement()
+    drawing = (
+        4e-9
+        + 3e-9 * (measurement.reliability != 1)
+        + 8e-9 * bool(measurement.skew and not measurement.points)
+    )
+    summing = sample.n * size * 7.5e-11 * size
+    again = 1e-5 + summing * LANES / _tables_at_once(sample.n, population.predictors)
+    return (1 + with_rows) * sample.n * size * drawing + summing + with_rows * again
+
+
+def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
+    """Cholesky factors of the covariances of the predictors and, last, the outcome."""
+    size = drawn.validities.shape[1] + 1
+    joint = np.full((len(drawn), size, size), outcome_variance)
+    joint[:, :-1, :-1], joint[:, -1, :-1] = drawn.correlations, drawn.validities
+    return factorise(joint)[0]
+
+
+def _draw_cross_products(drawn: Populations, n: int, streams: Keys) -> Populations:
+    result = Populations(*draw_cross_products(streams, drawn, n), {})
+    result.fail(np.isnan(result.r2), _SINGULAR)
+    return result
+
+
+def _tables_for_cross_products(n: int, drawn: Populations, streams: Keys) -> Floats:
+    """Normal rows' mean, cross-products and orientation are independent, so the other two are drawn now."""
+    factors = _joint_factors(drawn)
+    of_products = np.empty_like(factors)
+    draw_cross_products(streams, drawn, n, of_products)
+    noise = normals(substreams(streams, 0), factors.shape[1], n)
+    means = noise.mean(axis=2, keepdims=True)
+    noise -= means
+    transforms = of_products @ np.linalg.inv(np.linalg.cholesky(noise @ noise.mT))
+    tables: Floats = noise.mT @ transforms.mT
+    tables += (factors @ means).mT
+    return tables
+
+
+def _draw_rows(
+    population: Population, drawn: Populations, n: int, streams: Keys, *, keep: bool
+) -> tuple[Floats, Floats]:
+    """Lower triangles of the centred cross-products, and if asked the tables of rows."""
+    count, size = len(drawn), population.predictors + 1
+    measurement, nonlinear = population.measurement or Measurement(), population.nonlinear
+    if nonlinear:
+        forms = nonlinear.forms(drawn.correlations)
+        offsets = -inner(forms, drawn.correlations).sum(axis=1)
+        model = Model(_joint_factors(drawn, 1 - nonlinear.share), kernel_ready(forms), offsets)
+    else:
+        model = Model(_joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count))
+    reliabilities, (first, second) = measurement.reliabilities(population.predictors), measurement.margins()
+    errors = int((reliabilities < 1).sum())
+    measures = Measures(
+        reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
+    )
+    products, kept = np.empty((count, size, size)), np.empty((count * keep, n, size))
+    draw_rows(streams, n, model, measures, room_for(1 + 3 * size * (size + 1)), products, kept)
+    return products, kept
+
+
+def _summarise(products: Floats) -> Populations:
+    spreads = np.sqrt(products.diagonal(axis1=1, axis2=2))
+    constant = (spreads == 0).any(axis=1)
+    spreads[constant] = 1
+    joint = with_unit_diagonal((products + products.mT) / (spreads[:, :, None] * spreads[:, None, :]))
+    correlations, validities = joint[:, :-1, :-1].copy(), joint[:, -1, :-1].copy()
+    factors, definite = factorise(correlations)
+    result = Populations(correlations, validities, inner(validities, regress(factors, validities)), {})
+    result.fail(constant, _CONSTANT)
+    result.fail(~definite, _SINGULAR)
+    return result
+
+
+def _tables_again(population: Population, n: int, drawn: Populations, streams: Keys) -> Floats:
+    return _draw_rows(population, drawn, n, streams, keep=True)[1]

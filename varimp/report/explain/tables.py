@@ -1,0 +1,136 @@
+"""The tables of an explanation, for the terminal and the page alike."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from varimp.data.prepare import MAX_PREDICTORS
+from varimp.data.wording import listed
+from varimp.explain.explanation import Explanation
+from varimp.report.tables import Table, estimate, number
+
+_DECIMALS, _MOST_DECIMALS = 4, 7
+_MOST_MODEL_SIZES = 7
+
+
+def scores(found: Explanation, methods: Sequence[str]) -> Table:
+    header = ["predictor", "direction"]
+    columns = [list(found.importance.index), list(found.direction)]
+    for method in methods:
+        header += [method, "share", "rank"]
+        pairs = zip(found.importance[method], found.standard_error[method], strict=True)
+        decimals = _decimals(found.standard_error[method])
+        columns += [
+            [_with_error(score, error, decimals) for score, error in pairs],
+            [number(share, 1, percent=True) for share in found.shares[method]],
+            [f"{place:g}" for place in found.ranks[method]],
+        ]
+    caption = (
+        "Scores are in units of the target's variance. The direction is the sign of the coefficient in the "
+        "linear model with all predictors; 'alone' is the sign without the others."
+    )
+    return Table(
+        "Scores, shares and ranks", header, list(zip(*columns, strict=True)), caption, 2, MAX_PREDICTORS
+    )
+
+
+def _decimals(errors: "pd.Series[float]") -> int:
+    """Enough to show two digits of the largest error."""
+    if not errors.max() > 0:
+        return _DECIMALS
+    return int(np.clip(1 - np.floor(np.log10(errors.max())), _DECIMALS, _MOST_DECIMALS))
+
+
+def _with_error(score: float, error: float, decimals: int) -> str:
+    """A tiny error shows as 1 in the last digit, so that a sampled value never looks exact."""
+    return estimate(score, float(np.maximum(error, 10.0**-decimals)), decimals)
+
+
+def errors_line(found: Explanation) -> str:
+    """What ± means, or nothing where no method has an error."""
+    largest = found.standard_error.max().dropna()
+    if largest.empty or not found.plain_r2:
+        return ""
+    sizes = [
+        f"{100 * error / found.plain_r2:.2g}% of plain linear R² for {name}"
+        for name, error in largest.items()
+    ]
+    return f"± is the standard error from a method's own random sampling: at most {listed(sizes)}."
+
+
+def intervals(found: Explanation) -> Iterator[Table]:
+    """One for each method that has intervals."""
+    if (bootstrap := found.bootstrap) is None:
+        return
+    clear = bootstrap.differences[bootstrap.differences["clear"]]
+    for method, part in bootstrap.intervals.dropna(subset="score_low").groupby("method", sort=False):
+        below = clear[clear["method"] == method].groupby("a")["b"].agg(set)
+        order = list(part["predictor"])
+        rows = [
+            (
+                f"{place}. {row['predictor']}",
+                _span(row, "score", lambda score: number(score, _DECIMALS)),
+                _span(row, "share", lambda share: number(share, 1, percent=True)),
+                _span(row, "rank", "{:g}".format),
+                _places(below.get(row["predictor"], set()), order),
+            )
+            for place, row in enumerate(part.to_dict("records"), 1)
+        ]
+        yield Table(
+            f"{method}: {100 * bootstrap.confidence:g}% intervals from {bootstrap.resamples:,} resamples "
+            f"of {bootstrap.unit}s",
+            ["predictor", "score", "share", "rank", "above"],
+            rows,
+            "Above: the predictors that this one is clearly above, as the interval of the difference "
+            "excludes 0. Each pair is judged by itself.",
+            most_rows=MAX_PREDICTORS,
+        )
+
+
+def _span(row: Mapping[Hashable, float], name: str, write: Callable[[float], str]) -> str:
+    return " to ".join(dict.fromkeys(write(row[f"{name}_{end}"]) for end in ("low", "high")))
+
+
+def _places(names: Collection[str], order: Sequence[str]) -> str:
+    """Predictors by their places in a table, as in "3, 5-9"."""
+    places = np.flatnonzero([name in names for name in order]) + 1
+    runs = (run for run in np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(run))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs) or "none"
+
+
+def dominance(found: Explanation) -> Iterator[Table]:
+    gains, beaten = found.conditional_dominance, found.completely_dominates
+    if gains is None or beaten is None:
+        return
+    sizes = np.unique(np.linspace(0, len(gains) - 1, _MOST_MODEL_SIZES).round().astype(int))
+    yield Table(
+        "Conditional dominance",
+        ["predictor", *map(str, sizes)],
+        [
+            [str(name), *(number(gain, _DECIMALS) for gain in row)]
+            for name, row in gains.iloc[:, sizes].iterrows()
+        ],
+        f"The mean gain in {found.measure_words} over all models with so many other predictors.",
+    )
+    order = list(gains.index)
+    yield Table(
+        "Who dominates whom",
+        ["predictor", "completely", "conditionally"],
+        [
+            [
+                f"{place}. {name}",
+                _places(beaten[name], order),
+                _places(_conditionally_beaten(gains, name), order),
+            ]
+            for place, name in enumerate(order, 1)
+        ],
+        "Completely: it adds more to every model that holds neither. Conditionally: more on average, at "
+        "every size of model.",
+        3,
+    )
+
+
+def _conditionally_beaten(gains: pd.DataFrame, name: str) -> set[str]:
+    margins = gains.loc[[name]].to_numpy() - gains.to_numpy()
+    return set(gains.index[(margins > -1e-12).all(axis=1) & (margins > 1e-12).any(axis=1)])

@@ -1,0 +1,1 @@
+"""Interplay as a page, a graph and files."""

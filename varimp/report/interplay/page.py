@@ -1,0 +1,69 @@
+"""Interplay as tables, and as one page."""
+
+import math
+
+import pandas as pd
+
+from varimp.interplay.result import Interplay, kind_of
+from varimp.report.interplay.graph import render
+from varimp.report.page import Page, Section
+from varimp.report.tables import Table, estimate, number
+
+LISTED_TRIPLES = 10
+
+
+def _figure(value: float, error: float) -> str:
+    return estimate(value, error or math.nan, 4)
+
+
+def predictor_table(found: Interplay) -> Table:
+    table = pd.concat([found.shapley, found.shapley_error, found.explained], axis=1)
+    rows = [
+        [name, _figure(value, error), number(explained, 0, percent=True)]
+        for name, value, error, explained in table.sort_values("shapley", ascending=False).itertuples()
+    ]
+    caption = (
+        "A predictor's gain in R² depends on who came before it. Its Shapley value is the mean gain, "
+        "and the last column says how much of the variation around it the pairs explain."
+    )
+    return Table("Predictors", ["predictor", "Shapley value", "pairs explain"], rows, caption)
+
+
+def edge_table(found: Interplay) -> Table:
+    names = ["the gain of", "depends on"] if found.directed else ["a", "b"]
+    caption = "A strength is half of what one predictor's gain changes when the other came before it."
+    rows = [
+        [a, b, kind_of(strength), _figure(strength, error)]
+        for a, b, strength, error in found.edges.itertuples(index=False)
+    ]
+    return Table("Edges", [*names, "kind", "strength"], rows, caption, text_columns=3)
+
+
+def triple_table(found: Interplay) -> Table:
+    caption = (
+        "A triple's strength is half of what the strength of any two of them changes when the third is in. "
+        "It is positive where any one of the three will do or all are needed, and negative where two will do."
+    )
+    rows = [
+        [*names, found.pattern(names, strength), _figure(strength, error)]
+        for *names, strength, error in found.triples.head(LISTED_TRIPLES).itertuples(index=False)
+    ]
+    header = ["a", "b", "c", "once one is in, the other two", "strength"]
+    return Table("Strongest three-way patterns", header, rows, caption, text_columns=4)
+
+
+def interplay_page(found: Interplay) -> Page:
+    tables = [predictor_table(found), edge_table(found), triple_table(found)]
+    return Page(
+        f"Interplay among the predictors of {found.target}",
+        found.method,
+        [*found.findings, found.coverage],
+        [
+            Section(
+                "Graph",
+                [render("explorer", found), found.rule],
+            ),
+            Section("Figures", [table for table in tables if table.rows]),
+            Section("Notes", found.notes),
+        ],
+    )

@@ -1,0 +1,156 @@
+"""A study's report: its findings, its design, and the sections that the other study_ modules make."""
+
+import math
+from itertools import takewhile
+from textwrap import shorten
+
+from varimp import __version__
+from varimp.analysis.overview import Overview
+from varimp.base.text import counted, duration
+from varimp.report.charts import GREY, INK, Style, axis
+from varimp.report.page import Block, Page, Section
+from varimp.report.study.accuracy import accuracy_blocks
+from varimp.report.study.agreement import agreement_blocks, worst_case_blocks
+from varimp.report.study.findings import findings
+from varimp.report.study.parts import Series, Subject, against_factors, listed, rows_of, with_error, written
+from varimp.report.study.predictors import predictor_blocks
+from varimp.report.study.sweep import sweep_blocks
+from varimp.report.tables import MISSING, Cell, Code, Table
+from varimp.study.spec.design import Label
+
+_MOST_LEVELS, _MOST_REASONS, _MOST_LETTERS = 13, 20, 20_000
+_NOTABLE_R2 = 0.005
+
+
+def _question(text: str) -> list[str]:
+    """The comment with which the study file opens."""
+    comments = takewhile(lambda line: line.startswith("#"), text.lstrip().splitlines())
+    return [question] if (question := shorten(" ".join(line.lstrip("#") for line in comments), 1000)) else []
+
+
+def _levels(levels: list[Label]) -> list[str]:
+    labels = [written(level) for level in dict.fromkeys(levels)]
+    shown = labels if len(labels) <= _MOST_LEVELS else [*labels[:3], "…", labels[-1]]
+    return [", ".join(shown), f"{len(labels):,}"]
+
+
+def _methods_table(subject: Subject) -> Table:
+    overview, rows = subject.overview, []
+    for place, label in enumerate(overview.design.methods):
+        counts = (
+            each[place].sum() for each in (overview.tally.done, overview.tally.failed, overview.tally.pending)
+        )
+        seconds = overview.seconds[label]
+        row: list[Cell] = [subject.styles[label], duration(seconds) if math.isfinite(seconds) else MISSING]
+        rows.append(row + [f"{count:,}" for count in counts])
+    header = ["method", "time for one replication", "done", "failed", "pending"]
+    caption = f"The reference, with which the others are compared, is {subject.reference}."
+    return Table("Methods", header, rows, caption if len(rows) > 1 else "")
+
+
+def _left_out(subject: Subject) -> list[str]:
+    overview, notes = subject.overview, []
+    if len(subject.charted) < len(subject.styles):
+        notes.append(f"Charts show {len(subject.charted)} of the {len(subject.styles)} methods.")
+    if overview.factors_left_out:
+        notes.append(f"Results are not broken down by {listed(overview.factors_left_out)}.")
+    for factor in overview.factors:
+        if factor.merged:
+            pooled = "last" if factor.values is None else "neighbouring"
+            notes.append(f"Charts pool the {pooled} levels of {factor.name}, to leave {len(factor.labels)}.")
+    return [" ".join([*notes, "The command varimp export gives the full tables."])] if notes else []
+
+
+def _realised(subject: Subject) -> list[Block]:
+    draws = subject.overview.draws
+    row = rows_of(draws.overall)[0]
+    if not row["done"]:
+        return []
+    series = [Series(Style("in the population", INK, "circle"), "population_r2")]
+    in_sample = ""
+    if "measured" in subject.overview.accuracy:
+        series.append(Series(Style("in the sample", GREY, "circle-open"), "sample_r2"))
+        in_sample = f" and {with_error(row, 'sample_r2')} in the sample"
+    text = (
+        f"As drawn, R² averages {with_error(row, 'population_r2')} in the population{in_sample}. "
+        f"Predictors correlate {with_error(row, 'mean_collinearity')} with each other on average, and "
+        f"{with_error(row, 'mean_validity')} with the outcome."
+    )
+    if (missing := row["failed"] + row["pending"]) > 0:
+        text += f" This leaves out {counted(missing, subject.case)} without a draw."
+    columns = (table[each.statistic] for table in draws.by_factor for each in series)
+    if not any(column.max() - column.min() > _NOTABLE_R2 for column in columns):
+        return [
+            text
+            + f" No factor moves the mean R² by more than {_NOTABLE_R2}."
+            * bool(draws.by_factor and not missing)
+        ]
+    title = "How much of the outcome's variance does a linear model explain?"
+    caption = "Where R² moves with a factor, that factor's effect on agreement includes the effect of R²."
+    y = axis("Realised R²", rangemode="tozero")
+    return [text, *against_factors(subject, title, draws, series, y, caption)]
+
+
+def _design_blocks(subject: Subject) -> list[Block]:
+    design = subject.overview.design
+    factors = [[name, *_levels(levels)] for name, levels in design.factors.items()]
+    return [
+        *_question(design.text),
+        *([Table("Factors", ["factor", "levels", "count"], factors, text_columns=2)] if factors else []),
+        _methods_table(subject),
+        *_left_out(subject),
+        *_realised(subject),
+    ]
+
+
+def _failure_blocks(subject: Subject) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [
+            subject.styles[each.method],
+            each.reason,
+            subject.replay(each.condition, each.replication),
+            f"{each.count:,}",
+        ]
+        for each in subject.overview.failures
+    ]
+    if not rows:
+        return ["No replication has failed."]
+    caption = "Failed replications are not drawn again. If failure depends on the draw, means are biased."
+    header = ["method", "reason", "to see one again", "replications"]
+    return [Table("Failures by reason", header, rows, caption, text_columns=3, most_rows=_MOST_REASONS)]
+
+
+def _record_blocks(subject: Subject) -> list[Block]:
+    design = subject.overview.design
+    versions = ", ".join(f"{name} {version}" for name, version in design.versions.items())
+    blocks: list[Block] = [
+        f"The seed is {design.seed}. Results: {versions}. This page: varimp {__version__}.",
+        Code(design.text[:_MOST_LETTERS]),
+    ]
+    if len(design.text) > _MOST_LETTERS:
+        blocks.append(f"These are the study's first {_MOST_LETTERS:,} characters. The store holds all of it.")
+    if design.overrides:
+        blocks += ["The study was run with these changes:", Code("\n".join(design.overrides)[:_MOST_LETTERS])]
+    return blocks
+
+
+def study_page(overview: Overview, store: str) -> Page:
+    """`store` is named in commands just as it is given here."""
+    subject, design = Subject(overview, store), overview.design
+    sections = {
+        "Design": _design_blocks,
+        "Sweep": sweep_blocks,
+        "Agreement": agreement_blocks,
+        "Predictors": predictor_blocks,
+        "Accuracy": accuracy_blocks,
+        "Worst cases": worst_case_blocks,
+        "Failures": _failure_blocks,
+        "Versions and seed": _record_blocks,
+    }
+    kind = "sweep" if overview.sweep else "Monte Carlo study"
+    return Page(
+        design.name,
+        f"A {kind} of {counted(len(design.methods), 'importance method')}: {design.size}",
+        findings(subject),
+        [Section(title, blocks(subject)) for title, blocks in sections.items()],
+    )

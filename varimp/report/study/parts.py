@@ -1,0 +1,212 @@
+"""What the sections of a study's report share."""
+
+import shlex
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from varimp.analysis.levels import Factor
+from varimp.analysis.overview import Breakdown, Overview
+from varimp.analysis.rates import Z_95
+from varimp.base.arrays import Floats, Integers
+from varimp.report.charts import Chart, Spec, Style, axis, method_styles, named_axis, numbers, translucent
+from varimp.report.panels import Panel, panel_chart
+from varimp.report.tables import Code, bounded, estimate
+from varimp.study.spec.design import Label
+
+Row = dict[Hashable, Any]
+
+UP_TO_ONE: Spec = {"autorangeoptions": {"clipmax": 1.02}}
+PERCENT: Spec = {"tickformat": ".2~%", "hoverformat": ".1%"} | UP_TO_ONE
+
+ERRORS = "± is one Monte Carlo standard error. A rate of 0% or 100% has its 95% bound in brackets."
+
+_MOST_METHODS = 10
+_MOST_MARKERS, _MOST_TICKS = 15, 8
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The study that a report is about."""
+
+    overview: Overview
+    store: str  # as the user gave it
+
+    @property
+    def reference(self) -> str:
+        return self.overview.design.reference
+
+    @property
+    def case(self) -> str:
+        """What the study has many of."""
+        return "point" if self.overview.design.swept else "replication"
+
+    @cached_property
+    def predictors(self) -> list[str]:
+        design = self.overview.design
+        return design.predictor_names(max(keys.predictors for keys in design.conditions))
+
+    @property
+    def gaps(self) -> str:
+        """For the caption of whatever sets methods or levels side by side, each with all that it has."""
+        tally = self.overview.tally
+        if not (tally.failed.any() or tally.pending.any()):
+            return ""
+        return "Some results are missing, so these figures do not all rest on the same replications."
+
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        """The reference comes first, so that it is always charted."""
+        return method_styles(dict.fromkeys([self.reference, *self.overview.design.methods]))
+
+    @property
+    def charted(self) -> list[Style]:
+        return list(self.styles.values())[:_MOST_METHODS]
+
+    @property
+    def errors(self) -> str:
+        """For the caption of a table."""
+        return ERRORS if self.overview.design.replications > 1 else ""
+
+    @property
+    def intervals(self) -> str:
+        """For the caption of a chart. One replication gives no standard error."""
+        repeated = self.overview.design.replications > 1
+        return "Error bars and bands are 95% Monte Carlo intervals." if repeated else ""
+
+    def place(self, style: Style) -> int:
+        return self.overview.design.methods.index(style.label)
+
+    def condition(self, number: int) -> str:
+        return written_levels(self.overview.design.levels(number))
+
+    def replay(self, condition: int, replication: int) -> Code:
+        store = shlex.quote(f"./{self.store}" if self.store.startswith("-") else self.store)
+        return Code(f"varimp replay {store} --condition {condition} --replication {replication}")
+
+
+def written(level: Label) -> str:
+    return f"{level:.7g}" if isinstance(level, float) else str(level)
+
+
+def written_levels(levels: dict[str, Label]) -> str:
+    return ", ".join(f"{name}\u00a0=\u00a0{written(level)}" for name, level in levels.items())
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    return table.to_dict("records")
+
+
+def with_error(row: Row, statistic: str, decimals: int = 3, percent: bool = False) -> str:
+    return estimate(row[statistic], row[f"{statistic}_se"], decimals, percent)
+
+
+def rate(row: Row, statistic: str) -> str:
+    """How often something happened."""
+    return bounded(row[statistic], row[f"{statistic}_se"]) or with_error(row, statistic, 1, percent=True)
+
+
+def counts_of(row: Row, names: Iterable[str]) -> list[str]:
+    return [f"{row[name]:,}" for name in names]
+
+
+def factor_axis(factor: Factor) -> Spec:
+    values = factor.values
+    if values is None:
+        return named_axis(factor.labels, factor.name)
+    if len(values) > _MOST_TICKS:
+        return axis(factor.name, zeroline=False, showgrid=False, nticks=6)
+    multiplies = len(values) > 2 and values[0] > 0 and values[-1] / values[0] >= 16
+    ticks = {
+        "tickvals": values.tolist(),
+        "ticktext": [f"{value:.3g}" if value % 1 else f"{value:g}" for value in values],
+    }
+    return axis(factor.name, type="log" if multiplies else "linear", zeroline=False, showgrid=False, **ticks)
+
+
+def curve(
+    style: Style,
+    factor: Factor,
+    codes: Integers,
+    mean: Floats,
+    error: Floats,
+    shift: float = 0,
+    is_rate: bool = False,
+) -> list[Spec]:
+    """Means against some levels of a factor: with error bars, or with a band where the levels are many."""
+    order = np.argsort(codes)
+    codes, mean, reach = codes[order], mean[order], Z_95 * error[order]
+    above, below = (np.minimum(reach, 1 - mean), np.minimum(reach, mean)) if is_rate else (reach, reach)
+    bars = style.error_bars(above, below if is_rate else None)
+    if factor.values is None:
+        return [style.trace(x=numbers(codes + shift), y=numbers(mean), error_y=bars)]
+    x = factor.values[codes]
+    line = style.trace(x=numbers(x, 9), y=numbers(mean), mode="lines", line={"simplify": False})
+    if len(x) <= _MOST_MARKERS or np.isfinite(mean).sum() <= _MOST_MARKERS:
+        return [line | {"mode": "lines+markers", "cliponaxis": False, "error_y": bars}]
+    known = np.isfinite(mean + reach)
+    band = style.trace(
+        x=numbers(np.r_[x[known], x[known][::-1]], 9),
+        y=numbers(np.r_[(mean + above)[known], (mean - below)[known][::-1]], 4),
+        mode="none",
+        fill="toself",
+        fillcolor=translucent(style.colour, 0.2),
+        hoverinfo="skip",
+        showlegend=False,
+    )
+    return [band, line]
+
+
+def dodge(place: int, count: int) -> float:
+    """A shift that sets one of several series beside the others, on an axis of names."""
+    return (place - (count - 1) / 2) * min(0.15, 0.7 / count)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One statistic of a breakdown: of one method, where the tables have several."""
+
+    style: Style
+    statistic: str
+    is_rate: bool = False  # and so between 0 and 1
+
+    def traces(self, factor: Factor, table: pd.DataFrame, shift: float) -> list[Spec]:
+        own = table["method"].to_numpy() == self.style.label if "method" in table else slice(None)
+        columns = factor.column, self.statistic, f"{self.statistic}_se"
+        codes, mean, error = (table[column].to_numpy()[own] for column in columns)
+        return (
+            curve(self.style, factor, codes, mean, error, shift, self.is_rate)
+            if np.isfinite(mean).any()
+            else []
+        )
+
+
+def against_factors(
+    subject: Subject, title: str, breakdown: Breakdown, series: Sequence[Series], y: Spec, caption: str = ""
+) -> list[Chart]:
+    """A panel for each factor; no chart where there is nothing to draw."""
+    panels = []
+    for factor, table in zip(subject.overview.factors, breakdown.by_factor, strict=True):
+        each = (one.traces(factor, table, dodge(place, len(series))) for place, one in enumerate(series))
+        panels.append(Panel("", [trace for traces in each for trace in traces], factor_axis(factor), y))
+    if not any(panel.traces for panel in panels):
+        return []
+    notes = [
+        caption,
+        "Each panel pools over the other factors." if len(panels) > 1 else "",
+        subject.intervals,
+        subject.gaps,
+    ]
+    return [panel_chart(title, panels, sentences(*notes), columns=4, height=240, widest=560)]

@@ -1,1 +1,0 @@
-"""The Zarr store; Dask clusters and the run loop."""

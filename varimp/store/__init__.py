@@ -1,0 +1,1 @@
+"""Zarr: back ends, plans, reading, and the xarray view."""

@@ -1,0 +1,86 @@
+"""Reads the plans of format 1, which release 0.1.0 wrote.
+
+They have no checksum, so one counts as sound where it agrees with itself and with the plans before it.
+"""
+
+from typing import Any
+
+from varimp.base.keys import digest
+from varimp.study.plan.plan import Plan, Segment, plan_path, without_retired
+from varimp.study.spec.design import VARIABLES, Cell
+
+Content = dict[str, Any]
+
+
+def upgraded(written: Content, earlier: list[Content], holds: str) -> Content | None:
+    """The plan as format 2 has it, or None where it is damaged. The earlier ones are upgraded already."""
+    try:
+        return (_study_plan if holds == "study" else _interplay_plan)(written, earlier)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _require(holds: object) -> None:
+    if not holds:
+        raise ValueError("the plan contradicts itself")
+
+
+def _study_plan(written: Content, earlier: list[Content]) -> Content:
+    design = written["design"]
+    conditions = [[*keys, design["replications"], [""] * len(keys[-1])] for keys in design["conditions"]]
+    used = {variable for segment in written["segments"] for _, variable, _ in segment["fields"]}
+    content = {
+        "design": design | {"conditions": conditions},
+        "segments": written["segments"],
+        "retired": written["retired"],
+        "variables": {name: VARIABLES[name] for name in used},
+    }
+    plans = [Plan.from_json(each) for each in (*earlier, content)]
+    _require(len(written) == 3)
+    _check_design(plans)
+    for number, segment in enumerate(plans[-1].segments, 1):
+        _require(segment.path == f"{plan_path(len(plans))}/segment-{number}")
+        _check_segment(plans[-1], segment)
+    _check_replications_adjoin(plans)
+    return content
+
+
+def _check_design(plans: list[Plan]) -> None:
+    design = plans[-1].design
+    _require(design.seed == plans[0].design.seed and design.reference in design.methods)
+    _require(all(digest(settings) == key for key, settings in design.settings.items()))
+    _require(all(len(labels) == len(design.conditions) for labels in design.factors.values()))
+    _require(all(key in design.settings for cell in design.cells() for key in cell))
+
+
+def _check_segment(plan: Plan, segment: Segment) -> None:
+    _require(min(segment.chunk) > 0 and segment.jobs > 0 and segment.seconds > 0)
+    _require(len(segment.columns) == len(segment.fields) and segment.status_columns)
+    [predictors] = {plan.design.conditions[condition].predictors for condition in segment.conditions}
+    for slot, variable, width in segment.fields:
+        _require(slot is None or 0 <= slot < len(segment.methods))
+        _require(width == (predictors if "predictor" in VARIABLES[variable].dimensions else 1))
+
+
+def _check_replications_adjoin(plans: list[Plan]) -> None:
+    """Each series of results runs from 0 to the latest design's count, without a gap or an overlap."""
+    ends: dict[Cell, int] = {}
+    for plan in without_retired(plans):
+        for segment in plan.segments:
+            for cell, _, _ in plan.cells(segment):
+                _require(segment.first == ends.get(cell, 0))
+                ends[cell] = segment.first + segment.replications
+    _require(ends == dict.fromkeys(plans[-1].design.cells(), plans[-1].design.replications))
+
+
+def _interplay_plan(written: Content, earlier: list[Content]) -> Content:
+    _require(written.keys() == {"identity", "segments"} and written["identity"]["data"])
+    ends: dict[tuple[str, str], int] = {}
+    for plan in (*earlier, written):
+        _require(plan["identity"] == written["identity"])
+        for segment in plan["segments"]:
+            _require(segment["chunk"] > 0 and segment["draws"])
+            for series, (start, stop) in segment["draws"].items():
+                _require(ends.get((segment["game"], series), 0) == start < stop)
+                ends[segment["game"], series] = stop
+    return written

@@ -1,0 +1,185 @@
+"""Copies any selection of one variable out of a store's chunks."""
+
+from bisect import bisect_left
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache, partial
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varimp.base.arrays import Floats, Integers
+from varimp.store.catalog import Catalog
+from varimp.study.plan.plan import Chunk, Segment
+
+_FIRST_BYTES, _MOST_BYTES = 32e6, 256e6
+
+Index = slice | Integers
+
+
+def _chunk_bytes(segment: Segment) -> int:
+    return segment.bytes // segment.jobs
+
+
+class _RecentChunks:
+    """A chunk holds every variable, so recent ones are kept.
+
+    Fresh memory costs more than reading does, so the room grows only when a dropped chunk is wanted again.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._kept: OrderedDict[tuple[str, Chunk], Floats] = OrderedDict()
+        self._dropped: set[tuple[str, Chunk]] = set()
+        self._bytes, self._room = 0, _FIRST_BYTES
+        self._lock = Lock()
+
+    @cached_property
+    def _most_room(self) -> float:
+        """Conditions that share populations are read together, and a run of them can straddle two chunks."""
+        together: Counter[str] = Counter()
+        for plan in self._catalog.plans:
+            for segment in plan.segments:
+                draws = (plan.design.conditions[condition].draw for condition in segment.conditions)
+                for draw, _ in {(draw, place // segment.chunk[0]) for place, draw in enumerate(draws)}:
+                    together[draw] += _chunk_bytes(segment)
+        return max(_MOST_BYTES, 2 * max(together.values()))
+
+    def read(self, segment: Segment, chunk: Chunk) -> Floats:
+        key = segment.path, chunk
+        with self._lock:
+            if key not in self._kept:
+                size = _chunk_bytes(segment)
+                if key in self._dropped:
+                    self._room = min(self._room + size, self._most_room)
+                while self._kept and self._bytes + size > self._room:
+                    self._drop_oldest()
+                self._kept[key] = self._catalog.store.read(segment, chunk)
+                self._bytes += self._kept[key].nbytes
+            self._kept.move_to_end(key)
+            return self._kept[key]
+
+    def _drop_oldest(self) -> None:
+        key, values = self._kept.popitem(last=False)
+        self._dropped.add(key)
+        self._bytes -= values.nbytes
+
+
+class _Cells(NamedTuple):
+    """One method's conditions in one row of chunks."""
+
+    method: int  # in the target
+    slot: int
+    conditions: Index  # in the target
+    places: Index  # in a chunk
+    number: int
+
+
+class _Copy(NamedTuple):
+    segment: Segment
+    chunk: Chunk
+    cells: _Cells
+    held: Index  # replications in the chunk
+    columns: slice
+    wanted: slice  # replications in the target
+
+    @property
+    def size(self) -> int:
+        width = self.columns.stop - self.columns.start
+        return int(self.cells.number * (self.wanted.stop - self.wanted.start) * width)
+
+
+def as_index(places: Sequence[int], origin: int = 0) -> Index:
+    """Places counted from an origin: a slice where one will do, since it copies nothing."""
+    run = range(places[0], places[0] + len(places)) if places else range(0)
+    if places == run or list(places) == list(run):
+        return slice(run.start - origin, run.stop - origin)
+    return np.array(places, np.int64) - origin
+
+
+def _find_rows(
+    catalog: Catalog, methods: Sequence[int] | None, conditions: Sequence[int]
+) -> dict[tuple[str, int], list[_Cells]]:
+    """By segment and row of chunks. Without methods: every segment describes the draw, and any will do."""
+    pieces = catalog.pieces
+    found: dict[tuple[str, int, int, int], dict[int, int]] = defaultdict(dict)
+    for down, method in enumerate(range(len(pieces)) if methods is None else methods):
+        for across, condition in enumerate(conditions):
+            for segment, place, slot in pieces[method][condition]:
+                row, within = divmod(place, segment.chunk[0])
+                series = (0, 0) if methods is None else (down, slot)
+                found[segment.path, row, *series][across] = within
+    rows = defaultdict(list)
+    for (path, row, down, slot), places in found.items():
+        rows[path, row].append(
+            _Cells(down, slot, as_index([*places]), as_index([*places.values()]), len(places))
+        )
+    return rows
+
+
+def _rows_as_items(values: Floats) -> NDArray[Any]:
+    """NumPy copies short rows twice as fast when it takes each for one item."""
+    return values.view(f"V{values.shape[-1] * values.itemsize}")
+
+
+class Reader:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._chunks = _RecentChunks(catalog)
+        self._segments = {segment.path: segment for segment in catalog.segments}
+        # The same cells are read again for each variable and each run of replications.
+        self._rows = lru_cache(2)(partial(_find_rows, catalog))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reader, (self.catalog,)
+
+    def _runs(
+        self, segment: Segment, row: int, replications: Sequence[int]
+    ) -> Iterator[tuple[Chunk, slice, Index]]:
+        """The row's stored chunks that hold some of the replications: which those are, and where in it."""
+        size, end = segment.chunk[1], segment.first + segment.replications
+        first, last = max(replications[0], segment.first), min(replications[-1], end - 1)
+        for start in range(first - (first - segment.first) % size, last + 1, size):
+            low, high = bisect_left(replications, start), bisect_left(replications, min(start + size, end))
+            chunk = row, (start - segment.first) // size
+            if low < high and chunk in self.catalog.stored[segment.path]:
+                yield chunk, slice(low, high), as_index(replications[low:high], start)
+
+    def _copies(
+        self,
+        name: str,
+        methods: Sequence[int] | None,
+        conditions: Sequence[int],
+        replications: Sequence[int],
+        width: int,
+    ) -> Iterator[_Copy]:
+        for (path, row), all_cells in self._rows(methods, conditions).items():
+            segment = self._segments[path]
+            for chunk, wanted, held in self._runs(segment, row, replications):
+                for cells in all_cells:
+                    if own := segment.columns.get((None if methods is None else cells.slot, name)):
+                        columns = slice(own.start, min(own.stop, own.start + width))
+                        yield _Copy(segment, chunk, cells, held, columns, wanted)
+
+    def copy(
+        self,
+        name: str,
+        methods: Sequence[int] | None,
+        conditions: Sequence[int],
+        replications: Sequence[int],
+        target: NDArray[Any],
+        missing: float,
+    ) -> None:
+        """Fill (method, condition, replication, first columns). Replications must ascend."""
+        copies = list(self._copies(name, methods, conditions, replications, target.shape[-1]))
+        # Only what describes the draw is stored twice, so that counting would not prove it complete.
+        if methods is None or sum(each.size for each in copies) < target.size:
+            target.fill(missing)
+        for segment, chunk, cells, held, columns, wanted in copies:
+            values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
+            room = target[cells.method, :, wanted, : values.shape[-1]]
+            if values.shape[-1] > 1:
+                values, room = _rows_as_items(values), _rows_as_items(room)
+            room[cells.conditions] = values

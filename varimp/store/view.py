@@ -1,0 +1,115 @@
+"""A lazy xarray Dataset over a store's segments, with the latest design's methods and conditions."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from varimp.store.catalog import Catalog
+from varimp.store.labelled import Results
+from varimp.store.ledger import FORMAT_VERSION
+from varimp.store.reader import Reader, as_index
+from varimp.study.spec.design import METHOD, PENDING, VARIABLES, Design
+
+
+def _places(part: Any, axis: range) -> Sequence[int]:
+    """Counted from the start. One beyond the axis raises IndexError."""
+    if isinstance(part, slice):
+        return axis[part]
+    return tuple(axis[place] for place in np.atleast_1d(part).tolist())
+
+
+class _Variable(BackendArray):
+    def __init__(self, reader: Reader, name: str, sizes: dict[str, int]) -> None:
+        self.reader, self.name, self.sizes = reader, name, sizes
+        self.shape = tuple(sizes.values())
+        self.dtype = np.dtype("int8" if name == "status" else "float64")
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        if not isinstance(key, indexing.VectorizedIndexer):
+            return self._read(key.tuple)
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        picks = {
+            dimension: _places(part, range(size))
+            for (dimension, size), part in zip(self.sizes.items(), key, strict=True)
+        }
+        replications, order = picks["replication"], None
+        if not isinstance(replications, range) or replications.step < 0:
+            distinct, order = np.unique(np.array(replications, int), return_inverse=True)
+            replications = distinct.tolist()
+        methods, conditions, columns = picks.get(METHOD), picks["condition"], picks.get("predictor", [0])
+        width = max(columns, default=-1) + 1
+        shape = 1 if methods is None else len(methods), len(conditions), len(replications), width
+        values = np.empty(shape, self.dtype)
+        if values.size:
+            missing = PENDING if self.name == "status" else np.nan
+            self.reader.copy(self.name, methods, conditions, replications, values, missing)
+        if order is not None:
+            values = values[:, :, order]
+        kept = [len(pick) for pick, part in zip(picks.values(), key, strict=True) if not np.isscalar(part)]
+        return values[..., as_index(columns)].reshape(kept)
+
+
+def _levels(labels: list[Any]) -> NDArray[Any]:
+    numeric = not any(isinstance(label, str) for label in labels)
+    return np.array(labels if numeric else [str(label) for label in labels])
+
+
+def coordinate(dimension: str, values: ArrayLike) -> xr.Variable:
+    """Given plain values, xarray would import dask.array to see what they are, which takes 0.2 s."""
+    return xr.Variable((dimension,), np.asarray(values), fastpath=True)
+
+
+def _coordinates(design: Design, numbers: list[int]) -> dict[str, Any]:
+    counts = [keys.predictors for keys in design.conditions]
+    draws = {
+        draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
+    }
+    measured = [keys.population != keys.draw for keys in design.conditions]
+    return {
+        METHOD: coordinate(METHOD, design.methods),
+        "condition": coordinate("condition", numbers),
+        "replication": pd.RangeIndex(design.replications),
+        "predictor": coordinate("predictor", design.predictor_names(max(counts))),
+        **{name: coordinate("condition", _levels(labels)) for name, labels in design.factors.items()},
+        "predictor_count": coordinate("condition", counts),
+        "population_id": coordinate("condition", [draws[keys.draw] for keys in design.conditions]),
+        **({"has_measurement": coordinate("condition", measured)} if any(measured) else {}),
+    }
+
+
+def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
+    design = catalog.design
+    attributes = {
+        "name": design.name,
+        "seed": design.seed,
+        "reference": design.reference,
+        "factors": list(design.factors),
+        "study": design.text,
+        "overrides": design.overrides,
+        "versions": "; ".join(catalog.versions()),
+        "format_version": FORMAT_VERSION if catalog.plans[-1].is_checked else 1,
+    }
+    if design.swept:
+        attributes["swept"] = design.swept
+        if catalog.sweep is not None:
+            attributes["sweep"] = json.dumps(catalog.sweep)
+    results = Results(coords=_coordinates(design, catalog.numbers), attrs=attributes)
+    present = catalog.variables() | {"truth"}
+    reader = Reader(catalog)
+    declared = {name: variable for plan in catalog.plans for name, variable in plan.variables.items()}
+    for name, (dimensions, description) in (VARIABLES | declared).items():
+        if name in present and (timings or name != "seconds"):
+            sizes = {dimension: results.sizes[dimension] for dimension in dimensions}
+            lazy = indexing.LazilyIndexedArray(_Variable(reader, name, sizes))
+            results[name] = xr.Variable(tuple(sizes), lazy, {"long_name": description})
+    results.encoding["source"] = str(catalog.store.location)
+    return results

@@ -1,0 +1,1 @@
+"""The jobs that bring a store up to a study."""

@@ -1,0 +1,140 @@
+"""Lays out what a study adds to a store, in jobs that last seconds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from varimp.base.text import byte_size
+from varimp.jit.vector_kernel import LANES
+from varimp.study.plan.extension import check_asks_for, check_same_meaning, retirable
+from varimp.study.plan.plan import STAMP, Field, Plan, Segment, plan_path
+from varimp.study.spec.condition import Condition
+from varimp.study.spec.design import DRAW_VARIABLES, METHOD_VARIABLES, VARIABLES, Cell
+from varimp.study.spec.study import Study
+
+MAX_STORE_BYTES = 10e12
+
+_CHUNK_BYTES = 16e6
+_BYTE_SECONDS = 1.5e-9  # for gathering and storing results
+_CONDITION_SECONDS = 2e-4  # what a job spends in Python on each of its conditions
+_COST_RATIO = 3  # between the dearest and the cheapest condition of a segment
+
+
+class _Likeness(NamedTuple):
+    """What the conditions of one segment have in common."""
+
+    methods: tuple[int, ...]
+    first: int
+    last: int  # the replication after its own
+    code: tuple[str, ...]  # so that a user's code which gives no result can be retired alone
+    fields: tuple[Field, ...]
+    cost_class: int
+
+
+def _job_seconds(total: float) -> float:
+    """Short enough to keep a laptop's cores level; longer in a large study, to keep files few."""
+    return min(max(total / 128, 0.25), 3.0) if total < 60_000 else min(total / 20_000, 60.0)
+
+
+def _fields(condition: Condition) -> tuple[Field, ...]:
+    fields = [Field(None, variable, 1) for variable in DRAW_VARIABLES]
+    for slot, chosen in enumerate(condition.methods):
+        fields += [Field(slot, variable, 1) for variable in METHOD_VARIABLES]
+        fields += [Field(slot, variable, condition.predictors) for variable in condition.outputs(chosen)]
+    return *fields, STAMP
+
+
+def _row_bytes(fields: tuple[Field, ...]) -> int:
+    return 8 * sum(field.width for field in fields)
+
+
+def _fewest_rows(condition: Condition, seconds: float, replications: int) -> float:
+    """Drawing one replication takes as long as drawing LANES, so where draws are dear a job has that many."""
+    return (
+        0 if condition.table else min(replications, LANES, 4 * LANES * condition.drawing_seconds() / seconds)
+    )
+
+
+def _missing(study: Study, earlier: list[Plan]) -> Iterator[tuple[int, tuple[int, ...], int]]:
+    """Conditions, with methods that lack replications and the first that they lack. No cell comes twice."""
+    planned: dict[Cell, int] = {
+        cell: segment.first + segment.replications
+        for plan in earlier
+        for segment in plan.segments
+        for cell, _, _ in plan.cells(segment)
+    }
+    for number, (keys, condition) in enumerate(zip(study.design.conditions, study.conditions, strict=True)):
+        groups = defaultdict(list)
+        for method, chosen in enumerate(condition.methods):
+            first = planned.get(keys.cell(method), 0)
+            if first < keys.replications:
+                planned[keys.cell(method)] = keys.replications
+                # A user's method may kill its process, and must not take other results with it.
+                groups[first, method if chosen.is_users else None].append(method)
+        yield from ((number, tuple(methods), first) for (first, _), methods in groups.items())
+
+
+def _even(length: int, most: float) -> int:
+    """The size of equal parts of `length`, none larger than `most` unless that is below one."""
+    return math.ceil(length / math.ceil(length / max(1, int(most))))
+
+
+def next_plan(
+    study: Study, earlier: list[Plan], holds_results: Callable[[Segment], bool] = lambda segment: True
+) -> Plan | None:
+    """The plan that brings a store up to the study, or None where it needs none."""
+    retired: list[str] = []
+    if earlier and earlier[-1].design == study.design:
+        return None
+    missing = list(_missing(study, earlier))
+    if earlier:
+        latest = earlier[-1].design
+        check_same_meaning(study, latest)
+        retired, given_up = retirable(study, earlier, holds_results)
+        left_out = latest.cells() - study.design.cells() - given_up
+        if not missing and (left_out or study.design.replications < latest.replications):
+            return None
+        check_asks_for(study, latest, left_out)
+    segments = _segments(study, missing, plan_path(len(earlier) + 1))
+    if (size := sum(segment.bytes for segment in segments)) > MAX_STORE_BYTES:
+        problem = f"the results would fill {byte_size(size)}, and the limit is {byte_size(MAX_STORE_BYTES)}."
+        raise study.source.error(("replications",), f"{problem} Use fewer replications.")
+    held = {field.variable for segment in segments for field in segment.fields}
+    return Plan(
+        study.design, segments, retired, {name: VARIABLES[name] for name in VARIABLES if name in held}
+    )
+
+
+def _segments(study: Study, missing: list[tuple[int, tuple[int, ...], int]], folder: str) -> list[Segment]:
+    costs: dict[_Likeness, dict[int, float]] = defaultdict(dict)
+    fewest: dict[_Likeness, float] = defaultdict(float)
+    for number, methods, first in missing:
+        last, condition = study.design.conditions[number].replications, study.conditions[number]
+        condition = replace(condition, methods=tuple(condition.methods[method] for method in methods))
+        fields, replications = _fields(condition), last - first
+        seconds = condition.seconds() + _BYTE_SECONDS * _row_bytes(fields) + _CONDITION_SECONDS / replications
+        code = tuple(each.fingerprint for each in condition.users_code)
+        likeness = _Likeness(methods, first, last, code, fields, math.floor(math.log(seconds, _COST_RATIO)))
+        fewest[likeness] = max(fewest[likeness], _fewest_rows(condition, seconds, replications))
+        costs[likeness][number] = seconds
+    total = sum((like.last - like.first) * sum(each.values()) for like, each in costs.items())
+    segments: list[Segment] = []
+    for likeness, each in costs.items():
+        replications = likeness.last - likeness.first
+        in_time = max(_job_seconds(total) / max(each.values()), fewest[likeness])
+        rows = min(in_time, _CHUNK_BYTES / _row_bytes(likeness.fields))
+        segments.append(
+            Segment(
+                path=f"{folder}/segment-{len(segments) + 1}",
+                conditions=list(each),
+                methods=list(likeness.methods),
+                first=likeness.first,
+                replications=replications,
+                chunk=[_even(len(each), rows / replications), _even(replications, rows)],
+                fields=list(likeness.fields),
+                seconds=sum(each.values()) / len(each),
+            )
+        )
+    return segments

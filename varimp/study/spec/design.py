@@ -1,0 +1,134 @@
+"""A study in plain values, as a store records it. Reading one runs no code that it names."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from varimp.base.text import counted
+
+Label = str | int | float
+
+PENDING, DONE, FAILED = 0, 1, 2
+
+DRAW_VARIABLES = {
+    "population_r2": "R² of the linear model in the population",
+    "sample_r2": "R² of the linear model in the sample",
+    "mean_collinearity": "mean correlation between predictors in the population",
+    "mean_validity": "mean correlation of predictors with the outcome in the population",
+}
+METHOD_VARIABLES = {
+    "status": "0 pending, 1 done, 2 failed",
+    "seconds": "time that the method took, which differs from run to run",
+}
+PREDICTOR_VARIABLES = {
+    "importance": "importance, in units of the outcome's variance",
+    "standard_error": "standard error of the importance, for methods that have one",
+    "truth": "the method's value in the population of the measured variables",
+    "error_free_truth": "the method's value in the population without errors of measurement",
+    "truth_error": "standard error of the truth, where that is not exact",
+    "error_free_truth_error": "the same for the truth without errors of measurement",
+}
+METHOD = "method_name"  # xarray takes `sel(method=...)` for a keyword of its own
+DIMENSIONS = (METHOD, "condition", "replication", "predictor")
+
+
+class Variable(NamedTuple):
+    """As plans declare it, so that a store describes its own results."""
+
+    dimensions: tuple[str, ...]
+    description: str
+
+
+VARIABLES = {
+    name: Variable(dimensions, description)
+    for described, dimensions in (
+        (PREDICTOR_VARIABLES, DIMENSIONS),
+        (METHOD_VARIABLES, DIMENSIONS[:3]),
+        (DRAW_VARIABLES, DIMENSIONS[1:3]),
+    )
+    for name, description in described.items()
+}
+DIMENSIONS_OF = {name: variable.dimensions for name, variable in VARIABLES.items()}
+RESERVED_NAMES = {
+    *(
+        "method",
+        "predictor_count",
+        "population_id",
+        "has_measurement",
+        "reference",
+        "done",
+        "failed",
+        "pending",
+    ),
+    *DIMENSIONS,
+    *DIMENSIONS_OF,
+}
+
+
+class Cell(NamedTuple):
+    """What a series of results depends on besides the seed: the keys of three blocks of settings."""
+
+    population: str
+    sample: str
+    method: str
+
+
+class ConditionKeys(NamedTuple):
+    predictors: int
+    draw: str  # conditions with the same draw share their populations
+    population: str
+    sample: str
+    methods: list[str]
+    replications: int
+    revisions: list[str]  # for each method, the names of those that apply to it here, joined by spaces
+
+    def cell(self, method: int) -> Cell:
+        return Cell(self.population, self.sample, self.methods[method])
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    text: str
+    overrides: list[str]
+    seed: int
+    replications: int  # the most that any condition has
+    methods: list[str]
+    reference: str
+    factors: dict[str, list[Label]]  # each condition's level
+    conditions: list[ConditionKeys]
+    settings: dict[str, Any]  # by key
+    versions: dict[str, str]
+    swept: str | None  # the numeric factor of a sweep
+    intervals: list[list[float]]  # for each condition, where the population is valid, if that was searched
+
+    @property
+    def size(self) -> str:
+        return f"{counted(len(self.conditions), 'condition')} × {counted(self.replications, 'replication')}"
+
+    def predictor_names(self, count: int) -> list[str]:
+        """A table's own if all conditions agree on them, or else x1, x2 and so on."""
+        populations = {keys.population for keys in self.conditions}
+        names = {tuple(self.settings[key].get("names", ())) for key in populations}
+        longest = max(names, key=len)
+        shared = all(each and each == longest[: len(each)] for each in names)
+        return list(longest[:count]) if shared else predictor_names(count)
+
+    def cells(self) -> set[Cell]:
+        return set(self.counts())
+
+    def counts(self) -> dict[Cell, int]:
+        """How many replications it asks of each cell."""
+        ascending = sorted(self.conditions, key=lambda keys: keys.replications)
+        methods = range(len(self.methods))
+        return {keys.cell(method): keys.replications for keys in ascending for method in methods}
+
+    def levels(self, condition: int) -> dict[str, Label]:
+        return {name: labels[condition] for name, labels in self.factors.items()}
+
+
+def describe(levels: dict[str, Label]) -> str:
+    return ", ".join(f"{name}={label}" for name, label in levels.items())
+
+
+def predictor_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]

@@ -1,0 +1,1 @@
+"""One job's work: drawing replications, and scoring them."""

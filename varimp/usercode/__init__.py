@@ -1,0 +1,1 @@
+"""Finding, identifying, shipping and running a user's functions."""
