@@ -1,0 +1,24 @@
+"""What a sample has: all that a method must know to say whether it suits."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Feature = Literal["groups", "controls", "weights", "clusters", "matrix", "pairwise"]
+"""What data can have beyond plain rows. `groups` means any player of several columns, so categories too."""
+
+WITH_ROWS: frozenset[Feature] = frozenset({"groups", "controls", "weights", "clusters"})
+EVERY_FEATURE: frozenset[Feature] = WITH_ROWS | {"matrix", "pairwise"}
+
+
+@dataclass(frozen=True)
+class Features:
+    players: int  # what gets a score: a predictor, a category or a group
+    columns: int  # of the players and the controls, with a category's indicators
+    terms: int  # predictors and controls, with groups opened and a category counted once
+    rows: int | None  # None for a matrix, or a population that is not sampled
+    has: frozenset[Feature] = frozenset()
+
+    @classmethod
+    def plain(cls, predictors: int, rows: int | None = None) -> "Features":
+        """Of predictors that are one column each."""
+        return cls(predictors, predictors, predictors, rows)
