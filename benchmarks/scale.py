@@ -113,7 +113,7 @@ def scheduling() -> None:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     study = load_study(linear_study(1, 1000))
-    work = WorkFinder(study).work(*next(planned_jobs([next_plan(study, [])])))
+    work = WorkFinder(study).work(*next(planned_jobs([next_plan(study, [])], study.design)))
     spawn = multiprocessing.get_context("spawn")
     servers = [
         spawn.Process(target=serve, args=(port, count), daemon=True) for count in (0, *[WORKERS // 4] * 4)

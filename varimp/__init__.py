@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from varimp.analysis.summary import summary as summary
     from varimp.api.replay import replay as replay
     from varimp.api.report import write_report as write_report
-    from varimp.api.results import open_results as open_results
     from varimp.api.run import run as run
     from varimp.base.errors import InputError as InputError
     from varimp.base.errors import RunError as RunError
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from varimp.methods.linear.relative_weights import relative_weights as relative_weights
     from varimp.methods.linear.shapley import shapley as shapley
     from varimp.report.interplay.files import write_interplay as write_interplay
+    from varimp.store.view import open_results as open_results
 
 # Each name is imported on first use, so that `import varimp` waits for neither numba nor Dask.
 _HOMES = {
@@ -40,7 +40,7 @@ _HOMES = {
     "explain": "explain.explain",
     "forest_permutation": "methods.forest.public",
     "interplay": "interplay.interplay",
-    "open_results": "api.results",
+    "open_results": "store.view",
     "relative_weights": "methods.linear.relative_weights",
     "replay": "api.replay",
     "run": "api.run",

@@ -41,11 +41,11 @@ def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
     segments = [segment for plan in plans for segment in plan.segments]
     stored = {segment.path: store.stored(segment) for segment in segments}
     jobs, pending, part_seconds = 0, [], [0.0] * parts
-    for number, owner, segment, chunk in divided(plans, study.design, parts):
+    for number, job in divided(plans, study.design, parts):
         jobs += 1
-        if chunk not in stored[segment.path]:
-            pending.append((owner, segment, chunk))
-            part_seconds[number - 1] += segment.job_seconds(chunk)
+        if job.chunk not in stored[job.segment.path]:
+            pending.append(job)
+            part_seconds[number - 1] += job.seconds
     check_can_finish(study, plans, pending)
     files = 1 + len(plans) + sum(_FILES_PER_SEGMENT + segment.jobs for segment in segments)
     block = max(segment.bytes / segment.jobs for segment in segments)

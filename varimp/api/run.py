@@ -19,6 +19,7 @@ from varimp.store.store import Store
 from varimp.store.view import open_view
 from varimp.study.plan.extension import check_can_finish
 from varimp.study.plan.parts import Part, divided
+from varimp.study.plan.plan import PlannedJob
 from varimp.study.plan.planner import next_plan
 from varimp.study.spec.study import Study, StudyInput, load_study
 from varimp.study.work.finder import WorkFinder
@@ -58,50 +59,40 @@ def _note_what_else_is_held(catalog: Catalog) -> None:
         note(f"The store keeps up to {most:,} replications, and shows the rest when a study asks for them.")
 
 
-def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, progress: bool) -> Catalog:
-    """Raises RunError where jobs stay pending."""
-    say = note if progress else lambda text: None
-    store, plans = catalog.store, catalog.plans
-    own = [
-        (plan, segment, chunk)
-        for number, plan, segment, chunk in divided(plans, study.design, part.count)
-        if number == part.number
-    ]
-    damaged = catalog.verify({(segment.path, chunk) for _, segment, chunk in own})
-    if damaged:
-        say(f"{counted(len(damaged), 'damaged chunk')} will be computed again.")
-    pending = [
-        (plan, segment, chunk) for plan, segment, chunk in own if chunk not in catalog.stored[segment.path]
-    ]
-    check_can_finish(study, plans, pending)
-    say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
-    if not pending:
-        return catalog
-    finder = WorkFinder(study)
-    jobs = (
-        Job(
-            store.location,
-            segment.layout,
-            chunk,
-            finder.work(plan, segment, chunk),
-            segment.job_seconds(chunk),
-        )
-        for plan, segment, chunk in pending
-    )
-    seconds = sum(segment.job_seconds(chunk) for _, segment, chunk in pending)
+def _pending(jobs: list[PlannedJob], catalog: Catalog) -> list[PlannedJob]:
+    return [job for job in jobs if job.chunk not in catalog.stored[job.segment.path]]
+
+
+def _run(study: Study, jobs: list[PlannedJob], catalog: Catalog, where: Where, progress: bool) -> list[str]:
+    """Returns why some stay pending."""
+    finder, location = WorkFinder(study), catalog.store.location
+    ready = (Job(location, job.segment.layout, job.chunk, finder.work(*job), job.seconds) for job in jobs)
     unlimited = {
         code.spelling for each in study.conditions for code in each.users_code if not code.time_limit
     }
-    longest = max(segment.job_seconds(chunk) for _, segment, chunk in pending)
-    hint = HangingHint(sorted(unlimited) if progress else [], longest)
+    hint = HangingHint(sorted(unlimited) if progress else [], max(job.seconds for job in jobs))
     with (
-        where.connect(len(pending)) as connection,
-        progress_bar(seconds, progress) as advance,
+        where.connect(len(jobs)) as connection,
+        progress_bar(sum(job.seconds for job in jobs), progress) as advance,
     ):
-        problems = run_jobs(connection, jobs, advance, catalog.confirm, hint)
-    catalog = Catalog(store, plans, study.design)
+        return run_jobs(connection, ready, advance, catalog.confirm, hint)
+
+
+def _compute_pending(study: Study, catalog: Catalog, where: Where, part: Part, progress: bool) -> Catalog:
+    """Raises RunError where jobs stay pending."""
+    say = note if progress else lambda text: None
+    own = [job for number, job in divided(catalog.plans, study.design, part.count) if number == part.number]
+    if damaged := catalog.verify({(job.segment.path, job.chunk) for job in own}):
+        say(f"{counted(len(damaged), 'damaged chunk')} will be computed again.")
+    pending = _pending(own, catalog)
+    check_can_finish(study, catalog.plans, pending)
+    say(f"{study.design.name}: {study.design.size}; {len(pending):,} of {counted(len(own), 'job')} to do.")
+    if not pending:
+        return catalog
+    problems = _run(study, pending, catalog, where, progress)
+    catalog = Catalog(catalog.store, catalog.plans, study.design)
     catalog.verify(damaged)  # they may have stayed in place
-    if left := sum(chunk not in catalog.stored[segment.path] for _, segment, chunk in pending):
+    if left := len(_pending(pending, catalog)):
         causes = "; ".join(problems[:3]) or "the workers wrote to a store that this process does not see"
         raise RunError(
             f"{left:,} of {counted(len(own), 'job')} could not be done: {causes}. Run again to continue."

@@ -110,7 +110,7 @@ def status(store: str, verify: bool) -> None:
     print_status(catalog)
     print_failures(catalog)
     if damaged:
-        click.echo(f"{counted(damaged, 'damaged chunk')} counted as pending. {catalog.store.place.mending}")
+        click.echo(f"{counted(damaged, 'damaged chunk')} counted as pending. {catalog.store.backend.mending}")
         sys.exit(1)
     if verify:
         _ = catalog.sweep  # raises where its crossings are damaged

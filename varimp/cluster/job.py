@@ -1,20 +1,27 @@
-"""A job, and what a worker checks before it computes or writes anything."""
+"""A job, and the task in which it travels to a worker."""
 
+import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
 
-from distributed import get_worker
+import cloudpickle
+from distributed import Status, get_worker
 from threadpoolctl import ThreadpoolController
 
-from varimp.cluster.cancelling import until_cancelled
+from varimp.base.abandoning import abandoned_when
+from varimp.cluster import worker_check
 from varimp.cluster.saving import compute_and_save
 from varimp.store.store import Store
 from varimp.study.plan.plan import Block, Chunk, Layout
 from varimp.usercode.helper_pool import call_elsewhere
 
+SAME_EVERYWHERE = ("Python", "varimp", "numpy", "scipy", "numba", "zarr")
+
+_CHECK = inspect.getsource(worker_check)
+_CALL = "exec(check, scope := {}) or scope['check_and_run'](versions, job)"
 _MOST_THREADS = 4  # beyond this, the Python between kernels would queue for the GIL
 
 
@@ -45,6 +52,21 @@ class _SerialAlgebra:
 _serial_algebra = _SerialAlgebra()
 
 
+def _until_cancelled() -> AbstractContextManager[None]:
+    """Dask cannot stop a running task, but the task can stop the helper process that it waits for.
+
+    A task is cancelled when its run is interrupted, or when its client has gone.
+    """
+    worker = get_worker()
+    key = worker.get_current_task()
+
+    def is_cancelled() -> bool:
+        task = worker.state.tasks.get(key)
+        return not task or task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
+
+    return abandoned_when(is_cancelled)
+
+
 @dataclass(frozen=True)
 class Job:
     """Computes one block and stores it. Running it twice does no harm."""
@@ -58,10 +80,19 @@ class Job:
     def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
         task = partial(compute_and_save, self.work, Store(self.store), self.segment, self.chunk)
-        with until_cancelled():
+        with _until_cancelled():
             if get_worker().state.nthreads > _MOST_THREADS:
                 saved = call_elsewhere(task)
             else:
                 with _serial_algebra():
                     saved = task()
         return None if saved else f"it does not see the store {self.store}"
+
+    def as_task(self) -> Callable[[], tuple[str, str] | None]:
+        """It returns nothing, or an unfit worker's address and why it is unfit.
+
+        It holds only text and bytes. A function sent by name needs varimp on the scheduler, and one sent by
+        value is bytecode, which crashes another version of Python.
+        """
+        versions = [(name, worker_check.version_of(name)) for name in SAME_EVERYWHERE]
+        return partial(eval, _CALL, {"check": _CHECK, "versions": versions, "job": cloudpickle.dumps(self)})

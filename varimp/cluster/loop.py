@@ -13,7 +13,6 @@ from varimp.base.errors import CallStopped, RunError, reason_of
 from varimp.base.text import duration
 from varimp.cluster.connection import Connection
 from varimp.cluster.job import Job
-from varimp.cluster.sealed import sealed
 
 __all__ = ["Job", "run_jobs"]
 
@@ -99,7 +98,7 @@ class _Loop:
                 return
             if self._stops_in_a_row[job.segment.path] >= _STOPS_IN_A_ROW:
                 continue
-            task = sealed(job)
+            task = job.as_task()
             future = self._connection.client.submit(task, key=f"varimp-{uuid.uuid4().hex}", **where)
             future.add_done_callback(self._finished.put)
             self.running[future] = job

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from varimp.store.places import StorageError
+from varimp.store.backends import StorageError
 from varimp.store.store import Store
 from varimp.study.plan.plan import Block, Chunk, Layout
 
@@ -15,7 +15,7 @@ _RETRY_SECONDS = 2.0
 
 
 def _patiently(action: Callable[[], Result], store: Store) -> Result:
-    deadline = time.monotonic() + store.place.patience
+    deadline = time.monotonic() + store.backend.patience
     while True:
         try:
             return action()

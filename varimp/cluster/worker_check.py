@@ -1,4 +1,4 @@
-"""What a worker does with a sealed job. This file travels as text, so it must not import varimp."""
+"""What a worker does with a job's task. This file travels as text, so it must not import varimp."""
 
 import pickle
 import sys

@@ -7,11 +7,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from zarr.core.sync import sync
 from zarr.storage import FsspecStore, StorePath
 
 from varimp.base.errors import InputError
-from varimp.store.places import METADATA, Place
+from varimp.store.backends import METADATA, Backend, wait_for
 
 _PAUSES = 0.2, 0.5, 1, 2, 4  # while another writer's conditional PUT is under way
 
@@ -23,13 +22,16 @@ def _s3_files(file_system: Any) -> Any:
     files = file_system(
         asynchronous=True, use_listings_cache=False, skip_instance_cache=True, max_concurrency=1
     )
-    session = sync(files.set_session())
-    atexit.register(lambda: sync(session.close()))
+    session = wait_for(files.set_session())
+    atexit.register(lambda: wait_for(session.close()))
     return files
 
 
-class Bucket(Place):
-    """Each process finds its own credentials, as every AWS tool does. Only the URL is passed on."""
+class Bucket(Backend):
+    """Each process finds its own credentials, as every AWS tool does. Only the URL is passed on.
+
+    fsspec names its asynchronous methods with an underscore, and documents them so.
+    """
 
     patience = 120.0
 
@@ -61,7 +63,7 @@ class Bucket(Place):
         with self.reaching():
             while True:
                 try:
-                    sync(self._files._pipe_file(f"{self._root}/{key}", content, mode="create"))
+                    wait_for(self._files._pipe_file(f"{self._root}/{key}", content, mode="create"))
                     return True
                 except OSError as error:
                     if self.get(key) is not None:
@@ -82,5 +84,5 @@ class Bucket(Place):
 
     def rename(self, key: str, new_key: str) -> None:
         with self.reaching(), suppress(FileNotFoundError):
-            sync(self._files._cp_file(f"{self._root}/{key}", f"{self._root}/{new_key}"))
-            sync(self._files._rm_file(f"{self._root}/{key}"))
+            wait_for(self._files._cp_file(f"{self._root}/{key}", f"{self._root}/{new_key}"))
+            wait_for(self._files._rm_file(f"{self._root}/{key}"))

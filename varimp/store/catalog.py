@@ -11,9 +11,9 @@ import numpy as np
 
 from varimp.base.arrays import Integers
 from varimp.base.errors import InputError
+from varimp.store.backends import METADATA, StorageError
 from varimp.store.documents import decoded, document_of, encoded
 from varimp.store.ledger import Entry
-from varimp.store.places import METADATA, StorageError
 from varimp.store.store import DamagedChunk, Store
 from varimp.study.plan.plan import Chunk, Plan, Segment, sweep_path, without_retired
 from varimp.study.spec.design import DONE, FAILED, Cell, ConditionKeys, Design
@@ -103,20 +103,22 @@ class Catalog:
     @cached_property
     def sweep(self) -> list[Any] | None:
         """The lines of a sweep's refined crossings, once a run has traced them."""
-        content = self.store.place.get(self._sweep_key) if self.design.swept and self.is_whole else None
+        content = self.store.backend.get(self._sweep_key) if self.design.swept and self.is_whole else None
         if content is None:
             return None
         found = decoded(content)
         expected = {"plan": self.plans[-1].checksum} if self.plans[-1].is_checked else {}
         if found is None or found.attributes != expected | {"lines": found.attributes.get("lines", [])}:
-            raise DamagedChunk(f"{self.store.name}: {self._sweep_key} is damaged. {self.store.place.mending}")
+            raise DamagedChunk(
+                f"{self.store.name}: {self._sweep_key} is damaged. {self.store.backend.mending}"
+            )
         return list(found.attributes["lines"])
 
     def keep_sweep(self, lines: list[Any]) -> None:
         document = document_of({"plan": self.plans[-1].checksum, "lines": lines})
         self.sweep = document.attributes["lines"]
         if self.is_whole:
-            self.store.place.put(self._sweep_key, encoded(document))
+            self.store.backend.put(self._sweep_key, encoded(document))
 
     @cached_property
     def pieces(self) -> list[list[list[Piece]]]:

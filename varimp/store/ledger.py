@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from varimp.base.errors import InputError
+from varimp.store.backends import METADATA, Backend
 from varimp.store.documents import Document, decoded, document_of, encoded
 from varimp.store.format_1 import upgraded
-from varimp.store.places import METADATA, Place
 from varimp.study.plan.plan import plan_path
 
 FORMAT_VERSION = 2
@@ -39,8 +39,8 @@ class _Survey(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, place: Place, name: str, holds: str) -> None:
-        self._place, self._name, self._holds = place, name, holds
+    def __init__(self, backend: Backend, name: str, holds: str) -> None:
+        self._backend, self._name, self._holds = backend, name, holds
 
     def entries(self) -> list[Entry]:
         """None for a new store. Damage, and anything but a store or an empty folder, is refused."""
@@ -51,7 +51,7 @@ class Ledger:
 
     def join(self, addition: Callable[[list[Entry]], Content | None]) -> list[Entry]:
         """Publish the plan that `addition` makes, if any. Whoever loses a race starts from the winner's."""
-        self._place.check_writable()
+        self._backend.check_writable()
         while True:
             survey = self._survey()
             entries, number = survey.entries, len(survey.entries) + 1
@@ -68,9 +68,9 @@ class Ledger:
                 raise self._refusal(survey, tried=True)
             self._mend_root()
             if not survey.unusable:
-                self._place.found(plan_path(number), encoded(plan))
+                self._backend.found(plan_path(number), encoded(plan))
             if survey.unusable or (found := self._document(plan_path(number))) is None:
-                self._place.put(f"{plan_path(number)}/{METADATA}", encoded(found := plan))
+                self._backend.put(f"{plan_path(number)}/{METADATA}", encoded(found := plan))
             if found.checksum == plan.checksum:
                 return [*entries, Entry(plan.attributes, plan.checksum, is_checked=True)]
 
@@ -84,7 +84,7 @@ class Ledger:
             )
 
     def _document(self, path: str) -> Document | None:
-        return decoded(self._place.get(f"{path}/{METADATA}".lstrip("/")))
+        return decoded(self._backend.get(f"{path}/{METADATA}".lstrip("/")))
 
     def _heading(self, earlier: list[Entry]) -> Content:
         previous = earlier[-1].checksum if earlier else None
@@ -94,7 +94,7 @@ class Ledger:
         """It follows from the plans. Its format also keeps earlier releases from misreading them."""
         root = document_of({"varimp_format": FORMAT_VERSION, "holds": self._holds, "about": _ABOUT})
         if self._document("") != root:
-            self._place.put(METADATA, encoded(root))
+            self._backend.put(METADATA, encoded(root))
 
     def _is_ours(self, document: Document | None) -> bool:
         """Whether it says that varimp wrote it. Another format or kind of store is refused."""
@@ -114,7 +114,7 @@ class Ledger:
 
     def _survey(self) -> _Survey:
         # The root is written first and plans in order, so list before reading: another run may be starting.
-        names = self._place.names()
+        names = self._backend.names()
         numbers = sorted(int(match[1]) for name in names if (match := _PLAN.fullmatch(name)))
         root = self._document("") if names else None
         if root and "segments" in root.attributes and not numbers:  # a run would write a root over it
@@ -138,12 +138,12 @@ class Ledger:
                 "Name a whole store, or a new or empty folder."
             )
         # An empty folder, as an interrupted copy leaves it, has lost nothing.
-        later = [number for number in numbers[len(entries) :] if self._place.names(plan_path(number))]
+        later = [number for number in numbers[len(entries) :] if self._backend.names(plan_path(number))]
         return _Survey(entries, later, problem)
 
     def _entry(self, earlier: list[Entry]) -> Entry | str:
         """The next plan, or what is wrong with it."""
-        content = self._place.get(f"{plan_path(len(earlier) + 1)}/{METADATA}")
+        content = self._backend.get(f"{plan_path(len(earlier) + 1)}/{METADATA}")
         if (document := decoded(content)) is None:
             return "is missing" if content is None else "is damaged"
         attributes, checksum, is_checked = document
@@ -157,7 +157,7 @@ class Ledger:
     def _computed_its_results(self, plan: Document, number: int) -> bool:
         """Whether this is the very plan that was lost, as far as the segments in its folder tell."""
         folder = plan_path(number)
-        groups = (self._document(f"{folder}/{name}") for name in self._place.names(folder))
+        groups = (self._document(f"{folder}/{name}") for name in self._backend.names(folder))
         segments = [each.attributes for each in groups if each and "first_replication" in each.attributes]
         return all(segment.get("plan") == plan.checksum for segment in segments)
 

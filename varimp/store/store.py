@@ -18,9 +18,9 @@ from zarr.storage import MemoryStore
 
 from varimp.base.arrays import Floats
 from varimp.base.errors import RunError
+from varimp.store.backends import METADATA, backend_of
 from varimp.store.documents import decoded
 from varimp.store.ledger import Ledger
-from varimp.store.places import METADATA, place_of
 from varimp.study.plan.plan import Block, Chunk, Failure, Layout, Segment
 
 _CHUNK_KEYS = {
@@ -77,9 +77,9 @@ def _values_key(segment: Segment, chunk: Chunk) -> str:
 class Store:
     def __init__(self, location: str | os.PathLike[str], holds: str = "study") -> None:
         self.name, self.holds = os.fspath(location), holds
-        self.place = place_of(self.name)
-        self.location = self.place.location
-        self.ledger = Ledger(self.place, self.name, holds)
+        self.backend = backend_of(self.name)
+        self.location = self.backend.location
+        self.ledger = Ledger(self.backend, self.name, holds)
         self._arrays: dict[tuple[Layout, str, bool], zarr.Array[Any]] = {}
         self._prepared: set[Layout] = set()
 
@@ -91,26 +91,26 @@ class Store:
         """Write what follows from a segment's plan, wherever that is missing or differs."""
         if segment.layout not in self._prepared:
             for key, content in _metadata(segment, field_names).items():
-                if self.place.get(f"{segment.path}/{key}") != content:
-                    self.place.put(f"{segment.path}/{key}", content)
+                if self.backend.get(f"{segment.path}/{key}") != content:
+                    self.backend.put(f"{segment.path}/{key}", content)
             self._prepared.add(segment.layout)
 
     def has(self, layout: Layout) -> bool:
         """Whether this very segment is prepared here, and not one of another plan at its path."""
-        group = decoded(self.place.get(f"{layout.path}/{METADATA}"))
+        group = decoded(self.backend.get(f"{layout.path}/{METADATA}"))
         return group is not None and group.attributes == _group_attributes(layout)
 
     def _array(self, layout: Layout, name: str, writing: bool = False) -> "zarr.Array[Any]":
         if (key := (layout, name, writing)) not in self._arrays:
             described = zarr.create_array(MemoryStore(), **_array_options(layout, name)).metadata.to_dict()
             self._arrays[key] = zarr.Array.from_dict(
-                self.place.at(f"{layout.path}/{name}", writing), described
+                self.backend.at(f"{layout.path}/{name}", writing), described
             )
         return self._arrays[key]
 
     def stored(self, segment: Segment, array: str = "values") -> set[Chunk]:
         """The jobs that have a chunk in one of a segment's arrays."""
-        matches = map(_CHUNK_KEYS[array].fullmatch, self.place.keys(f"{segment.path}/{array}"))
+        matches = map(_CHUNK_KEYS[array].fullmatch, self.backend.keys(f"{segment.path}/{array}"))
         chunks = ((int(match[1]), int(match[2])) for match in matches if match)
         rows, columns = segment.grid
         return {(row, column) for row, column in chunks if row < rows and column < columns}
@@ -120,9 +120,9 @@ class Store:
         stamp, failures = layout.stamp(chunk), block.failures
         if stamp is not None:
             block.values[..., -1] = stamp
-        with self.place.reaching():
+        with self.backend.reaching():
             # An earlier attempt's failures are overwritten, as deleting them would need a further right.
-            if failures or self.place.get(f"{layout.path}/failures/c.{chunk[0]}.{chunk[1]}") is not None:
+            if failures or self.backend.get(f"{layout.path}/failures/c.{chunk[0]}.{chunk[1]}") is not None:
                 listed = failures if stamp is None else {"stamp": stamp, "failures": failures}
                 self._array(layout, "failures", writing=True)[chunk] = json.dumps(listed)
             self._array(layout, "values", writing=True).blocks[chunk] = block.values
@@ -130,12 +130,12 @@ class Store:
     @contextmanager
     def _reading(self, segment: Segment, chunk: Chunk) -> Iterator[None]:
         try:
-            with self.place.reaching():
+            with self.backend.reaching():
                 yield
         except (ValueError, TypeError, KeyError):
             raise DamagedChunk(
                 f"{self.name}: the chunk {chunk} of {segment.path} is damaged, or is not this plan's. "
-                f"{self.place.mending}"
+                f"{self.backend.mending}"
             ) from None
 
     def read(self, segment: Segment, chunk: Chunk) -> Floats:
@@ -159,4 +159,4 @@ class Store:
     def set_aside(self, segment: Segment, chunk: Chunk) -> None:
         """Make a job pending again. Its bytes stay under a name that no reader looks for."""
         key = _values_key(segment, chunk)
-        self.place.rename(key, f"{key}.damaged")
+        self.backend.rename(key, f"{key}.damaged")

@@ -1,6 +1,7 @@
 """A lazy xarray Dataset over a store's segments, with the latest design's methods and conditions."""
 
 import json
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from varimp.store.catalog import Catalog
 from varimp.store.labelled import Results
 from varimp.store.ledger import FORMAT_VERSION
 from varimp.store.reader import Reader, as_index
+from varimp.store.store import Store
 from varimp.study.spec.design import METHOD, PENDING, VARIABLES, Design
 
 
@@ -113,3 +115,11 @@ def open_view(catalog: Catalog, timings: bool = False) -> xr.Dataset:
             results[name] = xr.Variable(tuple(sizes), lazy, {"long_name": description})
     results.encoding["source"] = str(catalog.store.location)
     return results
+
+
+def open_results(store: str | os.PathLike[str], *, timings: bool = False) -> xr.Dataset:
+    """What a store holds now, as a Dataset whose values are read when they are used.
+
+    timings: add `seconds`, the one variable that differs between runs of a study.
+    """
+    return open_view(Catalog(Store(store)), timings)

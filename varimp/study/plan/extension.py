@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from varimp.base.errors import InputError
-from varimp.study.plan.plan import Chunk, Plan, Segment
+from varimp.study.plan.plan import Plan, PlannedJob, Segment
 from varimp.study.spec.design import Cell, Design, describe
 from varimp.study.spec.revisions import REVISIONS
 from varimp.study.spec.source import Key
@@ -150,7 +150,7 @@ def check_asks_for(study: Study, stored: Design, cells: Container[Cell], rule: s
             )
 
 
-def check_can_finish(study: Study, plans: list[Plan], pending: list[tuple[Plan, Segment, Chunk]]) -> None:
+def check_can_finish(study: Study, plans: list[Plan], pending: list[PlannedJob]) -> None:
     """A job that is still to do needs the settings of all that it holds."""
     if plans[-1].design.cells() <= study.design.cells():
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from varimp.base.errors import InputError
-from varimp.study.plan.plan import Chunk, Plan, Segment, planned_jobs
+from varimp.study.plan.plan import Plan, PlannedJob, planned_jobs
 from varimp.study.spec.design import Design
 
 MAX_PARTS = 100_000
@@ -27,13 +27,13 @@ class Part:
         return cls(int(match[1]), int(match[2]))
 
 
-def divided(plans: list[Plan], design: Design, parts: int) -> Iterator[tuple[int, Plan, Segment, Chunk]]:
+def divided(plans: list[Plan], design: Design, parts: int) -> Iterator[tuple[int, PlannedJob]]:
     """Each job goes to the part with the least work so far. What is already stored plays no role.
 
     So every part finds the same division whenever it starts, and gets its share of every kind of job.
     """
     loads = [(0.0, number) for number in range(1, parts + 1)]
-    for plan, segment, chunk in planned_jobs(plans, design):
+    for job in planned_jobs(plans, design):
         load, number = loads[0]
-        heapq.heapreplace(loads, (load + segment.job_seconds(chunk), number))
-        yield number, plan, segment, chunk
+        heapq.heapreplace(loads, (load + job.seconds, number))
+        yield number, job

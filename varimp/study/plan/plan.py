@@ -175,7 +175,17 @@ def without_retired(plans: list[Plan]) -> list[Plan]:
     ]
 
 
-def planned_jobs(plans: list[Plan], design: Design) -> Iterator[tuple[Plan, Segment, Chunk]]:
+class PlannedJob(NamedTuple):
+    plan: Plan
+    segment: Segment
+    chunk: Chunk
+
+    @property
+    def seconds(self) -> float:
+        return self.segment.job_seconds(self.chunk)
+
+
+def planned_jobs(plans: list[Plan], design: Design) -> Iterator[PlannedJob]:
     """The jobs that hold anything which a design asks for."""
     counts = design.counts()
     for plan in plans:
@@ -186,7 +196,7 @@ def planned_jobs(plans: list[Plan], design: Design) -> Iterator[tuple[Plan, Segm
                 asked[row] = max(asked[row], counts.get(cell, 0) - segment.first)
             for row, column in segment.chunks():
                 if column * segment.chunk[1] < asked[row]:
-                    yield plan, segment, (row, column)
+                    yield PlannedJob(plan, segment, (row, column))
 
 
 def plan_path(number: int) -> str:

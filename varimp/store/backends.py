@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
 from zarr.buffer import cpu
-from zarr.core.sync import sync  # Zarr's stores are asynchronous, and belong to its own event loop
+from zarr.core.sync import sync
 from zarr.storage import LocalStore, StorePath, ZipStore
 
 from varimp.base.errors import InputError, RunError, reason_of
@@ -21,6 +21,10 @@ METADATA = "zarr.json"
 
 _LITTER = (".*", "zarr.*.partial", "Thumbs.db", "desktop.ini", "lost+found", "__MACOSX")
 """What file managers, file systems and interrupted writes leave behind."""
+
+
+wait_for = sync
+"""Zarr's stores are asynchronous and belong to its own event loop, to which only this private name leads."""
 
 
 class StorageError(RunError):
@@ -35,7 +39,7 @@ def _is_litter(name: str) -> bool:
     return any(map(PurePosixPath(name).match, _LITTER))
 
 
-class Place:
+class Backend:
     location: str  # the same from any working folder, and free of secrets
     errors: tuple[type[Exception], ...] = (OSError,)
     patience = 0.0  # seconds for which a job tries again to store its block
@@ -64,19 +68,19 @@ class Place:
 
     def get(self, key: str) -> bytes | None:
         with self.reaching(), suppress(FileNotFoundError):
-            content = sync(self.at(key).get())
+            content = wait_for(self.at(key).get())
             return None if content is None else content.to_bytes()
         return None
 
     def put(self, key: str, content: bytes) -> None:
         """Readers see the old object or the new one, never a part."""
         with self.reaching():
-            sync(self.at(key, writing=True).set(cpu.Buffer.from_bytes(content)))
+            wait_for(self.at(key, writing=True).set(cpu.Buffer.from_bytes(content)))
 
     def keys(self, folder: str) -> list[str]:
-        place = self.at(folder)
+        path = self.at(folder)
         with self.reaching(), suppress(FileNotFoundError):
-            return sync(_listed(place.store.list_dir(place.path)))
+            return wait_for(_listed(path.store.list_dir(path.path)))
         return []
 
     def names(self, folder: str = "") -> list[str]:
@@ -84,7 +88,7 @@ class Place:
         return [name for name in self.keys(folder) if name and not _is_litter(name)]
 
 
-class Folder(Place):
+class Folder(Backend):
     def __init__(self, path: Path) -> None:
         self.path, self.location = path, str(path)
 
@@ -127,7 +131,7 @@ class Folder(Place):
             (self.path / key).replace(self.path / new_key)
 
 
-class Archive(Place):
+class Archive(Backend):
     """A zip file that holds one store, at its top or in a folder."""
 
     errors = OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError
@@ -145,12 +149,12 @@ class Archive(Place):
     def _root(self) -> StorePath:
         with self.reaching():
             try:
-                objects = sync(ZipStore.open(self.path, mode="r"))
+                objects = wait_for(ZipStore.open(self.path, mode="r"))
             except zipfile.BadZipFile:
                 raise InputError(
                     f"{self.path}: this is not a zip file, or only part of one. Copy or zip the store again."
                 ) from None
-            keys = [PurePosixPath(key) for key in sync(_listed(objects.list()))]
+            keys = [PurePosixPath(key) for key in wait_for(_listed(objects.list()))]
         groups = {key.parent for key in keys if key.name == METADATA}
         tops = sorted(str(group) for group in groups if groups.isdisjoint(group.parents))
         if len(tops) != 1:
@@ -170,7 +174,7 @@ class Archive(Place):
         raise InputError(f"{self.path}: a zipped store can only be read. Unzip it, and name its folder.")
 
 
-def place_of(name: str) -> Place:
+def backend_of(name: str) -> Backend:
     scheme, separator, _ = name.partition("://")
     if not separator or scheme == "file":
         path = Path(name.removeprefix("file://")).expanduser().resolve()
