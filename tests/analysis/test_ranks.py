@@ -8,7 +8,8 @@ from scipy import stats
 
 from varimp.analysis.lanes import empty_lanes, flat_blocks, from_lanes, runs_of, to_lanes
 from varimp.analysis.places_kernel import count_places, pick_leaders
-from varimp.analysis.ranks import compare, rank, rank_in_lanes, recovers
+from varimp.analysis.ranks import compare, rank_in_lanes, recovers
+from varimp.numerics.ranks import rank, rank_correlations
 
 SHAPES = [(1, 1, 2), (3, 17, 3), (2, 16, 8), (2, 37, 11)]  # conditions, replications, predictors
 
@@ -39,6 +40,20 @@ def test_ranks_ties_and_shares_equal_scipys(shape):
     np.testing.assert_array_equal(ranking.tied, tie_sizes(scores))
     with np.errstate(invalid="ignore"):
         np.testing.assert_allclose(ranking.shares, scores / abs(scores).sum(axis=-1, keepdims=True))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ranks_in_lanes_equal_plain_ranks_where_rounding_blurs_ties(shape):
+    scores = scores_of(shape) + 1e-10 * scores_of(shape, 1)
+    scores[0, 0, 0, 0] = np.inf
+    for plain, lanes in zip(rank(scores), rank_in_lanes(scores), strict=True):
+        np.testing.assert_array_equal(plain, from_lanes(lanes, shape[1]))
+
+
+def test_rank_correlations_are_kendalls_tau_b():
+    scores = np.random.default_rng(0).normal(size=(4, 9)).round()
+    expected = [[stats.kendalltau(a, b).statistic for b in scores] for a in scores]
+    np.testing.assert_allclose(rank_correlations(rank(scores).ranks), expected, atol=1e-15)
 
 
 def among_top(scores, count):

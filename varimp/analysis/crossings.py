@@ -18,10 +18,10 @@ import xarray as xr
 
 from varimp.analysis.agreement import method_pairs
 from varimp.analysis.facts import SAME_PLACE, LineOfSweep, Stretch, SweptOrders
-from varimp.analysis.ranks import rank
 from varimp.analysis.tiles import method_labels
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
+from varimp.numerics.ranks import rank
 from varimp.study.spec.design import FAILED, METHOD, Label
 
 _PRECISION = 1e-10

@@ -1,26 +1,16 @@
 """Rankings of stacks of scores, and how two of them compare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of
+from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, runs_of
 from varimp.analysis.ranks_kernel import REVERSALS, compare_blocks, rank_blocks
 from varimp.analysis.truth_kernel import ACCURACY, RANGE_ROWS, allow_for_ties, may_tie, recover_blocks
 from varimp.base.arrays import Floats
 from varimp.jit.vectors import blocks_for
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Arrays of one shape, (..., predictor), or all in lanes. A row with a NaN score has NaN ranks."""
-
-    scores: Floats
-    ranks: Floats  # 1 is the most important; tied predictors get the mean of their places
-    tied: Floats  # how many predictors are in each one's tie, itself included
-    shares: Floats  # of the sum of absolute scores
+from varimp.numerics.ranks import Ranking
 
 
 class TrueScores(NamedTuple):
@@ -45,12 +35,6 @@ def rank_in_lanes(scores: Floats) -> Ranking:
     parts = empty_lanes(4, *outer, blocks_for(replications), predictors)
     rank_blocks(*runs_of(scores), flat_blocks(parts, 1))
     return Ranking(*parts)
-
-
-def rank(scores: Floats) -> Ranking:
-    rows = scores.reshape(-1, scores.shape[-1])
-    parts = vars(rank_in_lanes(rows)).values()
-    return Ranking(*(from_lanes(part, len(rows)).reshape(scores.shape) for part in parts))
 
 
 def compare(

@@ -10,9 +10,7 @@ from varimp.analysis.lanes_kernel import read_block
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.vector_kernel import Mask, Vector, Vectors, any_lane, spread, vectors_in, where
-
-# Exchangeable predictors tie in theory and differ by rounding in practice.
-RELATIVE_TIE, ABSOLUTE_TIE = 1e-10, 1e-15
+from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 AGREEMENT = (
     "kendall_tau",

@@ -4,10 +4,10 @@ import math
 
 import pandas as pd
 
-from varimp.analysis.ranks import rank
 from varimp.api.replay import Replay
 from varimp.base.text import counted
 from varimp.cli.terminal import print_table, print_text
+from varimp.numerics.ranks import rank
 
 _WIDEST_MATRIX = 13
 

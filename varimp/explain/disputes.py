@@ -1,24 +1,16 @@
 """How far the methods agree on one table, and which ranks they dispute."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
-from varimp.analysis.lanes import from_lanes
-from varimp.analysis.ranks import compare, rank, rank_in_lanes
-from varimp.analysis.ranks_kernel import TAU
 from varimp.data.wording import listed
+from varimp.numerics.ranks import rank, rank_correlations
 
 
 def kendall_taus(importance: pd.DataFrame) -> pd.DataFrame:
     """Kendall's tau-b, method by method."""
-    taus = np.eye(importance.shape[1])
-    pairs = list(combinations(range(len(taus)), 2))
-    ranking = rank_in_lanes(importance.to_numpy().T[:, None])
-    statistics = from_lanes(compare(ranking, pairs, 1, 0.0, False), 1)
-    for (first, second), tau in zip(pairs, statistics[:, 0, TAU], strict=True):
-        taus[first, second] = taus[second, first] = tau
+    taus = rank_correlations(rank(importance.to_numpy().T).ranks)
+    np.fill_diagonal(taus, 1)
     return pd.DataFrame(taus, importance.columns, importance.columns)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from varimp.analysis.ranks import rank
 from varimp.base.errors import InputError
 from varimp.base.messages import option
 from varimp.base.text import counted
@@ -29,6 +28,7 @@ from varimp.explain.methods import DEFAULT_METHODS, Choice, choose, choose_each
 from varimp.methods.linear.dominance import dominance as analyse_dominance
 from varimp.methods.linear.measures import PLAIN, Measure
 from varimp.methods.samples import Samples, Scores
+from varimp.numerics.ranks import rank
 from varimp.numerics.streams import check_seed
 
 

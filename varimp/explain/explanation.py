@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from varimp.analysis.ranks import Ranking, rank
 from varimp.base.text import counted
 from varimp.data.wording import listed
 from varimp.explain.disputes import agreement_line, disputed_ranks, kendall_taus
 from varimp.explain.intervals import shares_of
 from varimp.methods.linear.measures import MEASURES, PLAIN
+from varimp.numerics.ranks import Ranking, rank
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from varimp.analysis.ranks import rank
-from varimp.analysis.ranks_kernel import ABSOLUTE_TIE
 from varimp.base.arrays import Floats
 from varimp.methods.linear.noise import NullScores
+from varimp.numerics.ranks import ABSOLUTE_TIE, rank
 
 _UNBOUNDED_SHARE = 1e6
 
