@@ -8,11 +8,9 @@ import math
 
 from varimp.analysis.lanes_kernel import read_block
 from varimp.analysis.ranks_kernel import (
-    ABSOLUTE_TIE,
     MATTER,
     ORDER,
     OVERLAP,
-    RELATIVE_TIE,
     REVERSALS,
     REVERSED,
     TOP,
@@ -24,6 +22,7 @@ from varimp.analysis.ranks_kernel import (
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.vector_kernel import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
+from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 ACCURACY = ("bias", "rmse", "true_order", "true_top")
 ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))
