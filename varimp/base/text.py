@@ -1,5 +1,6 @@
 """Reading a user's text file, and writing numbers for people."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from varimp.base.errors import InputError
@@ -30,6 +31,18 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(cell: object) -> str:
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:39] + "…")
 
 
 def _in_units(amount: float, units: dict[str, float]) -> str:

@@ -1,5 +1,6 @@
 """A user's data, ready for any method."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -8,11 +9,12 @@ import numpy as np
 
 from varimp.base.arrays import Floats, Integers
 from varimp.base.errors import InputError
+from varimp.base.keys import digest
 from varimp.base.messages import option
 from varimp.data.cases import Cases
 from varimp.data.chance import Costs, Survey, chance_of, plain_costs
+from varimp.data.columns import Numbers
 from varimp.data.copies import clusters_of
-from varimp.data.design import Design
 from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
 from varimp.methods.linear.dependence import are_unsettled, inverse_root, settled
@@ -31,7 +33,7 @@ class Dataset:
     players: Players
     column_names: tuple[str, ...]  # a category's name stands once for each of its indicators
     joint: Floats  # the correlations of all columns
-    design: Design | None = None  # None for a matrix
+    cases: Cases | None = None  # None for a matrix
     contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
     classes: tuple[str, ...] = ()  # the target's, likewise
     row_word: str = "row"
@@ -49,22 +51,17 @@ class Dataset:
         return f"log({self.options.target})" if self.options.log_target else self.options.target
 
     @property
-    def cases(self) -> Cases | None:
-        """A copy of the rows, which is made when it is first needed."""
-        return None if self.design is None else self.design.cases
-
-    @property
     def rows_used(self) -> int | None:
-        return None if self.design is None else len(self.design)
+        return None if self.cases is None else len(self.cases)
 
     @property
     def counted_cases(self) -> int | None:
         """None unless the table is one of frequencies."""
-        return None if self.design is None else self.design.counted
+        return None if self.cases is None else self.cases.counted
 
     @property
     def rows_lost(self) -> int | None:
-        return None if self.design is None else len(self.design.labels) - len(self.design)
+        return None if self.cases is None else len(self.cases.table_labels) - len(self.cases)
 
     @property
     def player_columns(self) -> int:
@@ -73,7 +70,7 @@ class Dataset:
     @property
     def terms(self) -> int:
         """How many predictors and controls there are, with groups opened and a category counted once."""
-        return len(self.joint if self.design is None else self.design.terms) - 1
+        return len(self.joint if self.cases is None else self.cases.terms) - 1
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
@@ -103,8 +100,8 @@ class Dataset:
             "controls": self.options.controls,
             "weights": self.options.weights,
             "clusters": self.options.respondent,
-            "matrix": self.design is None,
-            "pairwise": self.design is not None and not self.design.complete,
+            "matrix": self.cases is None,
+            "pairwise": self.cases is not None and not self.cases.complete,
         }
         return frozenset(feature for feature, is_present in present.items() if is_present)
 
@@ -115,23 +112,23 @@ class Dataset:
     @cached_property
     def costs(self) -> Costs:
         """What the columns explain by chance."""
-        design = self.design
-        assert design is not None
-        if design.counted or not self.features & {"weights", "clusters", "pairwise"}:
-            return plain_costs(self.joint, self.players, design.counted or len(design))
-        rows = len(design), design.weights, design.respondents
-        return Survey(design.centred_rows, design.moments, self.joint, self.players, *rows).costs()
+        cases = self.cases
+        assert cases is not None
+        if cases.counted or not self.features & {"weights", "clusters", "pairwise"}:
+            return plain_costs(self.joint, self.players, cases.counted or len(cases))
+        rows = len(cases), cases.weights, cases.respondents
+        return Survey(cases.centred_rows, cases.moments, self.joint, self.players, *rows).costs()
 
     def as_sample(self, joints: Floats | None = None) -> Samples:
         """The table, or resamples of it, as drawn from a population, and so in part the work of chance."""
-        costs = None if self.design is None else lambda: [self.costs]
+        costs = None if self.cases is None else lambda: [self.costs]
         if joints is not None:
             return self.samples_from(joints, costs)
         return replace(self.samples_from(self.joint[None], costs), rows=self.samples().rows)
 
     def samples(self) -> Samples:
         """A batch of one, as a population."""
-        rows = (lambda _: self.rows()) if self.design is not None and self.design.complete else None
+        rows = (lambda _: self.rows()) if self.cases is not None and self.cases.complete else None
         return replace(self.samples_from(self.joint[None]), rows=rows)
 
     def samples_from(self, joints: Floats, costs: Callable[[], Sequence[Costs]] | None = None) -> Samples:
@@ -155,8 +152,7 @@ class Dataset:
     def rows(self) -> Rows:
         """Standardised columns; those after the players' are controls."""
         cases = self.complete_cases("A forest")
-        assert self.design is not None
-        spans = (range(span.start, span.stop) for span in self.design.spans)
+        spans = (range(span.start, span.stop) for span in cases.spans)
         categories = tuple(span for span in spans if len(span) > 1)
         return Rows(cases.values[:-1].T, cases.values[-1], cases.weights, self.clusters, categories)
 
@@ -177,3 +173,17 @@ class Dataset:
     def _explained_by(self, columns: slice, spectrum: tuple[Floats, Floats]) -> float:
         parts = self.joint[-1, columns] @ inverse_root(*spectrum)
         return min(float(parts @ parts), 1.0)
+
+
+def fingerprint(dataset: Dataset) -> str:
+    """What identifies the data: the cells in use as they were read, whose digits no processor changes."""
+    content, cases = hashlib.blake2b(digest_size=8), dataset.cases
+    arrays: list[Numbers] = [dataset.joint]  # of a matrix: roots and quotients, which all round alike
+    if cases is not None:
+        columns = [term.column for term in cases.terms]
+        arrays = [(each.values if each.as_read is None else each.as_read)[cases.used] for each in columns]
+        arrays += [np.array([each.not_applicable]) for each in columns if each.not_applicable is not None]
+        arrays += [np.zeros(0) if each is None else each for each in (cases.weights, cases.respondents)]
+    for array in arrays:  # NaN and zero have several forms
+        content.update(np.where(np.isnan(array), np.inf, array + 0.0).astype("<f8").tobytes() + b",")
+    return digest(content.hexdigest(), dataset.players, len(dataset.joint), dataset.options.log_target)

@@ -1,13 +1,70 @@
-"""What an analyst should know before trusting a ranking."""
+"""What a Dataset's correlations show: whether they are possible, what depends on what, and directions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from varimp.base.arrays import Floats
+from varimp.base.errors import InputError
 from varimp.base.messages import option
+from varimp.base.text import listed
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed
+from varimp.data.moments import are_valid
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
+
+_USABLE_EIGENVALUE = 0.05  # a matrix that is only just valid has an R² near 1 that means nothing
+_NO_EFFECT = 1e-9
+
+
+def check_pairs(dataset: Dataset) -> Iterator[str]:
+    """Refuse what pairwise deletion has made impossible; else say how firm the correlations are."""
+    assert dataset.cases is not None
+    common = dataset.cases.moments.counts[0]
+    first, second = (dataset.column_names[place] for place in np.argwhere(common == common.min())[-1])
+    if common.min() < 3:
+        raise InputError(
+            f"{dataset.source}: fewer than 3 rows have both {first} and {second}, "
+            "so they have no correlation. Leave one out with " + option("exclude") + "."
+        )
+    cause = "Pairwise deletion causes this, as it takes each correlation from different rows."
+    check_validity(dataset, cause, "Choose fewer predictors")
+    yield (
+        f"Each correlation uses the rows that have both columns: typically {np.median(common):,.0f}, "
+        f"and as few as {common.min():,.0f} for {first} with {second}."
+    )
+    if np.linalg.eigvalsh(dataset.joint)[0] <= _USABLE_EIGENVALUE:
+        yield (
+            "These correlations are only just possible together, so R² may be inflated. "
+            "Fewer predictors give a firmer result."
+        )
+
+
+def check_validity(dataset: Dataset, cause: str, other_remedy: str) -> None:
+    joint = dataset.joint
+    if are_valid(joint[None])[0]:
+        return
+    if are_valid(joint[None, :-1, :-1])[0]:
+        fault = f"together with {dataset.target} they imply an R² above 1"
+    else:
+        fault = f"their matrix has the negative eigenvalue {np.linalg.eigvalsh(joint[:-1, :-1])[0]:.2g}"
+    culprits = _culprits(joint, dataset.column_names)
+    raise InputError(
+        f"{dataset.source}: no data could have these correlations: {fault}. {cause} Most at fault: "
+        f"{listed(culprits, 4)}. {other_remedy}, or leave out the misfits: " + option("exclude", culprits)
+    )
+
+
+def _culprits(joint: Floats, column_names: Sequence[str]) -> list[str]:
+    """Those that weigh most in the worst direction are dropped, one by one unless there are very many."""
+    names, kept, dropped = np.array(column_names), np.ones(len(joint), np.bool_), list[str]()
+    while kept.sum() > 2:
+        values, vectors = np.linalg.eigh(joint[np.ix_(kept, kept)])
+        if values[0] > _USABLE_EIGENVALUE:
+            break
+        worst = np.argsort(-np.abs(vectors[:-1, 0]), kind="stable")[: max(len(values) // 50, 1)]
+        dropped += dict.fromkeys(names[kept][worst].tolist())
+        kept &= ~np.isin(names, dropped)
+    return dropped
 
 
 def dependent_sets(dataset: Dataset) -> list[list[str]]:
@@ -37,3 +94,35 @@ def dependencies(dataset: Dataset) -> Iterator[str]:
                 + option("exclude", [name])
                 + "."
             )
+
+
+def directions(dataset: Dataset) -> list[str]:
+    """The sign of each coefficient in the full model, and that of the predictor alone where it differs.
+
+    A category of two levels gives the level with the higher target. Wider players have no direction.
+    Where the target has two classes, the direction names the one that is taken as 1.
+    """
+    validities, coefficients = dataset.samples().validities[0], dataset.coefficients
+    without_coefficient = {name for names in dependent_sets(dataset) for name in names}
+    of_class = f" for {_positive_class(dataset)}" if dataset.classes else ""
+
+    def word(column: int, effect: float) -> str:
+        if abs(effect) < _NO_EFFECT:
+            return "0"
+        if levels := dataset.contrasts.get(dataset.column_names[column]):
+            return f"+ {levels[int(effect > 0)]}"
+        return "+" if effect > 0 else "-"
+
+    def describe(column: int) -> str:
+        together, alone = word(column, coefficients[column]), word(column, validities[column])
+        if dataset.column_names[column] in without_coefficient:
+            return f"{alone} alone{of_class}"
+        return f"{together}{of_class}" + f" ({alone} alone)" * (alone != together)
+
+    return [describe(player[0]) if len(player) == 1 else "" for player in dataset.players]
+
+
+def _positive_class(dataset: Dataset) -> str:
+    """A bare Yes could be taken for the predictor's own level, so it gets the target's name."""
+    name = dataset.classes[-1]
+    return f"{dataset.target[:20]}={name}" if len(name) <= len("True") else name

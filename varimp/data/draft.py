@@ -10,12 +10,12 @@ from varimp.data.columns import Column, complete_rows
 from varimp.data.doubt import Doubt
 from varimp.data.options import DataOptions
 from varimp.data.roles import grouped_columns
-from varimp.data.table import Table
+from varimp.data.table import RawTable
 
 
 @dataclass(frozen=True)
 class Draft:
-    table: Table
+    table: RawTable
     options: DataOptions
     target: Column  # numbers: two classes are 0 and 1, and no log is taken yet
     classes: tuple[str, ...]  # the target's, if it has two

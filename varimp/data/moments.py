@@ -8,10 +8,12 @@ from functools import reduce
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats
+from varimp.data.columns import Numbers
 
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 18, 2048
 _TABLE_ROWS = 512
 _TABLE_MAX_COLUMNS, _TABLE_FEWEST_RESAMPLES = 48, 16  # where a table of products pays
+_TOLERANCE = 1e-11
 _NO_VARIANCE = 1e-14  # as a share of the mean square
 
 
@@ -58,6 +60,26 @@ def blocks(rows: int, columns: int) -> list[slice]:
 
 def total(parts: Iterable[Moments]) -> Moments:
     return reduce(operator.add, parts)
+
+
+def correlations_of(
+    values: Floats, weights: Floats | None, indicators: Flags, complete: bool, counts: Numbers | None = None
+) -> Floats:
+    """(resample, column, column), from (column, row) and how often each resample holds each row."""
+
+    def moments(rows: slice) -> Moments:
+        each = None if weights is None else weights[None, rows]
+        if counts is not None:
+            each = counts[:, rows] * (1.0 if each is None else each)
+        return moments_of(values[:, rows], each, complete)
+
+    return total(map(moments, blocks(values.shape[1], len(values)))).correlations(indicators)
+
+
+def are_valid(joints: Floats) -> Flags:
+    """Whether any data could have these correlations."""
+    finite = np.isfinite(joints).all(axis=(1, 2))
+    return np.asarray(finite & (np.linalg.eigvalsh(np.nan_to_num(joints))[:, 0] > -_TOLERANCE))
 
 
 def moments_of(values: Floats, weights: Floats | None, complete: bool) -> Moments:

@@ -11,13 +11,13 @@ from varimp.base.arrays import Integers
 from varimp.base.errors import InputError, SettingError
 from varimp.base.messages import joined, option
 from varimp.data import roles
+from varimp.data.cases import EVERY_ROW, Cases, Term
 from varimp.data.checks.deletion import lost_rows
 from varimp.data.checks.remarks import remarks
 from varimp.data.checks.review import reviewed
 from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
-from varimp.data.design import EVERY_ROW, Design, Term
-from varimp.data.diagnostics import dependencies
+from varimp.data.diagnostics import check_pairs, check_validity, dependencies
 from varimp.data.draft import Draft
 from varimp.data.frequencies import counted_cases
 from varimp.data.options import DataOptions
@@ -25,7 +25,6 @@ from varimp.data.read.grid import WORKBOOKS
 from varimp.data.read.matrix import read_labelled_matrix
 from varimp.data.read.sources import as_path, open_table
 from varimp.data.table import MAX_CELLS, Source
-from varimp.data.validity import check_pairs, check_validity
 from varimp.methods.samples import Players
 
 MAX_PREDICTORS = 500
@@ -131,11 +130,11 @@ def _from_draft(draft: Draft) -> Dataset:
     players = _players(members, {name: term.width for name, term in by_name.items()}, table.name)
     terms = [by_name[name] for group in members.values() for name in group]
     terms += [Term.of(column, rows) for column in (*draft.controls, target)]
-    complete, cases = _is_complete(draft, rows), None
+    complete, counted = _is_complete(draft, rows), None
     if given is not None and complete and draft.respondent is None:
-        cases = counted_cases(given, (term.column.values[rows] for term in terms))
-    design = Design(terms, rows, table.labels, weights, draft.respondent, complete, cases)
-    if len(design.indicators) * len(design) > MAX_CELLS:
+        counted = counted_cases(given, (term.column.values[rows] for term in terms))
+    cases = Cases(terms, rows, table.labels, weights, draft.respondent, complete, counted)
+    if len(cases.indicators) * len(cases) > MAX_CELLS:
         raise InputError(f"{table.name}: its categories make over {MAX_CELLS:,} cells. Leave some out.")
     dataset = Dataset(
         source=table.name,
@@ -143,15 +142,15 @@ def _from_draft(draft: Draft) -> Dataset:
         names=tuple(members),
         players=players,
         column_names=tuple(term.column.name for term in terms for _ in range(term.width)),
-        joint=design.moments.correlations(design.indicators)[0],
-        design=design,
+        joint=cases.moments.correlations(cases.indicators)[0],
+        cases=cases,
         contrasts={name: term.contrast for name, term in by_name.items() if term.contrast},
         classes=draft.classes,
         row_word=table.row_word,
         repairs=frozenset(doubt.repair for doubt in draft.notes if doubt.repair),
     )
-    notes += remarks(draft, [*by_name.values()], design)
-    return replace(dataset, notes=(*notes, *(() if design.complete else check_pairs(dataset))))
+    notes += remarks(draft, [*by_name.values()], cases)
+    return replace(dataset, notes=(*notes, *(() if cases.complete else check_pairs(dataset))))
 
 
 def _as_modelled(draft: Draft) -> Column:

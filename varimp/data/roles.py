@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from varimp.base.errors import InputError, SettingError
+from varimp.base.text import listed
 from varimp.data.options import EVERY_COLUMN, DataOptions, tidy
-from varimp.data.wording import listed
 
 _PARTS = {
     "target": "the target",

@@ -9,10 +9,10 @@ import pandas as pd
 
 from varimp.base.arrays import Flags, Integers
 from varimp.base.errors import InputError
+from varimp.base.text import listed
 from varimp.data.columns import Column
 from varimp.data.doubt import Doubt
 from varimp.data.options import tidy
-from varimp.data.wording import listed
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
@@ -21,7 +21,7 @@ MAX_TABLE_COLUMNS = 20_000
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     name: str
     names: Sequence[str]
     labels: pd.Index  # the line numbers or labels by which the user knows the rows
@@ -47,12 +47,12 @@ class Table:
     def naming(self, rows: Integers) -> str:
         return f"{self.row_word}{'s' * (len(rows) > 1)} {listed(self.labels[rows])}"
 
-    def without(self, rows: Integers) -> "Table":
+    def without(self, rows: Integers) -> "RawTable":
         count = len(self) - len(rows)
         kept = slice(count) if rows.min() == count else np.delete(np.arange(len(self)), rows)
         return replace(self, labels=self.labels[kept], fetch=lambda place: self.fetch(place).iloc[kept])
 
-    def noted(self, doubt: Doubt) -> "Table":
+    def noted(self, doubt: Doubt) -> "RawTable":
         return replace(self, notes=(*self.notes, doubt))
 
 

@@ -21,7 +21,7 @@ from varimp.base.threads import map_in_order
 from varimp.data.cases import Cases
 from varimp.data.columns import Numbers
 from varimp.data.dataset import Dataset
-from varimp.data.validity import are_valid
+from varimp.data.moments import are_valid
 from varimp.explain.explanation import Bootstrap
 from varimp.explain.intervals import Resampled, tail_share
 from varimp.explain.measure import fair_measure

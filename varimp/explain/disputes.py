@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from varimp.data.wording import listed
+from varimp.base.text import listed
 from varimp.numerics.ranks import rank, rank_correlations
 
 

@@ -11,15 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from varimp.base.errors import InputError
 from varimp.base.messages import option
-from varimp.base.text import counted
+from varimp.base.text import counted, listed
 from varimp.base.threads import thread_count
 from varimp.data.checks.influence import deciding_rows
 from varimp.data.dataset import Dataset
-from varimp.data.directions import directions
+from varimp.data.diagnostics import directions
 from varimp.data.options import Codes, Names, as_names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
-from varimp.data.wording import listed
 from varimp.explain.bootstrap import MAX_RESAMPLES, Resampling
 from varimp.explain.explanation import Explanation
 from varimp.explain.forest_notes import notes_on_conditioning, notes_on_twins
@@ -199,7 +198,7 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
         for choice in choices
         if "error" in choice.options.model_fields_set and not choice.method.has_errors
     ]
-    if dataset.design is None:
+    if dataset.cases is None:
         return notes
     if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
         notes.append(
@@ -211,8 +210,8 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
         for choice in choices
         if choice.learner
     ]
-    if any(choice.method.needs_rows for choice in choices) and dataset.design.respondent is None:
-        copies = 0 if dataset.clusters is None else len(dataset.design) - int(dataset.clusters.max()) - 1
+    if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondent is None:
+        copies = 0 if dataset.clusters is None else len(dataset.cases) - int(dataset.clusters.max()) - 1
         if copies:
             notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")
         notes += notes_on_twins(dataset)

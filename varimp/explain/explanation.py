@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from varimp.base.text import counted
-from varimp.data.wording import listed
+from varimp.base.text import counted, listed
 from varimp.explain.disputes import agreement_line, disputed_ranks, kendall_taus
 from varimp.explain.intervals import shares_of
 from varimp.methods.linear.measures import MEASURES, PLAIN

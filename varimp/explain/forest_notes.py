@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from varimp.base.messages import option
+from varimp.base.text import listed
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed
 from varimp.methods.forest.twins import unmarked_twins
 from varimp.methods.samples import Scores
 

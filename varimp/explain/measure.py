@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from varimp.base.errors import InputError, suggest
 from varimp.base.messages import option
+from varimp.base.text import listed
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed
 from varimp.methods.linear.adjustment import adjusted_total, rank_shares
 from varimp.methods.linear.measures import ADJUSTED, MEASURES, PLAIN, Measure
 
@@ -26,14 +26,14 @@ def check_measure(name: object) -> None:
 
 def fair_measure(dataset: Dataset) -> Measure:
     """Chance favours a predictor with more columns. A matrix does not say by how much."""
-    return ADJUSTED if "groups" in dataset.features and dataset.design is not None else PLAIN
+    return ADJUSTED if "groups" in dataset.features and dataset.cases is not None else PLAIN
 
 
 def measure_for(dataset: Dataset, name: str | None) -> Measure:
     measure = fair_measure(dataset) if name is None else MEASURES[name]
     if measure is PLAIN:
         return measure
-    if dataset.design is None:
+    if dataset.cases is None:
         raise InputError(
             f"{dataset.source}: {measure.words} needs the rows, and a matrix has none. Give the table "
             "itself, or leave " + option("measure") + " out."
@@ -62,7 +62,7 @@ def notes_on_chance(measure: Measure, dataset: Dataset) -> Iterator[str]:
     if measure is PLAIN and wide:
         remedy = (
             "A matrix does not tell how much: give the table itself."
-            if dataset.design is None
+            if dataset.cases is None
             else option("measure", ADJUSTED.name) + " takes that off."
         )
         yield f"Plain R² favours {listed(wide)}, as every column explains a little by chance. " + remedy

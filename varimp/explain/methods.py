@@ -11,8 +11,8 @@ from varimp.base.errors import InputError, SettingError, suggest
 from varimp.base.keys import digest
 from varimp.base.messages import option
 from varimp.base.settings import Options
+from varimp.base.text import listed
 from varimp.data.dataset import Dataset
-from varimp.data.wording import listed
 from varimp.methods.forest.fit import fit_forest
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows

@@ -10,9 +10,8 @@ from varimp.base.arrays import Floats, Integers
 from varimp.base.errors import InputError, suggest
 from varimp.base.messages import option
 from varimp.base.text import counted
-from varimp.data.dataset import Dataset
-from varimp.data.fingerprint import fingerprint
-from varimp.data.validity import are_valid
+from varimp.data.dataset import Dataset, fingerprint
+from varimp.data.moments import are_valid
 from varimp.explain.measure import check_measure, measure_for
 from varimp.explain.methods import Choice, choose
 from varimp.games.game import Game
@@ -106,8 +105,8 @@ class DataGame:
 
     @property
     def _clusters(self) -> Integers | None:
-        design = self.dataset.design
-        return design.respondents if design is not None and self.options is None else self.dataset.clusters
+        cases = self.dataset.cases
+        return cases.respondents if cases is not None and self.options is None else self.dataset.clusters
 
     @property
     def closeness(self) -> Floats:
@@ -119,24 +118,24 @@ class DataGame:
     @property
     def chance_correlation(self) -> ChanceCorrelation | None:
         """None for a matrix, which does not say how many rows are behind it."""
-        dataset, design = self.dataset, self.dataset.design
-        if design is None:
+        dataset, cases = self.dataset, self.dataset.cases
+        if cases is None:
             return None
         units, starts = np.float64(self.units), [player[0] for player in dataset.players]
-        if design.counted and self.options is None:
-            units = np.float64(design.counted)
-        elif design.weights is not None:
-            totals = design.weights if self._clusters is None else np.bincount(self._clusters, design.weights)
+        if cases.counted and self.options is None:
+            units = np.float64(cases.counted)
+        elif cases.weights is not None:
+            totals = cases.weights if self._clusters is None else np.bincount(self._clusters, cases.weights)
             units = totals.sum() ** 2 / (totals @ totals)
-        common = np.broadcast_to(design.moments.counts[0], dataset.joint.shape)[: dataset.player_columns]
-        common = np.minimum(common, np.minimum(common[:, -1:], design.moments.counts[0, -1]))
+        common = np.broadcast_to(cases.moments.counts[0], dataset.joint.shape)[: dataset.player_columns]
+        common = np.minimum(common, np.minimum(common[:, -1:], cases.moments.counts[0, -1]))
         common = np.minimum.reduceat(np.minimum.reduceat(common[:, : len(common)], starts), starts, axis=1)
         sample = whitened(dataset.samples())
         squares = np.square(sample.correlations[0]).round(12)
         overlaps = np.add.reduceat(np.add.reduceat(squares, starts), starts, axis=1)
         # A forest on few predictors overfits, which takes from every value in the raw game.
         least = np.add.reduceat(sample.validities[0] ** 2, starts) if self.name == "raw_forest" else 0.0
-        return ChanceCorrelation(units * common / len(design), overlaps, self.options is None, least)
+        return ChanceCorrelation(units * common / len(cases), overlaps, self.options is None, least)
 
     def game(self, counts: Floats | None = None) -> Game:
         """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""

@@ -8,8 +8,8 @@ import pandas as pd
 
 from varimp.base.arrays import Floats, Integers
 from varimp.base.messages import option
+from varimp.data.cases import EVERY_ROW, Cases
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
-from varimp.data.design import EVERY_ROW, Design
 
 _MOST_CODES = 50
 _CLEAR_GAIN = 0.02  # in R², beyond what as many meaningless categories would gain
@@ -28,21 +28,21 @@ class _Fit:
         return float((self.codes + 5 * np.sqrt(2 * self.codes)) * (1 - self.as_categories) / self.rows)
 
 
-def better_as_categories(predictors: Sequence[Column], design: Design) -> Iterator[str]:
-    head = design.in_table(slice(HEAD_ROWS))
+def better_as_categories(predictors: Sequence[Column], cases: Cases) -> Iterator[str]:
+    head = cases.in_table(slice(HEAD_ROWS))
     suspects = [each for each in predictors if each.levels is None and _has_few_codes(each.take(head))]
     if not suspects:
         return
-    outcome = design.centred(len(design.indicators) - 1)
-    weights = np.ones(len(design)) if design.weights is None else design.weights
+    outcome = cases.centred(len(cases.indicators) - 1)
+    weights = np.ones(len(cases)) if cases.weights is None else cases.weights
 
     def fits(rows: Integers | slice, weights: Floats) -> Iterator[tuple[Column, _Fit]]:
-        in_table, outcomes = design.in_table(rows), outcome[rows]
+        in_table, outcomes = cases.in_table(rows), outcome[rows]
         for column in suspects:
             if fit := _fit(column.take(in_table).floats, outcomes, weights):
                 yield column, fit
 
-    if len(design) > 4 * _TRIAL_ROWS:
+    if len(cases) > 4 * _TRIAL_ROWS:
         rows, stands_for = _trial_rows(outcome, weights)
         doubtful = fits(rows, weights[rows] * stands_for)
         suspects = [

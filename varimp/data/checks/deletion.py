@@ -8,12 +8,11 @@ import pandas as pd
 from varimp.base.arrays import Flags, Floats
 from varimp.base.errors import InputError
 from varimp.base.messages import joined, option
-from varimp.base.text import counted
+from varimp.base.text import counted, listed
 from varimp.data.checks.check import Verdict, as_scores, correlation, spread, standardised
 from varimp.data.columns import Column, complete_rows
 from varimp.data.doubt import Doubt
 from varimp.data.draft import Draft
-from varimp.data.wording import listed
 
 _FEW_LOST = 0.85  # with a smaller share of the rows left, the user is told how to keep more
 _WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back

@@ -11,10 +11,10 @@ from itertools import islice
 import numpy as np
 
 from varimp.base.arrays import Floats, Integers
+from varimp.base.text import listed
+from varimp.data.cases import Cases
 from varimp.data.dataset import Dataset
-from varimp.data.design import Design
-from varimp.data.validity import are_valid
-from varimp.data.wording import listed
+from varimp.data.moments import are_valid
 from varimp.methods.linear.relative_weights import relative_weights_scores
 
 _FEW_ROWS = 5
@@ -26,17 +26,17 @@ _NOTICEABLE = 0.005  # of the target's variance
 
 
 def deciding_rows(dataset: Dataset) -> Iterator[str]:
-    design = dataset.design
-    if design is None or not (suspects := list(islice(_suspects(design), _MOST_COLUMNS_TRIED))):
+    cases = dataset.cases
+    if cases is None or not (suspects := list(islice(_suspects(cases), _MOST_COLUMNS_TRIED))):
         return
     owners = [place for place, player in enumerate(dataset.players) for _ in player]
     before = _weights(dataset, dataset.joint[None])
     # Adding the other suspects to the rest keeps the digits that subtracting an outlier would lose.
     every_suspect = np.unique(np.concatenate([rows for _, rows in suspects]))
-    rest = design.moments_without(every_suspect)
+    rest = cases.moments_without(every_suspect)
     named: set[tuple[int, ...]] = set()
     for column, rows in suspects:
-        joint = (rest + design.moments_in(np.setdiff1d(every_suspect, rows))).correlations(design.indicators)
+        joint = (rest + cases.moments_in(np.setdiff1d(every_suspect, rows))).correlations(cases.indicators)
         if not are_valid(joint)[0]:
             continue
         after = _weights(dataset, joint)
@@ -45,7 +45,7 @@ def deciding_rows(dataset: Dataset) -> Iterator[str]:
         player = owners[column] if column < len(owners) else int((change * decided).argmax())
         if decided[player] and (player, *rows) not in named:
             named.add((player, *rows))
-            one, labels = len(rows) == 1, design.labels[design.in_table(rows)]
+            one, labels = len(rows) == 1, cases.table_labels[cases.in_table(rows)]
             yield (
                 f"{dataset.row_word.capitalize()}{'' if one else 's'} {listed(labels)}, where "
                 f"{dataset.column_names[column]} is extreme, decide{'s' if one else ''} the score of "
@@ -60,23 +60,23 @@ def _weights(dataset: Dataset, joint: Floats) -> Floats:
     return weights
 
 
-def _suspects(design: Design) -> Iterator[tuple[int, Integers]]:
+def _suspects(cases: Cases) -> Iterator[tuple[int, Integers]]:
     """Columns with their extreme rows, the most extreme first, and rare levels of categories last."""
-    limit = max(_FAR_OUT, np.sqrt(_SHARE_OF_VARIANCE * len(design)))
-    leverage = 1.0 if design.weights is None else np.sqrt(design.weights / design.weights.mean())
+    limit = max(_FAR_OUT, np.sqrt(_SHARE_OF_VARIANCE * len(cases)))
+    leverage = 1.0 if cases.weights is None else np.sqrt(cases.weights / cases.weights.mean())
     # A heavy row would hide itself, by pulling the mean its way.
-    has_heavy_row = np.max(leverage) ** 2 > _HEAVY * len(design)
+    has_heavy_row = np.max(leverage) ** 2 > _HEAVY * len(cases)
     means, deviations = (
-        replace(design, weights=None) if has_heavy_row else design
+        replace(cases, weights=None) if has_heavy_row else cases
     ).moments.means_and_deviations()
     extremes = [
-        (0, 1) if term.marked else term.column.extremes for term in design.terms for _ in range(term.width)
+        (0, 1) if term.marked else term.column.extremes for term in cases.terms for _ in range(term.width)
     ]
-    reach = np.abs(np.transpose(extremes) - design.centres - means).max(axis=0) * np.max(leverage)
+    reach = np.abs(np.transpose(extremes) - cases.centres - means).max(axis=0) * np.max(leverage)
     found = []
     for place in np.flatnonzero((reach > limit * deviations) & (deviations > 0)).tolist():
-        distances = np.abs(design.centred(place) - means[place]) * (leverage / deviations[place])
+        distances = np.abs(cases.centred(place) - means[place]) * (leverage / deviations[place])
         if len(rows := np.flatnonzero(distances > limit)):
             rows = np.sort(rows[np.argsort(-distances[rows])[:_FEW_ROWS]])
-            found.append((bool(design.indicators[place]), -distances[rows].max(), place, rows))
+            found.append((bool(cases.indicators[place]), -distances[rows].max(), place, rows))
     return ((place, rows) for _, _, place, rows in sorted(found))

@@ -13,11 +13,11 @@ from functools import partial, reduce
 import numpy as np
 
 from varimp.base.messages import option
+from varimp.base.text import listed, quoted
 from varimp.data.checks.check import Verdict, spread
 from varimp.data.columns import MISSING_LEVEL, Column
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.draft import Draft
-from varimp.data.wording import listed, quoted
 
 _NOT_APPLICABLE = re.compile(
     r"n[./]?a\.?|none|-|(no|not|does not|did not|doesn't|didn't|never)[ _].+|skipped"

@@ -13,13 +13,12 @@ import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.messages import option
-from varimp.base.text import counted
+from varimp.base.text import counted, listed
 from varimp.data.checks.check import Verdict, both_present, correlation, spread
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.draft import Draft
 from varimp.data.read.labels import words_of
-from varimp.data.wording import listed
 
 _CODE = re.compile(r"-[1-9]|-?(9*[7-9]|9+[4-6]|9{2,}[0-3]|66+|77+|88+|9{2,}\.9+)")
 _PRICE = re.compile(r"\b(prices?|costs?|fees?|fares?|tariffs?|charges?|rent|msrp|preis|prix|precio)\b")

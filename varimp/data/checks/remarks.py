@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from varimp.base.messages import option
+from varimp.base.text import listed, quoted
+from varimp.data.cases import Cases, Term
 from varimp.data.checks.codes import better_as_categories
 from varimp.data.columns import Column
-from varimp.data.design import Design, Term
 from varimp.data.draft import Draft
 from varimp.data.read.labels import words_of
 from varimp.data.read.numbers import EXCEL_ERRORS
-from varimp.data.wording import listed, quoted
 
 _CASE_WEIGHTS = re.compile(r"((case|survey|sample|sampling|final|design) ?)?(weights?|wgt|wght)")
 _MISSING_LOOKALIKES = {"na", "n/a", "nan", "null", "<na>", "?", ".", *EXCEL_ERRORS}
 
 
-def remarks(draft: Draft, predictors: Sequence[Term], design: Design) -> Iterator[str]:
+def remarks(draft: Draft, predictors: Sequence[Term], cases: Cases) -> Iterator[str]:
     for column in draft.unasked:
         if draft.weights is None and _may_be_case_weights(column):
             advice = "If it holds case weights, use " + option("weights", column.name) + "."
@@ -29,7 +29,7 @@ def remarks(draft: Draft, predictors: Sequence[Term], design: Design) -> Iterato
         yield f"Taken as categories, with their numbers of levels: {listed(sizes)}."
     for term in categories:
         yield from _on_levels(term.column)
-    yield from better_as_categories(draft.predictors, design)
+    yield from better_as_categories(draft.predictors, cases)
 
 
 def _may_be_case_weights(column: Column) -> bool:

@@ -10,7 +10,7 @@ from varimp.data.doubt import stop
 from varimp.data.draft import Draft
 from varimp.data.options import DataOptions
 from varimp.data.read.parts import read_draft
-from varimp.data.table import Table
+from varimp.data.table import RawTable
 
 CHECKS: tuple[Check, ...] = (
     row_names.ids_and_constants,
@@ -23,7 +23,7 @@ CHECKS: tuple[Check, ...] = (
 """Each sees the columns as those before it have left them."""
 
 
-def reviewed(table: Table, options: DataOptions) -> Draft:
+def reviewed(table: RawTable, options: DataOptions) -> Draft:
     """The table's columns, mended where the reading is sure. An InputError names the doubts that remain."""
     draft = read_draft(table, options)
     for check in CHECKS:

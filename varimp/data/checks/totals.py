@@ -8,12 +8,12 @@ from itertools import islice
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
+from varimp.base.text import listed, quoted
 from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.draft import Draft
 from varimp.data.read.marked_totals import is_marked
-from varimp.data.wording import listed, quoted
 
 _MOST_COLUMNS_TRIED = 9
 _FEWEST_OTHER_ROWS = 5

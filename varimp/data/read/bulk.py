@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from varimp.base.arrays import Flags, Integers
-from varimp.data.read.grid import Grid, Line, filled, named_width, split_lines
+from varimp.data.read.grid import Line, Lines, filled, named_width, split_lines
 from varimp.data.read.text_arrays import holds, holds_line_breaks
 
 _LINE_BREAK = r"\r\n|\r|\n"
@@ -43,7 +43,7 @@ class Bulk:
         return Bulk(numbers[order], [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs])
 
 
-def split_in_bulk(grid: Grid, first: Line, header: list[str]) -> tuple[Bulk, list[Line]] | None:
+def split_in_bulk(grid: Lines, first: Line, header: list[str]) -> tuple[Bulk, list[Line]] | None:
     """From the line `first` on: the rows that are plainly cases, and in order the other filled lines."""
     padded = header + [""] * (len(first[1]) - len(header))  # some programs end only rows with a separator
     if grid.separator is None or grid.separator == " ":

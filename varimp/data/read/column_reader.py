@@ -11,7 +11,7 @@ import pyarrow as pa
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.errors import InputError
 from varimp.base.messages import option
-from varimp.base.text import counted
+from varimp.base.text import counted, quoted
 from varimp.data.columns import MAX_LEVELS, Column, Numbers
 from varimp.data.doubt import Doubt, Repair, stop
 from varimp.data.options import DataOptions
@@ -25,8 +25,7 @@ from varimp.data.read.two_readings import (
     unit_of_bare_numbers,
 )
 from varimp.data.roles import grouped_columns, special_columns
-from varimp.data.table import Table
-from varimp.data.wording import quoted
+from varimp.data.table import RawTable
 
 _TRIAL_ROWS = 50
 _EVIDENCE_ROWS = 2000
@@ -53,7 +52,7 @@ class _Cells:
 
 
 class ColumnReader:
-    def __init__(self, table: Table, options: DataOptions) -> None:
+    def __init__(self, table: RawTable, options: DataOptions) -> None:
         self.table, self.options = table, options
         self.notes: list[Doubt] = []
         self.with_codes: set[str] = set()  # the columns in which a missing code was found

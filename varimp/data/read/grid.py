@@ -35,7 +35,7 @@ _SEPARATORS = "\t;|, "
 
 
 @dataclass(frozen=True)
-class Grid:
+class Lines:
     """Lines that are not empty."""
 
     name: str
@@ -47,14 +47,14 @@ class Grid:
     sheet: str | None = None
 
 
-def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal: str | None = None) -> Grid:
+def read_grid(path: Path, landmark: Landmark, sheet: str | None = None, decimal: str | None = None) -> Lines:
     """A workbook's own numbers are written with the mark `decimal`, by default a point."""
     if path.suffix.lower() in WORKBOOKS:
         return _sheet_grid(path, landmark, sheet, decimal or ".")
     text = read_utf8(path, MAX_TEXT_BYTES)
     separator = _separator(text[:1_000_000].decode(errors="ignore"), landmark)
     lines = filled(split_lines(text, separator, path.name))
-    return Grid(path.name, list(islice(lines, HEAD_LINES)), lines, separator, text=text)
+    return Lines(path.name, list(islice(lines, HEAD_LINES)), lines, separator, text=text)
 
 
 def named_width(header: list[str]) -> int:
@@ -106,7 +106,7 @@ def _first_rows(text: str, separator: str) -> list[list[str]]:
     return rows
 
 
-def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str) -> Grid:
+def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str) -> Lines:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -139,7 +139,7 @@ def _sheet_grid(path: Path, landmark: Landmark, wanted: str | None, decimal: str
     read += f", and not the hidden '{rivals[0]}'." if rivals else "."
     note = Doubt(read, {"For another": option("sheet")}, Repair.VISIBLE_SHEET if rivals else None)
     notes = (note,) if len(hidden) > 1 else ()
-    return Grid(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes, sheet=chosen)
+    return Lines(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes, sheet=chosen)
 
 
 def _worksheets(book: "CalamineWorkbook", file: str, wanted: str | None) -> dict[str, bool]:

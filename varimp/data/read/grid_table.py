@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from varimp.base.errors import InputError
+from varimp.base.text import listed
 from varimp.data.doubt import Doubt
 from varimp.data.read.bulk import Bulk, split_in_bulk
-from varimp.data.read.grid import Grid, Line, named_width, unclosed_quote
+from varimp.data.read.grid import Line, Lines, named_width, unclosed_quote
 from varimp.data.read.text_arrays import holds_line_breaks
-from varimp.data.table import Table, check_size, column_names
-from varimp.data.wording import listed
+from varimp.data.table import RawTable, check_size, column_names
 
 _CELLS_AT_ONCE = 500_000
 _FURTHER_LINE = r"[\r\n][^\r\n]"
@@ -23,7 +23,7 @@ _NEARLY_ALL = 0.9  # of the separators that whole rows would have
 _DIGITS = re.compile(r"[-+.,\d\s]*")
 
 
-def table_below(header: Line, grid: Grid, name: str) -> Table:
+def table_below(header: Line, grid: Lines, name: str) -> RawTable:
     """What stands above the header is a title."""
     top, cells = header
     row_word = "row" if grid.separator is None else "line"
@@ -43,7 +43,7 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
         for cell, heading, column in zip(cells, column_names(cells), body.columns, strict=True)
         if cell.strip() or pc.any(pc.match_substring_regex(column, r"\S")).as_py()
     ]
-    return Table(
+    return RawTable(
         name,
         [heading for heading, _ in kept],
         pd.Index(body.numbers),
@@ -54,7 +54,7 @@ def table_below(header: Line, grid: Grid, name: str) -> Table:
     )
 
 
-def _swallowed_rows(body: Bulk, grid: Grid, place: str) -> list[str]:
+def _swallowed_rows(body: Bulk, grid: Lines, place: str) -> list[str]:
     """A stray quotation mark makes one cell of all the lines up to the next mark, or to the file's end."""
     if grid.separator is None or b'"' not in grid.text or not len(body.numbers):
         return []

@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from varimp.base.text import listed, quoted
 from varimp.data.columns import HEAD_ROWS
 from varimp.data.doubt import Doubt, Repair
 from varimp.data.read.text_arrays import TEXT, contains
-from varimp.data.table import Table
-from varimp.data.wording import listed, quoted
+from varimp.data.table import RawTable
 
 _SUMMARY = (
     r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|median"
@@ -26,7 +26,7 @@ def is_marked(text: str) -> bool:
     return bool(_ALONE.fullmatch(text)) or text.lower() in ("all", "overall")
 
 
-def without_marked_totals(table: Table) -> Table:
+def without_marked_totals(table: RawTable) -> RawTable:
     columns = map(table.fetch, range(len(table.names))[:_LABEL_COLUMNS])
     labels = [each.astype(TEXT).fillna("").str.strip() for each in columns if _may_have_marks(each)]
     last = len(table)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
+from varimp.base.text import listed, quoted
 from varimp.data.options import tidy
 from varimp.data.read.grid import Line, read_grid
 from varimp.data.read.matrix_diagonal import lacks_variances, with_a_diagonal
@@ -18,7 +19,6 @@ from varimp.data.read.numbers import readings
 from varimp.data.read.sources import PARQUET, as_path, open_parquet
 from varimp.data.read.text_arrays import TEXT
 from varimp.data.table import Source
-from varimp.data.wording import listed, quoted
 
 MAX_SIZE = 2000
 _ROUNDING = 1e-6  # by which an entry may differ from its mirror image, as a correlation

@@ -7,9 +7,9 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.base.messages import option
+from varimp.base.text import listed
 from varimp.data.doubt import Doubt, stop
 from varimp.data.read.matrix_lines import NUMBERED, MatrixRow, is_number
-from varimp.data.wording import listed
 
 _FRACTION = re.compile(r"'?[-+−–]?(0?[.,]\d+|0|\d[.,]?\d*[eE]-\d+)")
 _LEAST_RELIABILITY = 0.3  # above the variance of any yes/no item

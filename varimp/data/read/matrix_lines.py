@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from varimp.base.errors import InputError
+from varimp.base.text import quoted
 from varimp.data.options import tidy
 from varimp.data.read.grid import Line
 from varimp.data.read.numbers import MISSING_WORDS
-from varimp.data.wording import quoted
 
 _NUMBER = re.compile(r"['(\[]?[-+−–]?[.,]?\d[-+\d.,'’\se]*[%*)\]]*", re.IGNORECASE)
 _DASHES = ("-", "–", "—")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from varimp.base.errors import InputError, SettingError
 from varimp.base.messages import option
-from varimp.base.text import counted
+from varimp.base.text import counted, listed, quoted
 from varimp.data import roles
 from varimp.data.columns import MAX_LEVELS, Column
 from varimp.data.doubt import Doubt, Repair
@@ -19,8 +19,7 @@ from varimp.data.read.column_reader import ColumnReader
 from varimp.data.read.labels import is_free_text, named_like_an_id
 from varimp.data.read.numbers import MISSING_WORDS
 from varimp.data.read.two_readings import plain_spelling
-from varimp.data.table import Table
-from varimp.data.wording import listed, quoted
+from varimp.data.table import RawTable
 
 _NEGATION = re.compile(r"(un|dis|in|im|ir|non|not|no|never)[- _]?")
 _TICK = re.compile(r"1|x|y|yes|true|checked|selected|ticked|[✓✔☑]", re.IGNORECASE)
@@ -29,7 +28,7 @@ _FEWEST_TICKS = 5
 _BLANK = "(blank)"
 
 
-def read_draft(table: Table, options: DataOptions) -> Draft:
+def read_draft(table: RawTable, options: DataOptions) -> Draft:
     """`options` are resolved."""
     if len(table) < 3:
         raise InputError(f"{table.name} has {counted(len(table), 'row')}. At least 3 are needed.")

@@ -19,7 +19,7 @@ from varimp.data.read.grid import filled_cells, read_grid
 from varimp.data.read.grid_table import table_below
 from varimp.data.read.hidden_rows import hidden_rows
 from varimp.data.read.marked_totals import without_marked_totals
-from varimp.data.table import Source, Table, check_size, column_names
+from varimp.data.table import RawTable, Source, check_size, column_names
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -40,7 +40,7 @@ def as_path(source: object) -> Path:
 
 
 @contextmanager
-def open_table(source: Source, options: DataOptions) -> Iterator[Table]:
+def open_table(source: Source, options: DataOptions) -> Iterator[RawTable]:
     if isinstance(source, pd.DataFrame):
         yield without_marked_totals(_frame_table(source))
     elif (path := as_path(source)).suffix.lower() in PARQUET:
@@ -62,17 +62,17 @@ def open_parquet(path: Path) -> Iterator["ParquetFile"]:
         raise InputError(f"{path} cannot be read as Parquet ({reason_of(error)}). Check the file.") from None
 
 
-def _frame_table(frame: pd.DataFrame) -> Table:
+def _frame_table(frame: pd.DataFrame) -> RawTable:
     def fetch(place: int) -> pd.Series:
         cells = frame.iloc[:, place]
         if isinstance(cells.dtype, np.dtype) and not cells.dtype.isnative:  # pandas cannot hash these
             return cells.astype(cells.dtype.newbyteorder())
         return cells
 
-    return Table("The DataFrame", column_names(frame.columns), frame.index, fetch)
+    return RawTable("The DataFrame", column_names(frame.columns), frame.index, fetch)
 
 
-def _parquet_table(file: "ParquetFile", name: str) -> Table:
+def _parquet_table(file: "ParquetFile", name: str) -> RawTable:
     schema = file.schema_arrow
     saved = schema.pandas_metadata or {}
     fields = [field for field in schema.names if field not in saved.get("index_columns", [])]
@@ -86,10 +86,10 @@ def _parquet_table(file: "ParquetFile", name: str) -> Table:
         cells: pd.Series = part.column(0).to_pandas(types_mapper=types.get)
         return cells
 
-    return Table(name, column_names(fields), pd.RangeIndex(1, file.metadata.num_rows + 1), fetch)
+    return RawTable(name, column_names(fields), pd.RangeIndex(1, file.metadata.num_rows + 1), fetch)
 
 
-def _written_table(path: Path, options: DataOptions) -> Table:
+def _written_table(path: Path, options: DataOptions) -> RawTable:
     def names_target(cells: list[str]) -> bool:
         target = tidy(options.target).casefold()
         if target not in tidy(" ".join(cells)).casefold():  # much quicker than cell by cell
@@ -107,7 +107,7 @@ def _written_table(path: Path, options: DataOptions) -> Table:
     return without_marked_totals(table)
 
 
-def _with_hidden_rows_settled(table: Table, hidden: list[range], choice: str | None) -> Table:
+def _with_hidden_rows_settled(table: RawTable, hidden: list[range], choice: str | None) -> RawTable:
     numbers = table.labels.to_numpy()
     edges = np.array([edge for each in hidden for edge in (each.start, each.stop)], np.int64)
     rows = np.flatnonzero(np.searchsorted(edges, numbers, "right") % 2)

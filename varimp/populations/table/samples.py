@@ -4,13 +4,12 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-import pandas as pd
 
 from varimp.base.arrays import Floats, Integers, Keys
 from varimp.data.cases import Cases
 from varimp.data.chance import Costs, Survey, plain_costs
 from varimp.data.dataset import Dataset
-from varimp.data.moments import moments_of
+from varimp.data.moments import correlations_of, moments_of
 from varimp.methods.linear.regression import regress
 from varimp.methods.samples import Rows, Samples
 from varimp.numerics.streams import uniforms
@@ -85,10 +84,8 @@ class _Drawing:
     def correlations(self, stream: Keys) -> Floats:
         cases, places = self._cases, self.places(stream)
         weights = None if cases.weights is None else cases.weights[places]
-        drawn = Cases(
-            cases.values.take(places, axis=1), pd.RangeIndex(self._n), weights, None, cases.indicators, True
-        )
-        return np.asarray(drawn.correlations()[0])
+        values = cases.values.take(places, axis=1)
+        return np.asarray(correlations_of(values, weights, cases.indicators, complete=True)[0])
 
 
 def _rows(dataset: Dataset, drawing: _Drawing, streams: Keys, place: int) -> Rows:

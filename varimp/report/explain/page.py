@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from varimp.data.wording import listed
+from varimp.base.text import listed
 from varimp.explain.explanation import Explanation
 from varimp.methods.registry import METHODS
 from varimp.report.charts import SHADES, Chart, Spec, axis, method_styles, named_axis, numbers, plain

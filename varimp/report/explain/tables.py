@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 import numpy as np
 import pandas as pd
 
+from varimp.base.text import listed
 from varimp.data.prepare import MAX_PREDICTORS
-from varimp.data.wording import listed
 from varimp.explain.explanation import Explanation
 from varimp.report.tables import Table, estimate, number
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from varimp.base.errors import InputError, suggest
-from varimp.data.wording import listed
+from varimp.base.text import listed
 from varimp.interplay.result import Interplay, kind_of
 from varimp.report import page
 from varimp.report.files import table_writer
