@@ -11,7 +11,7 @@ from varimp.jit import kernel_cache
 CALL_ONE_KERNEL = """
 from varimp.numerics import random_kernel
 from varimp.numerics import streams
-from varimp.base.compile_note import announce_compiling
+from varimp.jit.compile_note import announce_compiling
 {prelude}
 streams.stage_streams("1", range(2))
 print(sum(random_kernel.open_streams.stats.cache_misses.values()))
@@ -45,9 +45,9 @@ def test_processes_that_start_together_compile_a_kernel_once_and_say_so(tmp_path
 def test_helper_processes_that_compile_have_their_parent_say_so_once(tmp_path):
     prelude = (
         "from concurrent.futures import ThreadPoolExecutor\n"
-        "from varimp.usercode.helper_pool import call_elsewhere\n"
+        "from varimp.usercode.helper_pool import call_in_helper\n"
         "announce_compiling(True)\n"
-        "list(ThreadPoolExecutor(2).map(call_elsewhere, [streams.stage_streams] * 2, '12', [range(2)] * 2))"
+        "list(ThreadPoolExecutor(2).map(call_in_helper, [streams.stage_streams] * 2, '12', [range(2)] * 2))"
     )
     compilations, note = compilations_and_note(start(tmp_path, prelude))
     assert (compilations, note.count("Compiling kernels")) == (0, 1)

@@ -7,9 +7,10 @@ import time
 
 import pytest
 
+import varimp.jit.compiled  # noqa: F401  (it listens to numba)
 from varimp.base import stopwatch
-from varimp.jit.clock import timed
-from varimp.usercode.helper_pool import call_elsewhere
+from varimp.base.stopwatch import timed
+from varimp.usercode.helper_pool import call_in_helper
 
 TICK = 1 / 64
 
@@ -69,5 +70,5 @@ def test_collecting_garbage_and_compiling_are_not_charged(clocks):
 def test_helpers_time_counts_with_that_of_the_processes_that_it_awaits():
     spin = "import time\nwhile time.process_time() < 0.2: pass"
     with timed() as watch:
-        call_elsewhere(subprocess.check_call, [sys.executable, "-c", spin])
+        call_in_helper(subprocess.check_call, [sys.executable, "-c", spin])
     assert watch.seconds >= 0.17

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.linear_oracles import random_problems
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, any_lane, lane_sum, vectors_in, where
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, any_lane, lane_sum, vectors_in, where
 from varimp.numerics.spectrum import KERNEL_MAX_SIZE, compose, spectrum
 
 

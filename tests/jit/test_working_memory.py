@@ -9,8 +9,8 @@ import varimp
 from tests.analysis.test_analysis import dataset
 from tests.linear_oracles import random_problems
 from tests.population_cases import mean_sd, population, streams, validities
-from varimp.jit import vectors
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.memory import empty_vectors as empty_vectors_of_varimp
+from varimp.jit.vectors import LANES
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.dominance import dominance
 from varimp.methods.linear.shapley import shapley_scores
@@ -24,16 +24,16 @@ MARGIN = 8 * LANES
 
 def in_rooms_that_hold(number, compute):
     """Every room starts full of the number, and so do margins around it, which must stay so."""
-    usual, memories = vectors.room_for, []
+    usual, memories = empty_vectors_of_varimp, []
 
-    def room_for(count):
+    def empty_vectors(count):
         memories.append(np.full(count * LANES + 2 * MARGIN, number))
         return memories[-1][MARGIN:-MARGIN]
 
     with pytest.MonkeyPatch.context() as patch:
         for name, module in list(sys.modules.items()):
-            if name.startswith("varimp.") and vars(module).get("room_for") is usual:
-                patch.setattr(module, "room_for", room_for)
+            if name.startswith("varimp.") and vars(module).get("empty_vectors") is usual:
+                patch.setattr(module, "empty_vectors", empty_vectors)
         results = [np.asarray(each).tobytes() for each in compute()]
     assert memories
     for memory in memories:

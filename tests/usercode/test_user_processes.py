@@ -23,7 +23,7 @@ from varimp.methods.learners.held_out import deal_folds, held_out_r2
 from varimp.methods.learners.learner import Learner
 from varimp.methods.samples import Rows
 from varimp.usercode.function import find_function
-from varimp.usercode.helper_pool import call_elsewhere, end_all_helpers
+from varimp.usercode.helper_pool import call_in_helper, end_all_helpers
 
 MINE = """
 import ctypes, multiprocessing, os, signal, subprocess, sys, time
@@ -322,7 +322,7 @@ def test_file_that_runs_its_own_study_when_imported_is_refused(folder):
 
 def test_fork_of_varimp_does_not_share_its_helpers():
     script = (
-        "import os; from varimp.usercode.helper_pool import call_elsewhere as call\n"
+        "import os; from varimp.usercode.helper_pool import call_in_helper as call\n"
         "first = call(os.getpid)\n"
         "if os.fork() == 0: print(call(os.getpid) == first); raise SystemExit\n"
         "os.wait(); print(call(os.getpid) == first)"
@@ -331,9 +331,9 @@ def test_fork_of_varimp_does_not_share_its_helpers():
 
 
 def test_helper_whose_keeper_is_killed_is_ended_and_replaced():
-    helper = call_elsewhere(os.getpid)
+    helper = call_in_helper(os.getpid)
     os.kill(psutil.Process(helper).ppid(), signal.SIGKILL)
-    assert call_elsewhere(time.sleep, 0.5) is None
+    assert call_in_helper(time.sleep, 0.5) is None
     assert eventually(lambda: not is_alive(helper), 10)
 
 

@@ -9,7 +9,7 @@ from varimp.analysis.tiles import Tile
 from varimp.analysis.truth_kernel import close_biases
 from varimp.analysis.units import unit_leaders
 from varimp.base.arrays import Floats, Integers
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import LANES
 from varimp.study.spec.design import METHOD
 
 

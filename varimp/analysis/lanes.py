@@ -8,15 +8,15 @@ import math
 
 from varimp.analysis.lanes_kernel import fill_lanes
 from varimp.base.arrays import Floats
-from varimp.jit.vector_kernel import LANES
-from varimp.jit.vectors import blocks_for, kernel_ready, room_for
+from varimp.jit.memory import blocks_for, empty_vectors, kernel_ready
+from varimp.jit.vectors import LANES
 
 Lanes = Floats
 
 
 def empty_lanes(*shape: int) -> Lanes:
     """`shape` is (..., block, item)."""
-    return room_for(math.prod(shape)).reshape(*shape, LANES)
+    return empty_vectors(math.prod(shape)).reshape(*shape, LANES)
 
 
 def flat_blocks(lanes: Lanes, kept: int = 0) -> Lanes:

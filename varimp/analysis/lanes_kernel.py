@@ -4,8 +4,8 @@ import math
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import kernel, step
-from varimp.jit.lanes_kernel import read_lanes
-from varimp.jit.vector_kernel import LANES, vectors_in
+from varimp.jit.lanes import read_lanes
+from varimp.jit.vectors import LANES, vectors_in
 
 
 @step

@@ -5,7 +5,7 @@ import numpy as np
 from varimp.analysis.places_kernel import count_places
 from varimp.analysis.tiles import Tile
 from varimp.base.arrays import Floats
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import LANES
 
 _MOST_RANKS = 12
 _POINTS, _POINTS_IN_ALL = 1500, 9000

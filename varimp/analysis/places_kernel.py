@@ -5,7 +5,7 @@ import math
 from varimp.analysis.lanes_kernel import read_block
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import kernel
-from varimp.jit.vector_kernel import spread, vectors_in, where
+from varimp.jit.vectors import spread, vectors_in, where
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import kernel
-from varimp.jit.vector_kernel import lane_sum, spread, vectors_in, where
+from varimp.jit.vectors import lane_sum, spread, vectors_in, where
 
 UNWEIGHTED = -1
 

@@ -9,7 +9,7 @@ from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, runs_of
 from varimp.analysis.ranks_kernel import REVERSALS, compare_blocks, rank_blocks
 from varimp.analysis.truth_kernel import ACCURACY, RANGE_ROWS, allow_for_ties, may_tie, recover_blocks
 from varimp.base.arrays import Floats
-from varimp.jit.vectors import blocks_for
+from varimp.jit.memory import blocks_for
 from varimp.numerics.ranks import Ranking
 
 

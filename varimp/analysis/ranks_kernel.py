@@ -9,7 +9,7 @@ import math
 from varimp.analysis.lanes_kernel import read_block
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vector_kernel import Mask, Vector, Vectors, any_lane, spread, vectors_in, where
+from varimp.jit.vectors import Mask, Vector, Vectors, any_lane, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 AGREEMENT = (

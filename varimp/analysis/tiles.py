@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from varimp.analysis.ranks import TrueScores, rank_in_lanes
 from varimp.base.arrays import Floats, Integers
 from varimp.base.errors import InputError, suggest
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import LANES
 from varimp.numerics.ranks import Ranking
 from varimp.store.reader import as_index
 from varimp.study.spec.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING

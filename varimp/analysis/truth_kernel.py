@@ -21,7 +21,7 @@ from varimp.analysis.ranks_kernel import (
 )
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vector_kernel import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
+from varimp.jit.vectors import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 ACCURACY = ("bias", "rmse", "true_order", "true_top")

@@ -1,5 +1,6 @@
 """Processor time for a piece of work, without the stretches that say nothing about it."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -79,3 +80,33 @@ def add_time(seconds: float) -> None:
     """Count what another process has spent for this thread."""
     for watch in _running.watches:
         watch.seconds += seconds
+
+
+_timing: set[Stopwatch] = set()
+_lock = threading.Lock()
+
+
+def _on_collection(phase: str, _: object) -> None:
+    (pause_timing if phase == "start" else resume_timing)()
+
+
+@contextmanager
+def timed() -> Iterator[Stopwatch]:
+    """This thread's processor time, and its helper processes'. Read `seconds` afterwards.
+
+    It leaves out compiling and collecting garbage, which fall on whoever comes first.
+    """
+    watch = Stopwatch(time.thread_time)
+    # Python drops a Ctrl-C that arrives within such a callback, so it stays no longer than it is needed.
+    with _lock:
+        if not _timing:
+            gc.callbacks.append(_on_collection)
+        _timing.add(watch)
+    try:
+        with running(watch):
+            yield watch
+    finally:
+        with _lock:
+            _timing.remove(watch)
+            if not _timing:
+                gc.callbacks.remove(_on_collection)

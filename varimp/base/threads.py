@@ -1,18 +1,36 @@
-"""Threads for kernels, which release the GIL."""
+"""Threads for kernels, which release the GIL, and how one learns that nobody wants its result any more."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from threading import Event
 from typing import TypeVar
 
-from varimp.base.abandoning import abandoned_when, signs_of_abandonment
 from varimp.base.cores import usable_cores
 from varimp.base.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Sign = Callable[[], bool]
+
+_signs: ContextVar[tuple[Sign, ...]] = ContextVar("signs", default=())
+
+
+@contextmanager
+def abandoned_when(*signs: Sign) -> Iterator[None]:
+    """Helpers that work for this block are ended once any of these is true. Another thread asks them."""
+    token = _signs.set((*_signs.get(), *signs))
+    try:
+        yield
+    finally:
+        _signs.reset(token)
+
+
+def signs_of_abandonment() -> tuple[Sign, ...]:
+    return _signs.get()
 
 
 def thread_count(workers: int | None) -> int:

@@ -10,13 +10,12 @@ from typing import Any, NoReturn
 import click
 
 from varimp import __version__
-from varimp.base.compile_note import announce_compiling
-from varimp.base.errors import InputError, RunError
+from varimp.base.errors import InputError, RunError, own_names
 from varimp.base.messages import Option
-from varimp.base.other_names import own_names
 from varimp.base.standard_output import output_problem, steady_output
 from varimp.cli import explain_command, interplay_command, result_commands, study_commands
 from varimp.cli.spelling import as_flag, with_flags
+from varimp.jit.compile_note import announce_compiling
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -11,12 +11,12 @@ import cloudpickle
 from distributed import Status, get_worker
 from threadpoolctl import ThreadpoolController
 
-from varimp.base.abandoning import abandoned_when
+from varimp.base.threads import abandoned_when
 from varimp.cluster import worker_check
 from varimp.cluster.saving import compute_and_save
 from varimp.store.store import Store
 from varimp.study.plan.plan import Block, Chunk, Layout
-from varimp.usercode.helper_pool import call_elsewhere
+from varimp.usercode.helper_pool import call_in_helper
 
 SAME_EVERYWHERE = ("Python", "varimp", "numpy", "scipy", "numba", "zarr")
 
@@ -82,7 +82,7 @@ class Job:
         task = partial(compute_and_save, self.work, Store(self.store), self.segment, self.chunk)
         with _until_cancelled():
             if get_worker().state.nthreads > _MOST_THREADS:
-                saved = call_elsewhere(task)
+                saved = call_in_helper(task)
             else:
                 with _serial_algebra():
                     saved = task()

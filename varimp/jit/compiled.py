@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
+from varimp.base.stopwatch import pause_timing, resume_timing
 from varimp.jit.kernel_cache import cache_for
 from varimp.jit.short_loops import ShortLoopCompiler
 
@@ -24,6 +26,19 @@ _OPTIONS = {
     "_nrt": False,
     "pipeline_class": ShortLoopCompiler,
 }
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Stops this thread's stopwatches. numba's lock covers compiling and loading from the cache."""
+
+    def on_start(self, _: object) -> None:
+        pause_timing()
+
+    def on_end(self, _: object) -> None:
+        resume_timing()
+
+
+event.register("numba:compiler_lock", _Compiling())
 
 
 @contextmanager

@@ -20,8 +20,8 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
-from varimp.base.compile_note import note_compiling
 from varimp.base.keys import digest
+from varimp.jit.compile_note import note_compiling
 
 _PATIENCE_SECONDS = 60  # whoever compiles one kernel for longer has been suspended
 
@@ -43,9 +43,8 @@ def _private_temporary_folder() -> Path:
 
 
 def kernels_version(package: Path) -> str:
-    """Changes with any kernel and with the compiler's options: numba misses a change in another file."""
-    options = [package / "jit/compiled.py", package / "jit/short_loops.py"]
-    sources = [*options, *sorted(package.rglob("*_kernel.py"))]
+    """Changes with any kernel and with the compiler's extensions: numba misses a change in another file."""
+    sources = sorted([*(package / "jit").rglob("*.py"), *package.rglob("*_kernel.py")])
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 

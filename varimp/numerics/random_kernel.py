@@ -11,7 +11,7 @@ import numpy as np
 
 from varimp.base.arrays import Floats, Integers, Keys
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vector_kernel import Vectors
+from varimp.jit.vectors import Vectors
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

@@ -11,9 +11,8 @@ import math
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Mask, Vector, Vectors, any_lane, spread, vectors_in, where
-from varimp.numerics.algebra_kernel import dot
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Mask, Vector, Vectors, any_lane, dot, spread, vectors_in, where
 
 _ROUNDING = 2.0**-52
 _VANISHING = 1e-280  # a smaller sum of squares has lost digits

@@ -26,7 +26,7 @@ from varimp.base.errors import CallStopped, Raised, RunError, SettingError, reas
 from varimp.base.keys import digest
 from varimp.base.stopwatch import untimed
 from varimp.usercode.helper import begin_call
-from varimp.usercode.helper_pool import Overdue, call_elsewhere
+from varimp.usercode.helper_pool import Overdue, call_in_helper
 from varimp.usercode.identity import essence
 from varimp.usercode.sources import Sources
 
@@ -79,7 +79,7 @@ class UserFunction:
     def run(self, work: Callable[..., Result], *arguments: object) -> Result:
         """Do work with this code in a process of its own. The work says `begin_call` before each call."""
         try:
-            return call_elsewhere(work, *arguments)
+            return call_in_helper(work, *arguments)
         except Overdue:
             raise CallStopped(
                 f"a call of {self.spelling} was stopped at the time limit of {self.time_limit:g} s. "

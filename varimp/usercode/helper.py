@@ -1,4 +1,4 @@
-"""The helper's side of `elsewhere.py`: it answers requests from its parent, one at a time."""
+"""The helper's side of `helper_pool.py`: it answers requests from its parent, one at a time."""
 
 import os
 import pickle
@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
-from varimp.base.compile_note import pass_notes_to
 from varimp.base.errors import Raised, RunError, reason_of
 from varimp.base.standard_output import steady_output
 from varimp.base.stopwatch import Stopwatch, running
+from varimp.jit.compile_note import pass_notes_to
 
 Reply = tuple[Any, Exception | None, float]  # a result or an error, and the processor time that it took
 

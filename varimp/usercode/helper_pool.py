@@ -17,10 +17,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar, cast
 
-from varimp.base.abandoning import Sign, signs_of_abandonment
-from varimp.base.compile_note import note_compiling
 from varimp.base.errors import Raised, RunError
 from varimp.base.stopwatch import add_time, untimed
+from varimp.base.threads import Sign, signs_of_abandonment
+from varimp.jit.compile_note import note_compiling
 from varimp.usercode.helper import CallBegins, Compiling, Reply, send
 from varimp.usercode.process_tree import await_tree, start_tree
 
@@ -200,7 +200,7 @@ def end_all_helpers() -> None:
     _pool.end_due(everything=True)
 
 
-def call_elsewhere(function: Callable[..., Result], *arguments: object) -> Result:
+def call_in_helper(function: Callable[..., Result], *arguments: object) -> Result:
     """A process that dies may have been killed from outside, so the call gets a second, new one."""
     with untimed():
         try:

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step
+from varimp.jit.memory import empty_vectors
 from varimp.jit.neighbours_kernel import add_at, trailing_zeros
-from varimp.jit.vector_kernel import LANES
-from varimp.jit.vectors import room_for
+from varimp.jit.vectors import LANES
 from varimp.numerics.random_kernel import below
 
 Counts = NDArray[np.uint8]
@@ -95,7 +95,7 @@ class Search(NamedTuple):
 
     @classmethod
     def sized(cls, columns: int, rows: int) -> "Search":
-        tallies = room_for(_TALLY_SIZE // LANES)
+        tallies = empty_vectors(_TALLY_SIZE // LANES)
         tallies.fill(0)
         return cls(
             cases=np.empty(rows, np.complex128),

@@ -6,7 +6,7 @@ an argument that is None for plain R². That case is compiled apart, and holds n
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step
-from varimp.jit.vector_kernel import Vector, Vectors, where
+from varimp.jit.vectors import Vector, Vectors, where
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 
 Costs = Floats | None

@@ -9,8 +9,8 @@ import numpy as np
 from varimp.base.arrays import Flags, Floats
 from varimp.base.errors import InputError
 from varimp.base.threads import map_in_order
-from varimp.jit.vector_kernel import LANE_BITS, LANES
-from varimp.jit.vectors import room_for
+from varimp.jit.memory import empty_vectors
+from varimp.jit.vectors import LANE_BITS, LANES
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.chance_kernel import Costs
@@ -105,11 +105,11 @@ def _tally_block(
         singles=sum(len(player) == 1 for player in players),
         size=size,
         barred=np.where(members, np.nan, 0.0).ravel(),
-        matrices=room_for((walked + 1) * (size + 1) * size),
-        fits=room_for(2 * walked + 2),
+        matrices=empty_vectors((walked + 1) * (size + 1) * size),
+        fits=empty_vectors(2 * walked + 2),
         outsiders=np.empty(count, np.int64),
-        gains=room_for(count),
-        block=room_for(block_size(players)),
+        gains=empty_vectors(count),
+        block=empty_vectors(block_size(players)),
     )
     walk.matrices[: start.size].reshape(start.shape)[:] = start
     walk.fits[: fits.size] = fits.ravel()

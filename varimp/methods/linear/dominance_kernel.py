@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.vector_kernel import Vector, Vectors, any_lane, spread, vectors_in
+from varimp.jit.vectors import Vector, Vectors, any_lane, spread, vectors_in
 from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts, rank_of
 from varimp.methods.linear.sampled_shapley_kernel import explained
 from varimp.methods.linear.triangle_kernel import reciprocal

@@ -6,8 +6,8 @@ Predictors that are all but dependent have a small pivot, and need a closer look
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.lanes_kernel import read_lanes
-from varimp.jit.vector_kernel import LANES, Mask, Vectors, any_lane, spread, vectors_in
+from varimp.jit.lanes import read_lanes
+from varimp.jit.vectors import LANES, Mask, Vectors, any_lane, spread, vectors_in
 from varimp.methods.linear.triangle_kernel import entry, regress_out
 
 ENTRY_TOLERANCE = 1e-6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from varimp.base.errors import InputError
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import LANES
 from varimp.methods.linear.adjustment import adjusted_split
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.joint import column_bounds

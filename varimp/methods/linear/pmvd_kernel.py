@@ -13,7 +13,7 @@ with C for the correlations and β for the validities, so it builds up by Schur 
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vector_kernel import LANE_BITS, LANES, Vectors, scratch, spread, vectors_in, where
+from varimp.jit.vectors import LANE_BITS, LANES, Vectors, scratch, spread, vectors_in, where
 
 _LEAST_LOSS = 1e-200  # stands for a loss of zero, which gives the values' limit
 

@@ -8,10 +8,9 @@ import math
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Vectors, spread, vectors_in, where
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Vectors, dot, spread, vectors_in, where
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
-from varimp.numerics.algebra_kernel import dot
 from varimp.numerics.spectrum_kernel import diagonalise
 
 

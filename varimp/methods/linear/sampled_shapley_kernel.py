@@ -21,7 +21,7 @@ import numpy as np
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vector_kernel import Vector, Vectors
+from varimp.jit.vectors import Vector, Vectors
 from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts, rank_of
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
 

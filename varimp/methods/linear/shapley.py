@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
 from varimp.base.threads import map_in_order, thread_count
-from varimp.jit.vector_kernel import LANE_BITS, LANES
-from varimp.jit.vectors import kernel_ready, room_for
+from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.vectors import LANE_BITS, LANES
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.joint import column_bounds
@@ -53,7 +53,7 @@ def shapley_scores(samples: Samples, chance: Chance | None = None, *, workers: i
     def solve(task: tuple[int, int]) -> tuple[slice, Floats | None]:
         """The first block's values go straight to their place, and those of later ones are returned."""
         first, block = task
-        rows, room = slice(first, first + batch), room_for(room_needed(levels, validities.shape[1]))
+        rows, room = slice(first, first + batch), empty_vectors(room_needed(levels, validities.shape[1]))
         part = np.empty_like(values[rows]) if block else values[rows]
         own_costs = None if costs is None else costs[rows]
         shapley_values(correlations[rows], validities[rows], own_costs, _tree(players, block), room, part)
@@ -99,7 +99,7 @@ def _tree(players: Players, block: int) -> Tree:
     members = np.maximum(np.arange(DEPTHS)[:, None] - absent_so_far[:, None, :], 0)
     earlier = np.arange(levels)[::-1, None, None]
     own, others = (_shapley_weights()[earlier, members + step] for step in (0, 1))
-    weights = room_for(2 * levels * DEPTHS)
+    weights = empty_vectors(2 * levels * DEPTHS)
     np.stack([own + others, others], axis=2, out=weights.reshape(levels, DEPTHS, 2, LANES))
     return Tree(
         players=np.array([players.index(player) for player in by_level]),

@@ -20,8 +20,8 @@ from typing import NamedTuple
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Vector, Vectors, lane_sum, scratch, spread, vectors_in
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Vector, Vectors, lane_sum, scratch, spread, vectors_in
 from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts
 from varimp.methods.linear.triangle_kernel import entries, entry, load, reciprocal, regress_out
 

@@ -10,7 +10,7 @@ start of the larger one. Nothing needs the outcome's own variance, so its place 
 
 from varimp.base.arrays import Integers
 from varimp.jit.compiled import inline_step
-from varimp.jit.vector_kernel import Vector, Vectors, where
+from varimp.jit.vectors import Vector, Vectors, where
 
 NEGLIGIBLE_VARIANCE = 1e-10
 """A predictor, or a combination of predictors, with no more variance left than this depends on the others."""

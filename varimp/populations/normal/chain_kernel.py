@@ -17,19 +17,19 @@ from typing import NamedTuple
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import (
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import (
     LANES,
     Mask,
     Vector,
     Vectors,
     any_lane,
+    dot,
     scratch,
     spread,
     vectors_in,
     where,
 )
-from varimp.numerics.algebra_kernel import dot
 from varimp.numerics.random_kernel import draw_into_lane, uniform
 
 Pair = tuple[Vector, Vector]

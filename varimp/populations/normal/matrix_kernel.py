@@ -8,9 +8,8 @@ import math
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Mask, Vector, Vectors, spread, vectors_in, where
-from varimp.numerics.algebra_kernel import dot
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Mask, Vector, Vectors, dot, spread, vectors_in, where
 
 LEAST_VARIANCE = 1e-12
 """An unexplained variance below this is rounding error, and the matrix counts as singular."""

@@ -5,8 +5,8 @@ Such entries lie on a sphere. Draw uniformly on it until the matrix is positive 
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.lanes_kernel import write_lanes
-from varimp.jit.vector_kernel import LANES, Vectors, vectors_in, where
+from varimp.jit.lanes import write_lanes
+from varimp.jit.vectors import LANES, Vectors, vectors_in, where
 from varimp.populations.normal.matrix_kernel import cholesky
 from varimp.populations.normal.sphere_kernel import redraw_on_sphere
 

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Vector, Vectors, spread, vectors_in, where
-from varimp.numerics.algebra_kernel import dot
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Vector, Vectors, dot, spread, vectors_in, where
 from varimp.numerics.random_kernel import draw_into_lane
 
 

@@ -10,8 +10,8 @@ from pydantic import Field
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import SettingError
 from varimp.base.settings import Settings, Whole
-from varimp.jit.vector_kernel import LANES
-from varimp.jit.vectors import kernel_ready, room_for
+from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.vectors import LANES
 from varimp.methods.linear.chance import Chance
 from varimp.methods.samples import Rows, Samples, single_players
 from varimp.numerics.streams import normals, substreams
@@ -149,7 +149,7 @@ def _draw_rows(
         reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
     )
     products, kept = np.empty((count, size, size)), np.empty((count * keep, n, size))
-    draw_rows(streams, n, model, measures, room_for(1 + 3 * size * (size + 1)), products, kept)
+    draw_rows(streams, n, model, measures, empty_vectors(1 + 3 * size * (size + 1)), products, kept)
     return products, kept
 
 

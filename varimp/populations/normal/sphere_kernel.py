@@ -8,7 +8,7 @@ import math
 
 from varimp.base.arrays import Keys
 from varimp.jit.compiled import step
-from varimp.jit.vector_kernel import LANES, Vectors, spread
+from varimp.jit.vectors import LANES, Vectors, spread
 from varimp.numerics.random_kernel import draw_into_lane
 
 

@@ -11,8 +11,8 @@ import math
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, vectors_in, where
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, vectors_in, where
 from varimp.numerics.random_kernel import below, uniform
 from varimp.populations.normal.matrix_kernel import whiten
 from varimp.populations.normal.sphere_kernel import redraw_on_sphere

@@ -3,14 +3,14 @@
 import numpy as np
 
 from varimp.base.arrays import Floats, Keys
-from varimp.jit.vectors import kernel_ready, room_for
+from varimp.jit.memory import empty_vectors, kernel_ready
 from varimp.populations.normal import wishart_kernel
 from varimp.populations.normal.drawn import Populations
 
 
 def draw_lkj(streams: Keys, size: int, eta: float) -> Floats:
     correlations = np.empty((len(streams), size, size))
-    wishart_kernel.draw_lkj(streams, float(size - 1 + 2 * eta), room_for(2 * size * size), correlations)
+    wishart_kernel.draw_lkj(streams, float(size - 1 + 2 * eta), empty_vectors(2 * size * size), correlations)
     return correlations
 
 
@@ -27,7 +27,7 @@ def draw_cross_products(
         streams,
         float(n - 1),
         (kernel_ready(drawn.correlations), kernel_ready(drawn.validities)),
-        room_for(2 * (predictors + 1) ** 2),
+        empty_vectors(2 * (predictors + 1) ** 2),
         sample,
         np.empty((0, 0, 0)) if factors is None else factors,
     )

@@ -9,9 +9,8 @@ import math
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.lanes_kernel import read_lanes, write_lanes
-from varimp.jit.vector_kernel import LANES, Vectors, vectors_in, where
-from varimp.numerics.algebra_kernel import dot
+from varimp.jit.lanes import read_lanes, write_lanes
+from varimp.jit.vectors import LANES, Vectors, dot, vectors_in, where
 from varimp.numerics.random_kernel import chi_square, draw_into_lane
 from varimp.populations.normal.matrix_kernel import LEAST_VARIANCE, cholesky
 

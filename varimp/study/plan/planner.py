@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from varimp.base.text import byte_size
-from varimp.jit.vector_kernel import LANES
+from varimp.jit.vectors import LANES
 from varimp.study.plan.extension import check_asks_for, check_same_meaning, retirable
 from varimp.study.plan.plan import STAMP, Field, Plan, Segment, plan_path
 from varimp.study.spec.condition import Condition

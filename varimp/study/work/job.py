@@ -7,8 +7,8 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.base.errors import RunError, reason_of
-from varimp.jit.vector_kernel import LANES
-from varimp.jit.vectors import blocks_for
+from varimp.jit.memory import blocks_for
+from varimp.jit.vectors import LANES
 from varimp.study.plan.plan import Block, Failure
 from varimp.study.spec.condition import Condition
 from varimp.study.spec.design import DONE, FAILED

@@ -6,7 +6,7 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.base.keys import digest
-from varimp.jit.clock import timed
+from varimp.base.stopwatch import timed
 from varimp.methods.samples import Samples
 from varimp.numerics.streams import stage_streams
 from varimp.populations.normal.population import Populations, measured

@@ -15,8 +15,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin
 
 from varimp.base.arrays import Floats
-from varimp.jit import vector_kernel as vector
-from varimp.jit.vector_kernel import ALIGNMENT, DOUBLE, LANE, LANES, Vectors
+from varimp.jit import vectors as vector
+from varimp.jit.vectors import ALIGNMENT, DOUBLE, LANE, LANES, Vectors
 
 
 def read_lanes(stack: Floats, first: int, last: int, target: Vectors) -> None:
