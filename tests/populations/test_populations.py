@@ -24,11 +24,10 @@ from varimp.methods.linear.relative_weights import relative_weights
 from varimp.methods.linear.shapley import shapley
 from varimp.numerics.streams import normals
 from varimp.populations.normal.matrices import factorise, repeat
-from varimp.populations.normal.mean_sd import draw_by_chain
+from varimp.populations.normal.mean_sd import draw_by_chain, largest_sd
 from varimp.populations.normal.population import CORRELATIONS, OUTCOMES, Population, measured
 from varimp.populations.normal.sample import Sample, draw_samples
 from varimp.populations.normal.validities import draw_by_walk
-from varimp.populations.normal.widest import largest_sd
 
 EIGENVALUES = {"kind": "eigenvalues"}
 FACTORS = {"kind": "factor_model", "factors": 2, "between": 0.3}

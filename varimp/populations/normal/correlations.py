@@ -9,8 +9,9 @@ from pydantic import Field
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
+from varimp.jit.memory import empty_vectors
 from varimp.numerics.streams import normals, uniforms
-from varimp.populations.normal import eigenvalues_kernel
+from varimp.populations.normal import eigenvalues_kernel, wishart_kernel
 from varimp.populations.normal.checks import (
     MOST_PREDICTORS,
     Correlation,
@@ -19,9 +20,7 @@ from varimp.populations.normal.checks import (
     kinds_of,
 )
 from varimp.populations.normal.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
-from varimp.populations.normal.mean_sd import draw_mean_sd, mean_sd_seconds
-from varimp.populations.normal.widest import largest_sd
-from varimp.populations.normal.wishart import draw_lkj, lkj_seconds
+from varimp.populations.normal.mean_sd import draw_mean_sd, largest_sd, mean_sd_seconds
 
 _KEY = "correlations"
 _ROUNDING = 1e-8
@@ -74,10 +73,12 @@ class Lkj(Correlations):
         return self.eta < 0.5
 
     def draw(self, streams: Keys, predictors: int) -> Floats:
-        return draw_lkj(streams, predictors, self.eta)
+        matrices, degrees = np.empty((len(streams), predictors, predictors)), predictors - 1 + 2 * self.eta
+        wishart_kernel.draw_lkj(streams, float(degrees), empty_vectors(2 * predictors**2), matrices)
+        return matrices
 
     def seconds(self, predictors: int) -> float:
-        return lkj_seconds(predictors)
+        return 1.3e-8 * predictors + 1.3e-9 * predictors**2 + 2e-11 * predictors**3
 
 
 class MeanSd(Correlations):

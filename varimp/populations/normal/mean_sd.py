@@ -11,11 +11,12 @@ from varimp.numerics.streams import substreams, uniforms
 from varimp.populations.normal import chain_kernel, mean_sd_kernel
 from varimp.populations.normal.checks import trial_streams
 from varimp.populations.normal.matrices import repeat, shuffle_variables, with_unit_diagonal
-from varimp.populations.normal.widest import largest_sd, widest_angles
 
 _TRIES = 200
 _PATHS = 20
 _WARM_UP_PATHS = 40
+_GRID = np.linspace(0, 1, 33)
+_ZOOMS = 4
 
 
 def draw_mean_sd(streams: Keys, predictors: int, mean: float, sd: float) -> Floats:
@@ -67,7 +68,7 @@ def _warm_up(predictors: int, mean: float, sd: float) -> tuple[Floats, float, in
 
     It sets out from a valid matrix between equal correlations and the widest matrix, with a fixed stream.
     """
-    angles = widest_angles(predictors, mean)
+    angles = _widest_angles(predictors, mean)
     matrix = mean + sd / largest_sd(predictors, mean) * (np.cos(angles[:, None] - angles) - mean)
     vectors = np.pad(np.linalg.cholesky(with_unit_diagonal(matrix)), ((0, 0), (0, 1)))
     longest, steps = _pace(predictors, mean, sd)
@@ -108,3 +109,41 @@ def mean_sd_seconds(predictors: int, mean: float, sd: float) -> float:
     one_step = 3e-8 + 5e-10 * predictors**2 + 3e-10 * predictors**3
     one_chain = _PATHS * _pace(predictors, mean, sd)[1] * one_step
     return float(one_try * (1 + misses.mean()) + one_chain * (misses == _TRIES).mean())
+
+
+@lru_cache(maxsize=1024)
+def _widest_angles(predictors: int, mean: float) -> Floats:
+    """The correlations with this mean that vary most, as angles whose differences have them as cosines.
+
+    Take the predictors as unit vectors in a plane, at angles θ. The mean fixes the length of Σ exp(iθ), and
+    the SD rises with that of Σ exp(2iθ). At a maximum all vectors but one lie in two bundles. The bundles'
+    sizes and the length of their sum then fix every angle, by the law of cosines, which leaves a search in
+    one dimension.
+    """
+    length = math.sqrt(predictors * (1 + (predictors - 1) * mean))
+    first = np.arange(predictors - 1.0)
+    first = first[np.abs(predictors - 1 - 2 * first) <= length + 1][:, None]
+    second, rows = predictors - 1 - first, np.arange(len(first))
+    low = np.maximum(np.abs(first - second), max(abs(length - 1), 1e-9))
+    high = np.full(low.shape, min(length + 1, predictors - 1))
+    for _ in range(_ZOOMS):
+        bundled = low + (high - low) * _GRID
+        cosines = (
+            (bundled**2 + first**2 - second**2) / (2 * bundled * np.maximum(first, 1)),
+            (bundled**2 + second**2 - first**2) / (2 * bundled * second),
+            (length**2 - bundled**2 - 1) / (2 * bundled),
+        )
+        angles = np.arccos(np.clip(cosines, -1, 1)) * np.array([1, -1, 1])[:, None, None]
+        doubled = np.exp(2j * angles)
+        spread = np.abs(first * doubled[0] + second * doubled[1] + doubled[2])
+        best = spread.argmax(axis=1)
+        low = bundled[rows, np.maximum(best - 1, 0), None]
+        high = bundled[rows, np.minimum(best + 1, len(_GRID) - 1), None]
+    row = spread.max(axis=1).argmax()
+    return np.repeat(angles[:, row, best[row]], [int(first[row, 0]), int(second[row, 0]), 1])
+
+
+def largest_sd(predictors: int, mean: float) -> float:
+    doubled = abs(np.exp(2j * _widest_angles(predictors, mean)).sum())
+    mean_square = ((predictors**2 + doubled**2) / 2 - predictors) / (predictors * (predictors - 1))
+    return math.sqrt(max(0, mean_square - mean**2))

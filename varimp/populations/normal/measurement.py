@@ -1,5 +1,9 @@
 """Measures as they really are: with error, on rating scales, and skewed."""
 
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
 from typing import Annotated
 
 import numpy as np
@@ -8,17 +12,31 @@ from pydantic import Field
 from varimp.base.arrays import Floats
 from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
+from varimp.populations.normal import margins_kernel
 from varimp.populations.normal.checks import check_length
 from varimp.populations.normal.drawn import Populations
-from varimp.populations.normal.margins import Margin, margin, transformed_correlations
 from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
 from varimp.populations.normal.nonlinear import Nonlinear
 
 _KEY = "measurement"
+_SMOOTH_TERMS = 40
+_STEP_TERMS = 2**16  # the series of a step function converges slowly for correlations near 1
 
 Reliability = Annotated[Number, Field(gt=0, le=1)]
 Points = Annotated[Whole, Field(ge=2, le=101)]
 Skew = Annotated[Number, Field(ge=-20, le=20)]
+
+
+@dataclass(frozen=True)
+class Margin:
+    """A rising transform of a standard normal z.
+
+    It is a rating of 1 + the thresholds passed; without thresholds (exp(bend·z) − 1) / bend, or z itself.
+    """
+
+    thresholds: Floats
+    bend: float
+    weights: Floats  # the Hermite coefficients of the standardised transform, from the first
 
 
 class Measurement(Settings):
@@ -42,7 +60,7 @@ class Measurement(Settings):
 
     def margins(self) -> tuple[Margin, Margin]:
         """Of the predictors and of the outcome."""
-        return margin(self.points, self.skew), margin(self.outcome_points, self.outcome_skew)
+        return _margin(self.points, self.skew), _margin(self.outcome_points, self.outcome_skew)
 
     def reliabilities(self, predictors: int) -> Floats:
         """Of each predictor and then the outcome."""
@@ -74,12 +92,48 @@ class Measurement(Settings):
         if not self.is_normal:
             of_predictors, of_outcome = self.margins()
             rows, columns = np.tril_indices(predictors, -1)
-            entries = transformed_correlations(correlations[:, rows, columns], of_predictors, of_predictors)
+            entries = _transformed_correlations(correlations[:, rows, columns], of_predictors, of_predictors)
             correlations[:, rows, columns] = correlations[:, columns, rows] = entries
-            validities = transformed_correlations(validities, of_predictors, of_outcome)
+            validities = _transformed_correlations(validities, of_predictors, of_outcome)
             if nonlinear:
                 # A margin's second Hermite term, (x² − 1) / √2, has covariance √2·(RAR)ⱼⱼ with x'Ax.
                 overlap = inner(drawn.correlations @ nonlinear.forms(drawn.correlations), drawn.correlations)
                 validities += np.sqrt(2) * of_predictors.weights[1] * scales[-1] * scales[:-1] ** 2 * overlap
         r2 = inner(validities, regress(factorise(with_unit_diagonal(correlations))[0], validities))
         return Populations(correlations, validities, r2, dict(drawn.failures))
+
+
+@lru_cache(maxsize=64)
+def _margin(points: int | None, skew: float) -> Margin:
+    """The margin with exactly this skewness: binomial on a scale, and otherwise lognormal."""
+    if points:
+        return _rating_scale(points - 1, skew)
+    if abs(skew) < 1e-100:
+        return Margin(np.empty(0), 0.0, np.array([1.0, 0.0]))
+    # With w² = exp(bend²) − 1, a lognormal variable's skewness is w³ + 3w.
+    spread = 2 * math.sinh(math.asinh(skew / 2) / 3)
+    bend = math.copysign(math.sqrt(math.log1p(spread**2)), skew)
+    return Margin(np.empty(0), bend, np.cumprod(bend / np.sqrt(np.arange(1, _SMOOTH_TERMS + 1))) / spread)
+
+
+def _rating_scale(steps: int, skew: float) -> Margin:
+    # A binomial variable's skewness is (1 − 2q) / √(steps·q·(1 − q)).
+    chance = (1 - skew / math.sqrt(skew**2 + 4 / steps)) / 2
+    shares = [math.comb(steps, up) * chance**up * (1 - chance) ** (steps - up) for up in range(steps + 1)]
+    thresholds = np.array([_threshold(sum(shares[:up]), sum(shares[up:])) for up in range(1, steps + 1)])
+    weights = np.zeros(_STEP_TERMS)
+    margins_kernel.expand_steps(thresholds, weights)
+    return Margin(thresholds, 0.0, weights / math.sqrt(steps * chance * (1 - chance)))
+
+
+def _threshold(below: float, above: float) -> float:
+    """The normal quantile, from the smaller tail so that no digits are lost."""
+    return math.copysign(NormalDist().inv_cdf(max(min(below, above), 1e-300)), below - above)
+
+
+def _transformed_correlations(correlations: Floats, first: Margin, second: Margin) -> Floats:
+    """What the correlations of normal variables become when each pair gets these margins."""
+    terms = min(len(first.weights), len(second.weights))
+    transformed = correlations.copy()
+    margins_kernel.sum_series(first.weights[:terms] * second.weights[:terms], transformed.reshape(-1))
+    return transformed

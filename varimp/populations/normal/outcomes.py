@@ -9,15 +9,16 @@ from pydantic import Field
 
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import SettingError
-from varimp.base.settings import Number, Settings
-from varimp.numerics.streams import normals
-from varimp.populations.normal.checks import Correlation, check_length, kinds_of
-from varimp.populations.normal.distributions import AnyDistribution, Coefficient
-from varimp.populations.normal.matrices import apply, inner, regress, repeat
+from varimp.base.settings import Number, Settings, Whole
+from varimp.numerics.streams import normals, uniforms
+from varimp.populations.normal.checks import MOST_PREDICTORS, Correlation, check_length, kinds_of
+from varimp.populations.normal.matrices import apply, inner, permutations, regress, repeat
 from varimp.populations.normal.validities import draw_validities, validities_seconds
 
 _KEY = "outcome"
+_DISTRIBUTION = (_KEY, "distribution")
 
+Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
 Explained = Annotated[Number, Field(gt=0, le=1 - 1e-9)]
 
 
@@ -122,6 +123,66 @@ def _largest_sd(count: int, mean: float) -> float:
     """Numbers between −1 and 1 with this mean vary most when all but one are at either end."""
     odd_one = 2 * (count * (mean + 1) / 2 % 1) - 1
     return math.sqrt(max(1e-30, (count - 1 + odd_one**2) / count - mean**2))
+
+
+class Normal(Settings):
+    """Independent normal coefficients."""
+
+    kind: Literal["normal"]
+    mean: Coefficient = Field(default=0.0, description="Their mean.")
+    sd: Number = Field(default=1.0, ge=1e-9, le=1e9, description="Their standard deviation.")
+
+    def check(self, predictors: int) -> None:
+        """Any mean and SD will do."""
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        return self.mean + self.sd * normals(streams, predictors)
+
+
+class Uniform(Settings):
+    """Independent uniform coefficients."""
+
+    kind: Literal["uniform"]
+    low: Coefficient = Field(default=0.0, description="The lower end of their range.")
+    high: Coefficient = Field(default=1.0, description="The upper end of their range.")
+
+    def check(self, predictors: int) -> None:
+        if self.low >= self.high:
+            raise SettingError(
+                f"{self.low:g} must be below 'high', which is {self.high:g}.", *_DISTRIBUTION, "low"
+            )
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        return self.low + (self.high - self.low) * uniforms(streams, predictors)
+
+
+class Sparse(Settings):
+    """Normal coefficients for some predictors, chosen at random, and 0 for the rest."""
+
+    kind: Literal["sparse"]
+    nonzero: Whole | None = Field(
+        default=None, ge=1, le=MOST_PREDICTORS, description="How many are not 0. By default half, rounded up."
+    )
+    mean: Coefficient = Field(default=0.0, description="The mean of those that are not 0.")
+    sd: Number = Field(
+        default=1.0, ge=0, le=1e9, description="The standard deviation of those that are not 0."
+    )
+
+    def check(self, predictors: int) -> None:
+        if self.nonzero and self.nonzero > predictors:
+            problem = f"There are only {predictors} predictors, so it can be at most {predictors}."
+            raise SettingError(problem, *_DISTRIBUTION, "nonzero")
+        if self.mean == self.sd == 0:
+            raise SettingError(
+                "With mean 0 and sd 0 all coefficients are 0. Change either.", *_DISTRIBUTION, "sd"
+            )
+
+    def draw(self, streams: Keys, predictors: int) -> Floats:
+        chosen = permutations(streams, predictors) < (self.nonzero or math.ceil(predictors / 2))
+        return np.where(chosen, self.mean + self.sd * normals(streams, predictors), 0.0)
+
+
+AnyDistribution = Normal | Uniform | Sparse
 
 
 class Coefficients(Outcome):

@@ -15,12 +15,12 @@ from varimp.jit.vectors import LANES
 from varimp.methods.linear.chance import Chance
 from varimp.methods.samples import Rows, Samples, single_players
 from varimp.numerics.streams import normals, substreams
+from varimp.populations.normal import wishart_kernel
 from varimp.populations.normal.drawn import Populations
 from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
 from varimp.populations.normal.measurement import Measurement
 from varimp.populations.normal.population import Population, measured
 from varimp.populations.normal.rows_kernel import Measures, Model, draw_rows
-from varimp.populations.normal.wishart import cross_products_seconds, draw_cross_products
 
 _TABLE_VALUES = 1_000_000
 _SINGULAR = "A predictor is a linear function of the others in this sample."
@@ -90,8 +90,9 @@ def sample_seconds(population: Population, sample: Sample | None, with_rows: boo
     if sample is None:
         return measuring
     if population.is_normal:
+        products = 2.6e-8 * (size - 1) + 6e-10 * (size - 1) ** 2 + 5e-11 * (size - 1) ** 3
         rows = 1e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
-        return measuring + cross_products_seconds(population.predictors) + with_rows * rows
+        return measuring + products + with_rows * rows
     measurement = population.measurement or Measurement()
     drawing = (
         4e-9
@@ -111,8 +112,21 @@ def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
     return factorise(joint)[0]
 
 
-def _draw_cross_products(drawn: Populations, n: int, streams: Keys) -> Populations:
-    result = Populations(*draw_cross_products(streams, drawn, n), {})
+def _draw_cross_products(
+    drawn: Populations, n: int, streams: Keys, factors: Floats | None = None
+) -> Populations:
+    """Those of n normal rows. `factors` takes their Cholesky factors, centred, with the outcome last."""
+    result = Populations(
+        np.empty(drawn.correlations.shape), np.empty(drawn.validities.shape), np.empty(len(drawn)), {}
+    )
+    wishart_kernel.draw_samples(
+        streams,
+        float(n - 1),
+        (kernel_ready(drawn.correlations), kernel_ready(drawn.validities)),
+        empty_vectors(2 * (drawn.validities.shape[1] + 1) ** 2),
+        (result.correlations, result.validities, result.r2),
+        np.empty((0, 0, 0)) if factors is None else factors,
+    )
     result.fail(np.isnan(result.r2), _SINGULAR)
     return result
 
@@ -121,7 +135,7 @@ def _tables_for_cross_products(n: int, drawn: Populations, streams: Keys) -> Flo
     """Normal rows' mean, cross-products and orientation are independent, so the other two are drawn now."""
     factors = _joint_factors(drawn)
     of_products = np.empty_like(factors)
-    draw_cross_products(streams, drawn, n, of_products)
+    _draw_cross_products(drawn, n, streams, of_products)
     noise = normals(substreams(streams, 0), factors.shape[1], n)
     means = noise.mean(axis=2, keepdims=True)
     noise -= means
