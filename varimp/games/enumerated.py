@@ -8,13 +8,7 @@ Any game is a sum of terms c(U)·∏x over sets U of players, where x is +1 in a
 import numpy as np
 
 from varimp.base.arrays import Floats, Integers
-from varimp.games.indices import (
-    Estimates,
-    Indices,
-    as_matrix,
-    sets_of,
-    value_weights,
-)
+from varimp.games.indices import Indices, SetIndices, as_matrix, sets_of, value_weights
 
 
 def enumerated_indices(table: Floats) -> Indices:
@@ -22,13 +16,13 @@ def enumerated_indices(table: Floats) -> Indices:
     sizes = np.bitwise_count(np.arange(len(table))).astype(np.int64)
     coefficients = _term_coefficients(table, players)
 
-    def of_order(order: int) -> Estimates:
+    def of_order(order: int) -> SetIndices:
         sums = 2 * coefficients * _moments(order, np.arange(players + 1) - order)[sizes]
         for player in range(players):
             without, within = _split(sums, player)
             without += within  # in the end, each set has the sum over its supersets
         members = sets_of(order, players)
-        return Estimates.exact(members, sums[(1 << members).sum(axis=1)])
+        return SetIndices.exact(members, sums[(1 << members).sum(axis=1)])
 
     shapley, pairs = of_order(1), of_order(2)
     chances, variances = value_weights(1, players)[sizes, 1], np.empty(players)

@@ -21,7 +21,7 @@ class Game(Protocol):
         """One fit for each subset (subset, player), with a stream of its own."""
 
 
-class Series(Hashable, Protocol):
+class SubsetSeries(Hashable, Protocol):
     """Draws of a few subsets each. Any number of them begins with the same ones."""
 
     @property
@@ -38,7 +38,7 @@ class Series(Hashable, Protocol):
         """(draw, subset, player)"""
 
 
-def fit_streams(series: Series, draws: range) -> Keys:
+def fit_streams(series: SubsetSeries, draws: range) -> Keys:
     """(draw, subset, 2): a fit's randomness depends on its place in its series alone."""
     fits = range(draws.start * series.width, draws.stop * series.width)
     return stage_streams(digest(series.seed, series.name, "fits"), fits).reshape(-1, series.width, 2)

@@ -17,7 +17,7 @@ from varimp.base.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)
-class Estimates:
+class SetIndices:
     """The indices of some sets of players, all of one size."""
 
     members: Integers  # (set, member)
@@ -26,19 +26,19 @@ class Estimates:
     degrees: Floats  # of freedom, of each standard error
 
     @classmethod
-    def exact(cls, members: Integers, value: Floats) -> "Estimates":
+    def exact(cls, members: Integers, value: Floats) -> "SetIndices":
         return cls(members, value, np.zeros(len(value)), np.full(len(value), np.inf))
 
 
 @dataclass(frozen=True)
 class Indices:
-    shapley: Estimates
-    pairs: Estimates
-    triples: Estimates
+    shapley: SetIndices
+    pairs: SetIndices
+    triples: SetIndices
     explained: Floats  # by player: the share of the variance of its gain that its pairs explain
 
     @property
-    def by_order(self) -> tuple[Estimates, Estimates, Estimates]:
+    def by_order(self) -> tuple[SetIndices, SetIndices, SetIndices]:
         return self.shapley, self.pairs, self.triples
 
 
@@ -58,6 +58,12 @@ def as_matrix(members: Integers, values: Floats, players: int) -> Floats:
     matrix = np.zeros((players, players))
     matrix[members[:, 0], members[:, 1]] = values
     return matrix + matrix.T
+
+
+def first_of_each(sets: Flags) -> Integers:
+    """Where each distinct row first appears."""
+    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
+    return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
 
 
 def overlaps(first: Flags, second: Flags) -> Integers:

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.games.indices import Estimates, Indices, as_flags, overlaps, sets_of, value_weights
+from varimp.games.indices import Indices, SetIndices, as_flags, overlaps, sets_of, value_weights
 from varimp.games.orders import OrderFit, OrderSeries
-from varimp.games.pair_design import capacity
+from varimp.games.pairs import capacity
 from varimp.games.surrogate import fit_surrogate, most_promising
 
 MOST_TRIPLES = 1200  # all those of 20 players; beyond, those whose pairs are strongest
@@ -59,10 +59,10 @@ class PairedFit:
         self._players = seen.subsets.shape[1]
         self._surrogate = fit_surrogate(seen.subsets, seen.values[:, 0], seen.values[:, 1], seen.batches)
 
-    def shapley(self) -> Estimates:
+    def shapley(self) -> SetIndices:
         return self._estimate(sets_of(1, self._players))
 
-    def pairs(self) -> Estimates:
+    def pairs(self) -> SetIndices:
         return self._estimate(sets_of(2, self._players))
 
     def _likely_triples(self) -> Integers:
@@ -70,7 +70,7 @@ class PairedFit:
         chosen = most_promising(every, self._surrogate.affinity, MOST_TRIPLES)
         return np.unique(chosen.nonzero()[1].reshape(-1, 3), axis=0)
 
-    def triples(self, members: Integers | None = None) -> Estimates:
+    def triples(self, members: Integers | None = None) -> SetIndices:
         return self._estimate(self._likely_triples() if members is None else members)
 
     def indices(self) -> Indices:
@@ -82,7 +82,7 @@ class PairedFit:
         values = self._surrogate.predict(subsets.reshape(-1, self._players)).reshape(subsets.shape[:2])
         return OrderFit(subsets, values, exact=False).indices().explained
 
-    def _estimate(self, members: Integers) -> Estimates:
+    def _estimate(self, members: Integers) -> SetIndices:
         seen, order = self._seen, members.shape[1]
         fit = self._surrogate.odd if order % 2 else self._surrogate.even
         left_out = fit.residuals / (1 - fit.leverage)
@@ -105,7 +105,7 @@ class PairedFit:
         degrees = np.divide(
             variance**2, unsteadiness, out=np.full_like(value, np.inf), where=unsteadiness > 0
         )
-        return Estimates(members, value, np.sqrt(variance), np.maximum(degrees - 2, 1))
+        return SetIndices(members, value, np.sqrt(variance), np.maximum(degrees - 2, 1))
 
     def _variances(self, left_out: Floats, scatter: Floats, tuned: int) -> Floats:
         """Of each pair's value about the surrogate. Misfit averages out as a size is used up; noise stays."""

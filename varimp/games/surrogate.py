@@ -6,26 +6,119 @@ them do, which picks a few hundred from the 2^p. Terms that change with the subs
 many weak players do together.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.polynomial.polynomial import polypow
 
-from varimp.base.arrays import Flags, Floats
-from varimp.games.indices import as_flags, as_matrix, sets_of
-from varimp.games.pair_design import first_of_each
-from varimp.games.ridge import Ridge, fit_ridge
-from varimp.games.terms import Terms
+from varimp.base.arrays import Flags, Floats, Integers
+from varimp.games.indices import as_flags, as_matrix, first_of_each, overlaps, sets_of, value_weights
 
 _MOST_PAIRS, _MOST_SIZED_PAIRS, _MOST_PRODUCTS, _MOST_FACTORS = 800, 160, 250, 8
 _LEADING_PLAYERS = 24  # only these enter products of three or more
 _HEREDITY, _DECAY = 0.6, 0.3  # how a product's prior variance follows its pairs, and falls with each factor
 _PREDICTED_AT_ONCE = 2048
+_TUNING_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Games with known indices: a product of some players' ±1 indicators, times a function of size.
+
+    The terms of a family have equally many factors. Each set of factors comes with each profile.
+    """
+
+    factors: Flags  # (set, player)
+    profiles: Floats  # (profile, size of the subset)
+    prior: Floats  # by set: the variance expected of a coefficient, up to a factor for the family
+
+    def __len__(self) -> int:
+        return len(self.factors) * len(self.profiles)
+
+    def values(self, subsets: Flags) -> Floats:
+        """(subset, term)"""
+        signs = 1.0 - 2 * (overlaps(~subsets, self.factors) & 1)
+        values: Floats = signs[:, :, None] * self.profiles.T[subsets.sum(axis=1), None]
+        return values.reshape(len(subsets), -1)
+
+    def indices(self, sets: Flags) -> Floats:
+        """(set, term), for sets of one size."""
+        by_size = _weights_by_size(int(sets[0].sum()), int(self.factors[0].sum()), sets.shape[1])
+        return (by_size @ self.profiles.T)[overlaps(sets, self.factors)].reshape(len(sets), -1)
+
+
+@cache
+def _weights_by_size(order: int, factors: int, players: int) -> Floats:
+    """What the subsets of each size add to an index of a product, as (factors within the set, size)."""
+    weights, by_value = np.zeros((order + 1, players + 1)), value_weights(order, players)
+    for shared in range(max(order + factors - players, 0), min(order, factors) + 1):
+        outside = _signed_counts(players - order, factors - shared)
+        for members, count in enumerate(_signed_counts(order, shared)):
+            sizes = slice(members, members + len(outside))
+            weights[shared, sizes] += count * outside * by_value[sizes, members]
+    return weights
+
+
+def _signed_counts(players: int, factors: int) -> Floats:
+    """A product's sum over the subsets of each size: the coefficients of (z - 1)^factors (z + 1)^others."""
+    return np.convolve(polypow([-1.0, 1.0], factors), polypow([1.0, 1.0], players - factors)).astype(
+        np.float64
+    )
+
+
+@dataclass(frozen=True)
+class _Ridge:
+    families: Sequence[Terms]
+    coefficients: Floats
+    residuals: Floats
+    leverage: Floats
+    resolution: float  # about the smallest coefficient that shows above the residuals
+
+    def predict(self, subsets: Flags) -> Floats:
+        return np.hstack([family.values(subsets) for family in self.families]) @ self.coefficients
+
+    def term_indices(self, sets: Flags) -> Floats:
+        """(set, term)"""
+        return np.hstack([family.indices(sets) for family in self.families])
+
+
+def _fit_ridge(subsets: Flags, values: Floats, weights: Floats, families: Sequence[Terms]) -> _Ridge:
+    """Each family has a penalty, which follows MacKay's updates to the greatest marginal likelihood."""
+    families = [each for each in families if len(each)]
+    features = np.hstack([each.values(subsets) for each in families])
+    family = np.repeat(np.arange(len(families)), [len(each) for each in families])
+    penalty = np.concatenate(
+        [(each.prior.sum() / each.prior).repeat(len(each.profiles)) for each in families]
+    )
+    weighted = features.T * weights
+    gram, moment = weighted @ features, weighted @ values
+    # The floor and the limits keep the equations well conditioned where a game is fitted exactly.
+    floor = 1e-8 * float(values @ values) / len(values) + 1e-24
+    for step in range(_TUNING_STEPS + 1):
+        inverse = np.linalg.inv(gram + np.diag(penalty))
+        coefficients = inverse @ moment
+        residuals = values - features @ coefficients
+        determined = (1 - inverse.diagonal() * penalty).clip(0)
+        noise = float(weights @ residuals**2) / max(len(values) - determined.sum(), 1) + floor
+        if step < _TUNING_STEPS:
+            found = _sums_by(family, coefficients**2 * penalty / noise)
+            penalty = (penalty * (_sums_by(family, determined) + 0.01) / (found + 0.01)).clip(1e-3, 1e12)
+    leverage = np.einsum("ot,to->o", features, inverse @ weighted).clip(0, 1 - 1e-9)
+    resolution = float(np.sqrt(noise / weights.sum()))
+    return _Ridge(families, coefficients, residuals, leverage, resolution)
+
+
+def _sums_by(groups: Integers, values: Floats) -> Floats:
+    """For each value, the sum over its group."""
+    return np.bincount(groups, values).astype(np.float64)[groups]
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    even: Ridge
-    odd: Ridge
+    even: _Ridge
+    odd: _Ridge
     affinity: Floats  # (player, player): the log of each pair's strength, at most 0
 
     def predict(self, subsets: Flags) -> Floats:
@@ -41,7 +134,7 @@ def fit_surrogate(subsets: Flags, even: Floats, odd: Floats, weights: Floats) ->
     nobody, everyone = np.zeros((1, players), np.bool_), np.eye(players, dtype=np.bool_)
 
     singles = Terms(everyone, flat, np.ones(players))
-    linear = fit_ridge(subsets, odd, weights, [singles])
+    linear = _fit_ridge(subsets, odd, weights, [singles])
     standing = np.abs(linear.coefficients) + 2 * linear.resolution
 
     members = sets_of(2, players)
@@ -50,7 +143,7 @@ def fit_surrogate(subsets: Flags, even: Floats, odd: Floats, weights: Floats) ->
     plain = [pairs, Terms(nobody, flat, np.ones(1))]
 
     def affinity_with(more: list[Terms]) -> Floats:
-        fit = fit_ridge(subsets, even, weights, plain + more)
+        fit = _fit_ridge(subsets, even, weights, plain + more)
         squares = as_matrix(members, fit.coefficients[: len(pairs)] ** 2, players) + fit.resolution**2
         logs: Floats = np.log(squares / squares.max()) / 2 * ~everyone
         return logs
@@ -66,8 +159,8 @@ def fit_surrogate(subsets: Flags, even: Floats, odd: Floats, weights: Floats) ->
 
     affinity = affinity_with(higher_terms(affinity_with([]), is_odd=False))
     return Surrogate(
-        fit_ridge(subsets, even, weights, plain + higher_terms(affinity, is_odd=False)),
-        fit_ridge(subsets, odd, weights, [singles, *higher_terms(affinity, is_odd=True)]),
+        _fit_ridge(subsets, even, weights, plain + higher_terms(affinity, is_odd=False)),
+        _fit_ridge(subsets, odd, weights, [singles, *higher_terms(affinity, is_odd=True)]),
         affinity,
     )
 

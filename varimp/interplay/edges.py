@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtri, ndtr, stdtrit
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.games.indices import Estimates
+from varimp.games.indices import SetIndices
 
 FALSE_EDGE_CHANCE = 0.05  # of any false edge in a graph
 USUAL_THRESHOLD = 0.003
@@ -64,18 +64,18 @@ class EdgeRule:
     threshold: float  # the least strength that matters, in units of R²
     chance: ChanceCorrelation | None = None  # if given, a pair or triple must also exceed what it makes
 
-    def distinct(self, estimates: Estimates, shapley: Floats) -> Flags:
+    def distinct(self, estimates: SetIndices, shapley: Floats) -> Flags:
         precise: Flags = np.abs(estimates.value) > _margins(estimates, len(shapley))
         return precise & self.beyond_chance(estimates, shapley)
 
-    def beyond_chance(self, estimates: Estimates, shapley: Floats) -> Flags:
+    def beyond_chance(self, estimates: SetIndices, shapley: Floats) -> Flags:
         return np.abs(estimates.value) > self._chance(estimates, shapley)
 
-    def within_chance(self, pairs: Estimates, shapley: Floats) -> Flags:
+    def within_chance(self, pairs: SetIndices, shapley: Floats) -> Flags:
         """The pairs that are clear in these rows, but that chance correlation could explain."""
         return replace(self, chance=None).distinct(pairs, shapley) & ~self.distinct(pairs, shapley)
 
-    def has_settled(self, pairs: Estimates, shapley: Floats) -> bool:
+    def has_settled(self, pairs: SetIndices, shapley: Floats) -> bool:
         """Whether size and not precision decides on the edges, and two such runs would share nearly all."""
         cuts = np.maximum(self.threshold, self._chance(pairs, shapley))
         precise = np.median(_margins(pairs, len(shapley))) <= self.threshold / 2
@@ -84,13 +84,13 @@ class EdgeRule:
         overlap = (1 + (chances**2).sum()) / (1 + (chances * (2 - chances)).sum())
         return bool(precise and overlap >= SETTLED_OVERLAP)
 
-    def _chance(self, estimates: Estimates, shapley: Floats) -> Floats:
+    def _chance(self, estimates: SetIndices, shapley: Floats) -> Floats:
         if self.chance is None:
             return np.full(len(estimates.value), _ROUNDING)
         return self.chance.reach(estimates.members, shapley) + _ROUNDING
 
 
-def _margins(estimates: Estimates, players: int) -> Floats:
+def _margins(estimates: SetIndices, players: int) -> Floats:
     """The strength from which each set is distinguishable from zero, by Bonferroni's rule."""
     tests = max(math.comb(players, estimates.members.shape[1]), 1)
     margins: Floats = (

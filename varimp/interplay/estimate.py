@@ -9,11 +9,11 @@ import numpy as np
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
 from varimp.games.enumerated import enumerated_indices
-from varimp.games.game import Game, Series
-from varimp.games.indices import Estimates, Indices
+from varimp.games.game import Game, SubsetSeries
+from varimp.games.indices import Indices, SetIndices, first_of_each
 from varimp.games.orders import OrderFit, OrderSeries, fewest_orders
-from varimp.games.pair_design import PairSeries, fewest_fits, first_of_each, pair_counts
 from varimp.games.paired import PairedFit
+from varimp.games.pairs import PairSeries, fewest_fits, pair_counts
 from varimp.interplay.edges import EdgeRule
 from varimp.interplay.fits import Request, StoredFits
 from varimp.methods.linear.game import LinearGame
@@ -25,7 +25,7 @@ RESAMPLE_FITS = 1250
 _FEWEST_IN_A_ROUND = 150
 _DATA = "data"
 
-Counts = Mapping[Series, int]
+Counts = Mapping[SubsetSeries, int]
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _order_fit(counts: Counts, values: Sequence[Floats], exact: bool) -> OrderFi
     return OrderFit(series.subsets(count), values[0], exact)
 
 
-def _widened(own: Estimates, resampled: Sequence[Estimates]) -> Estimates:
+def _widened(own: SetIndices, resampled: Sequence[SetIndices]) -> SetIndices:
     """Adds the variance between resamples, less what their own fits account for."""
     between = np.var([each.value for each in resampled], axis=0, ddof=1)
     within = np.mean([each.error**2 for each in resampled], axis=0)

@@ -19,7 +19,7 @@ from varimp.base.text import counted
 from varimp.cluster.connection import Connection
 from varimp.cluster.job import Job
 from varimp.cluster.loop import run_jobs
-from varimp.games.game import Game, Series, fit_streams, play
+from varimp.games.game import Game, SubsetSeries, fit_streams, play
 from varimp.store.ledger import Content, Entry
 from varimp.store.store import DamagedChunk, Store
 from varimp.study.plan.plan import STAMP, Block, Chunk, Field, Segment, plan_path
@@ -41,7 +41,7 @@ class Request:
 
     name: str
     game: Game
-    counts: Mapping[Series, int]
+    counts: Mapping[SubsetSeries, int]
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class _Part:
 
     request: Request
     segment: Segment
-    spans: Sequence[tuple[Series, range]]
+    spans: Sequence[tuple[SubsetSeries, range]]
 
-    def draws(self) -> list[tuple[Series, int]]:
+    def draws(self) -> list[tuple[SubsetSeries, int]]:
         return [(series, draw) for series, span in self.spans for draw in span]
 
     def needed(self) -> list[Chunk]:

@@ -1,4 +1,4 @@
-"""Estimates become named tables, and the edges are chosen."""
+"""Indices become named tables, and the edges are chosen."""
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,7 @@ from varimp.base.messages import option
 from varimp.base.text import counted
 from varimp.data.dataset import Dataset
 from varimp.explain.forest_notes import notes_on_twins
-from varimp.games.indices import Estimates
-from varimp.games.lasso import lasso_support
-from varimp.games.orders import OrderFit
+from varimp.games.indices import SetIndices
 from varimp.interplay.edges import FALSE_EDGE_CHANCE, EdgeRule
 from varimp.interplay.estimate import USUAL_BUDGET, Estimate
 from varimp.interplay.game import DataGame
@@ -30,7 +28,7 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
     else:
         gains = pd.DataFrame(orders.gains, columns=names).rename_axis("order")
         regressions = pd.DataFrame({"intercept": orders.intercepts, "r2": indices.explained}, names)
-        eligible = _kept_by_lasso(orders) if lasso else np.abs(indices.pairs.value) > 0
+        eligible = orders.kept_by_lasso() if lasso else np.abs(indices.pairs.value) > 0
         beyond_chance = rule.beyond_chance(indices.pairs, shapley)
         eligible, within_chance = eligible & beyond_chance, eligible & ~beyond_chance
 
@@ -64,7 +62,7 @@ def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool,
 
 
 def _table(
-    estimates: Estimates, dataset: Dataset, eligible: Flags, rule: EdgeRule, **more: Flags
+    estimates: SetIndices, dataset: Dataset, eligible: Flags, rule: EdgeRule, **more: Flags
 ) -> pd.DataFrame:
     members = np.array(dataset.names, object)[estimates.members]
     table = pd.DataFrame(members, columns=list("abc")[: members.shape[1]]).assign(
@@ -75,13 +73,6 @@ def _table(
         **more,
     )
     return table.iloc[np.argsort(-np.abs(estimates.value), kind="stable")].reset_index(drop=True)
-
-
-def _kept_by_lasso(orders: OrderFit) -> Flags:
-    regressions = enumerate(zip(orders.indicators, orders.gains.T, strict=True))
-    return np.concatenate(
-        [lasso_support(np.delete(x, own, axis=1), gains) for own, (x, gains) in regressions]
-    )
 
 
 def _layout(chosen: DataGame) -> tuple[str, ...]:

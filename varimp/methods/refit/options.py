@@ -6,7 +6,7 @@ from pydantic import Field
 
 from varimp.base.errors import SettingError
 from varimp.base.settings import Whole
-from varimp.games.pair_design import fewest_fits
+from varimp.games.pairs import fewest_fits
 from varimp.methods.learners.options import LearnerOptions
 
 MOST_FITS = 200_000

@@ -5,8 +5,8 @@ import numpy as np
 from varimp.base.arrays import Flags, Floats, Keys
 from varimp.base.threads import map_in_order
 from varimp.games.game import fit_streams, play
-from varimp.games.pair_design import PairSeries, pair_counts
 from varimp.games.paired import PairedFit
+from varimp.games.pairs import PairSeries, pair_counts
 from varimp.methods.forest.permutation import score_each
 from varimp.methods.learners.learner import Learner
 from varimp.methods.refit.game import RefitGame, refit_seconds

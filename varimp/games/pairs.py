@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from varimp.base.arrays import Flags, Integers
+from varimp.base.arrays import Flags
 from varimp.base.keys import digest
+from varimp.games.indices import first_of_each
 from varimp.numerics.streams import stage_streams, uniforms
 
 MOST_BATCHES = 64
@@ -76,9 +77,3 @@ class PairSeries:
             firsts = np.sort(first_of_each(drawn))
             if len(firsts) >= count:
                 return drawn[firsts[:count]]
-
-
-def first_of_each(sets: Flags) -> Integers:
-    """Where each distinct row first appears."""
-    packed = np.ascontiguousarray(np.packbits(sets, axis=1))
-    return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]

@@ -6,16 +6,14 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy.stats import t as student
-from sklearn.linear_model import Lasso
 from threadpoolctl import threadpool_limits
 
 from varimp.games.enumerated import enumerated_indices
-from varimp.games.indices import Estimates, as_flags, sets_of
-from varimp.games.lasso import lasso_paths, lasso_support
-from varimp.games.orders import OrderFit, OrderSeries
-from varimp.games.pair_design import PairSeries, capacity, fewest_fits, pair_counts
+from varimp.games.indices import SetIndices, as_flags, sets_of
+from varimp.games.orders import OrderFit, OrderSeries, lasso_support
 from varimp.games.paired import PairedFit
-from varimp.games.terms import Terms
+from varimp.games.pairs import PairSeries, capacity, fewest_fits, pair_counts
+from varimp.games.surrogate import Terms
 from varimp.interplay.edges import ChanceCorrelation, EdgeRule
 
 KINDS = ("shapley", "pairs", "triples")
@@ -136,28 +134,24 @@ def test_a_series_repeats_no_subset_until_it_has_had_them_all():
     assert (series.subsets(50)[:9] == series.subsets(9)).all()
 
 
-def test_lasso_paths_match_scikit_learn():
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_the_lasso_keeps_the_real_slopes_at_any_scale(scale):
     random = np.random.default_rng(4)
     features = random.choice([-1.0, 1.0], (80, 6))
     values = features @ [1, -0.5, 0.2, 0, 0, 0] + 0.3 * random.normal(size=80)
-    found = lasso_paths(
-        (features.T @ features / 80)[None], (values @ features / 80)[None], np.array([0.3, 0.02])
-    )
-    for column, penalty in enumerate([0.3, 0.02]):
-        expected = Lasso(penalty, fit_intercept=False, tol=1e-10).fit(features, values).coef_
-        assert found[0, :, column] == pytest.approx(expected, abs=1e-5)
-    assert lasso_support(features, values).tolist() == [True] * 3 + [False] * 3
+    assert lasso_support(features, scale * values).tolist() == [True] * 3 + [False] * 3
+    assert not lasso_support(features, np.full(80, scale)).any()
 
 
 def test_an_edge_must_stand_out_among_all_pairs():
     members = sets_of(2, 18)
-    pairs = Estimates(members, np.where(np.arange(153) == 0, 4.0, 3.0), np.ones(153), np.full(153, np.inf))
+    pairs = SetIndices(members, np.where(np.arange(153) == 0, 4.0, 3.0), np.ones(153), np.full(153, np.inf))
     assert EdgeRule(0).distinct(pairs, np.ones(18)).tolist() == [True] + [False] * 152
 
 
 def test_chance_correlation_holds_back_only_weak_edges_between_unrelated_predictors():
     correlations = np.array([[1, 0.05, 0.6], [0.05, 1, 0.05], [0.6, 0.05, 1]])
     rule = EdgeRule(0.003, ChanceCorrelation(np.full((3, 3), 400), correlations**2, fitted=False))
-    pairs, shapley = Estimates.exact(sets_of(2, 3), np.array([-0.02, -0.02, 0.2])), np.full(3, 0.3)
+    pairs, shapley = SetIndices.exact(sets_of(2, 3), np.array([-0.02, -0.02, 0.2])), np.full(3, 0.3)
     assert rule.distinct(pairs, shapley).tolist() == [False, True, True]
     assert rule.within_chance(pairs, shapley).tolist() == [True, False, False]
