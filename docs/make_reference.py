@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from varimp.base.settings import Settings
+from varimp.base.validation import kind_of, settings_classes, shown
 from varimp.cluster.queue_file import QueueSettings
 from varimp.methods.registry import METHODS
 from varimp.populations.normal.population import Population
@@ -12,7 +13,6 @@ from varimp.populations.normal.sample import Sample
 from varimp.populations.table.population import TableSettings
 from varimp.study.spec.factors import Grid
 from varimp.study.spec.outline import Outline
-from varimp.study.spec.validation import kind_of, settings_classes, shown
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """\

@@ -12,6 +12,7 @@ MODULES = sorted(PACKAGE.glob("*/**/*.py"))
 ORDERS = {
     "": "base jit numerics usercode games methods inference data populations study store cluster analysis "
     "explain interplay report api cli",
+    "methods": "linear forest learners refit",
     "data": "read checks",
     "populations": "normal table",
     "study": "spec plan work",

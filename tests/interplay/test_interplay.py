@@ -11,9 +11,10 @@ from sklearn.linear_model import LinearRegression
 import varimp
 from tests.paths import TESTS
 from varimp.games.enumerated import enumerated_indices
+from varimp.methods.forest.model import Forest, _shuffled_ranks
 from varimp.methods.forest.ranked_rows import rank_rows
-from varimp.methods.refit.game import RefitGame, _shuffled_ranks, _shuffled_rows
-from varimp.methods.refit.options import RefitOptions
+from varimp.methods.learners.held_out import _shuffled_rows
+from varimp.methods.refit.game import RefitGame, RefitOptions
 from varimp.methods.samples import Rows, single_players
 from varimp.numerics.streams import stage_streams
 
@@ -99,9 +100,8 @@ def test_raw_game_has_the_bias_that_the_default_game_removes():
 
 def test_forest_errors_cover_the_enumeration_of_many_batches():
     table = table_of(lambda x: x.a + x.b * x.c + np.abs(x.d), "abcdefg", rows=80)
-    game = RefitGame(
-        Rows(table.to_numpy()[:, :-1], table["y"].to_numpy()), single_players(7), RefitOptions(trees=5)
-    )
+    rows, options = Rows(table.to_numpy()[:, :-1], table["y"].to_numpy()), RefitOptions(trees=5)
+    game = RefitGame(rows, single_players(7), options, Forest(options))
     subsets = np.tile(np.arange(128)[:, None] >> np.arange(7) & 1, (30, 1)).astype(bool)
     values = game.values(subsets, stage_streams("1", range(len(subsets))))
     exact = enumerated_indices(values.reshape(30, 128).mean(axis=0)).pairs

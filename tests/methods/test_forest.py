@@ -11,14 +11,11 @@ from sklearn.tree import DecisionTreeRegressor
 from tests.forest_cases import batch, streams
 from tests.paths import BESIDE
 from varimp.base.errors import SettingError
+from varimp.methods.forest.conditional import FOREST_CONDITIONAL, ConditionalForestOptions
 from varimp.methods.forest.fit import fit_forest
-from varimp.methods.forest.permutation import (
-    ConditionalForestOptions,
-    ForestOptions,
-    forest_conditional_scores,
-    forest_permutation_scores,
-)
 from varimp.methods.forest.ranked_rows import rank_rows
+from varimp.methods.learners.options import ModelOptions
+from varimp.methods.learners.permutation import FOREST_PERMUTATION
 from varimp.methods.samples import Rows, single_players
 
 SHARED = BESIDE / "shared"
@@ -83,7 +80,7 @@ def test_forest_matches_scikit_learn_within_monte_carlo_error(data, trees):
     X, y = data()
     oob_r2, rises = scikit_learn_forest(X, y, trees, np.random.default_rng(0))
     sample, players = rank_rows(Rows(X, y)), single_players(X.shape[1])
-    fits = [fit_forest(sample, ForestOptions(trees=trees), stream, players) for stream in streams(10)]
+    fits = [fit_forest(sample, ModelOptions(trees=trees), stream, players) for stream in streams(10)]
     ours = [fit.oob_r2 for fit in fits]
     assert abs(np.mean(ours) - oob_r2) < 4 * np.std(ours, ddof=1) < 0.02
     importance = np.mean([fit.importance for fit in fits], axis=0)
@@ -93,8 +90,8 @@ def test_forest_matches_scikit_learn_within_monte_carlo_error(data, trees):
 
 
 def test_standard_error_is_the_spread_between_forests_on_one_sample():
-    scores = forest_permutation_scores(
-        batch([Rows(*normal_data())] * 200), ForestOptions(trees=30), streams(200)
+    scores = FOREST_PERMUTATION.score(
+        batch([Rows(*normal_data())] * 200), ModelOptions(trees=30), streams(200)
     )
     assert scores.importance.std(axis=0) == pytest.approx(scores.standard_error.mean(axis=0), rel=0.2)
 
@@ -102,39 +99,39 @@ def test_standard_error_is_the_spread_between_forests_on_one_sample():
 def test_importance_approaches_twice_the_squared_coefficient():
     rows, options = (
         linear_rows(3, 80_000, [0.8, 0.6, 0], noise=0),
-        ForestOptions(trees=8, features_per_split="all"),
+        ModelOptions(trees=8, features_per_split="all"),
     )
-    importance = forest_permutation_scores(batch([rows]), options, streams(1)).importance[0]
+    importance = FOREST_PERMUTATION.score(batch([rows]), options, streams(1)).importance[0]
     assert importance == pytest.approx([1.28, 0.72, 0], abs=0.03)
 
 
 def test_scores_do_not_depend_on_how_a_batch_is_split():
-    rows, options = [linear_rows(seed, 100, [1, 0.5, 0]) for seed in range(5)], ForestOptions(trees=20)
-    whole = forest_permutation_scores(batch(rows), options, streams(5))
-    tail = forest_permutation_scores(batch(rows[3:]), options, streams(5)[3:])
+    rows, options = [linear_rows(seed, 100, [1, 0.5, 0]) for seed in range(5)], ModelOptions(trees=20)
+    whole = FOREST_PERMUTATION.score(batch(rows), options, streams(5))
+    tail = FOREST_PERMUTATION.score(batch(rows[3:]), options, streams(5)[3:])
     assert np.array_equal(whole.importance[3:], tail.importance)
 
 
 def test_a_players_columns_move_together_and_controls_are_used_but_not_scored():
     first, gap, control = np.random.default_rng(4).integers(2, size=(3, 5000)).astype(float)
     samples = batch([Rows(np.column_stack([first, first + gap, control]), gap + 2 * control)], ((0, 1),))
-    scores = forest_permutation_scores(samples, ForestOptions(trees=20, features_per_split="all"), streams(1))
+    scores = FOREST_PERMUTATION.score(samples, ModelOptions(trees=20, features_per_split="all"), streams(1))
     # Twice the variance of the gap between the two columns, 0.25, over the outcome's 1.25.
     assert scores.importance[0] == pytest.approx([0.4], abs=0.02)
 
 
 def test_clusters_keep_copies_of_a_row_from_inflating_the_fit():
     rows, clusters = linear_rows(5, 150, [0, 0, 0]), np.arange(750) // 5
-    X, y, options = rows.predictors[clusters], rows.outcome[clusters], ForestOptions(trees=50)
+    X, y, options = rows.predictors[clusters], rows.outcome[clusters], ModelOptions(trees=50)
     assert fit_forest(rank_rows(Rows(X, y)), options, streams(1)[0]).oob_r2 > 0.3
     assert fit_forest(rank_rows(Rows(X, y, None, clusters)), options, streams(1)[0]).oob_r2 < 0.05
 
 
 def test_weights_give_the_importance_in_the_weighted_population():
     X = np.random.default_rng(6).integers(2, size=(5000, 2)).astype(float)
-    rows, options = Rows(X, X.sum(axis=1), 1 + 8 * X[:, 0]), ForestOptions(trees=20, features_per_split="all")
+    rows, options = Rows(X, X.sum(axis=1), 1 + 8 * X[:, 0]), ModelOptions(trees=20, features_per_split="all")
     variances = np.array([0.9 * 0.1, 0.25])
-    importance = forest_permutation_scores(batch([rows]), options, streams(1)).importance[0]
+    importance = FOREST_PERMUTATION.score(batch([rows]), options, streams(1)).importance[0]
     assert importance == pytest.approx(2 * variances / variances.sum(), abs=0.04)
 
 
@@ -145,7 +142,7 @@ def two_kinds_of_rows(seed):
     return Rows(X, 2 * np.where(heavy, X[:, 1], X[:, 0]) + 0.5 * random.normal(size=1000), 1 + 29.0 * heavy)
 
 
-@pytest.mark.parametrize("score", [forest_permutation_scores, forest_conditional_scores])
+@pytest.mark.parametrize("score", [FOREST_PERMUTATION.score, FOREST_CONDITIONAL.score])
 def test_light_rows_get_no_leaves_of_their_own(score):
     """The true function gives 0.10 and 1.11. Leaves of any five rows gave about 0.25 and 0.4."""
     samples = batch([two_kinds_of_rows(seed) for seed in range(12)])
@@ -159,14 +156,13 @@ def test_one_huge_weight_does_not_stop_the_trees_from_growing():
     weighted = Rows(rows.predictors, rows.outcome, np.r_[400.0, np.ones(499)])
     assert rank_rows(weighted).typical_weight == pytest.approx(1 / 400)
     assert (
-        forest_permutation_scores(batch([weighted]), ForestOptions(trees=50), streams(1)).importance[0, 0]
-        > 0.2
+        FOREST_PERMUTATION.score(batch([weighted]), ModelOptions(trees=50), streams(1)).importance[0, 0] > 0.2
     )
 
 
 def test_a_resamples_counts_set_no_least_weight_for_a_leaf():
     resample = linear_rows(1, 300, [1, 0.5]).resampled(np.random.default_rng(0).poisson(size=300) * 1.0)
-    sample, options = rank_rows(resample), ForestOptions(trees=20)
+    sample, options = rank_rows(resample), ModelOptions(trees=20)
     fits = (
         fit_forest(each, options, streams(1)[0]) for each in (sample, replace(sample, typical_weight=0.0))
     )
@@ -176,11 +172,11 @@ def test_a_resamples_counts_set_no_least_weight_for_a_leaf():
 def test_rows_without_weight_are_as_good_as_absent():
     rows, kept = linear_rows(7, 200, [1, 0.5, 0]), np.arange(200) % 4 > 0
     pair = [Rows(rows.predictors, rows.outcome, 3.0 * kept), Rows(rows.predictors[kept], rows.outcome[kept])]
-    scores = forest_permutation_scores(batch(pair), ForestOptions(trees=20), streams(1)[[0, 0]])
+    scores = FOREST_PERMUTATION.score(batch(pair), ModelOptions(trees=20), streams(1)[[0, 0]])
     assert np.array_equal(*scores.importance)
 
 
-@pytest.mark.parametrize("score", [forest_permutation_scores, forest_conditional_scores])
+@pytest.mark.parametrize("score", [FOREST_PERMUTATION.score, FOREST_CONDITIONAL.score])
 def test_a_sample_that_cannot_be_done_fails_alone_with_its_reason(score):
     good = linear_rows(8, 50, [1, 0])
     X, y = good.predictors, good.outcome
@@ -202,12 +198,12 @@ def test_a_sample_that_cannot_be_done_fails_alone_with_its_reason(score):
     [(None, 3), (4, 4), (4.0, 4), (0.7, 7), (0.01, 1), (1, 1), (1.0, 10), ("sqrt", 3), ("all", 10)],
 )
 def test_features_per_split_is_a_count_a_fraction_or_a_word(setting, tried):
-    assert ForestOptions(features_per_split=setting).features_tried(10) == tried
+    assert ModelOptions(features_per_split=setting).features_tried(10) == tried
 
 
 def test_more_features_per_split_than_predictors_is_refused_by_key():
     with pytest.raises(SettingError, match="more than") as refusal:
-        ForestOptions(features_per_split=4).check(3)
+        ModelOptions(features_per_split=4).check(3)
     assert refusal.value.key == ("features_per_split",)
 
 
@@ -227,13 +223,11 @@ def test_conditioning_shrinks_the_useless_predictors_share_and_with_small_leaves
         mean = score(samples, options, streams(60)).importance.mean(axis=0)
         return mean[3] / mean.sum(), mean[4:6].mean() / mean.sum()
 
-    (plain, useful), (small_plain, small_useful) = (
-        shares(forest_permutation_scores, each) for each in (5, 2)
-    )
+    (plain, useful), (small_plain, small_useful) = (shares(FOREST_PERMUTATION.score, each) for each in (5, 2))
     assert plain > useful
     assert small_plain > small_useful
-    assert shares(forest_conditional_scores, 5)[0] < plain
-    assert np.less(*shares(forest_conditional_scores, 2))
+    assert shares(FOREST_CONDITIONAL.score, 5)[0] < plain
+    assert np.less(*shares(FOREST_CONDITIONAL.score, 2))
 
 
 def test_conditional_importance_matches_a_slow_version_on_scikit_learns_trees():
@@ -250,13 +244,13 @@ def test_conditional_importance_matches_a_slow_version_on_scikit_learns_trees():
 
     _, rises = scikit_learn_forest(X, rows.outcome, 400, np.random.default_rng(0), cells)
     samples, options = batch([Rows(X, rows.outcome)]), ConditionalForestOptions(trees=4000)
-    scores = forest_conditional_scores(samples, options, streams(1))
+    scores = FOREST_CONDITIONAL.score(samples, options, streams(1))
     assert_same_within_error(scores.importance[0], scores.standard_error[0], rises)
 
 
 def test_conditioning_on_nothing_is_plain_permutation():
     samples, options = batch([strobl_rows(0)]), ConditionalForestOptions(trees=20, threshold=1)
-    conditional = forest_conditional_scores(samples, options, streams(1))
+    conditional = FOREST_CONDITIONAL.score(samples, options, streams(1))
     assert np.array_equal(
-        conditional.importance, forest_permutation_scores(samples, options, streams(1)).importance
+        conditional.importance, FOREST_PERMUTATION.score(samples, options, streams(1)).importance
     )

@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 from tests.forest_cases import batch, streams, with_categories
+from varimp.methods.forest.conditional import FOREST_CONDITIONAL, ConditionalForestOptions
 from varimp.methods.forest.dependence import _classes, _information, held_columns
-from varimp.methods.forest.permutation import ConditionalForestOptions, forest_conditional_scores
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.samples import Rows, single_players
 
@@ -100,7 +100,7 @@ def test_conditioning_takes_most_of_the_score_of_another_predictors_square():
     x, z, noise = np.random.default_rng(0).normal(size=(3, 1000))
     samples = batch([Rows(np.c_[x, x**2, z], x**2 + z + 0.5 * noise)])
     conditional, plain = (
-        forest_conditional_scores(
+        FOREST_CONDITIONAL.score(
             samples, ConditionalForestOptions(trees=100, threshold=each), streams(1)
         ).importance[0]
         for each in (0.2, 1)

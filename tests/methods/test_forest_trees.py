@@ -12,7 +12,7 @@ from varimp.methods.forest.cut_kernel import DISTINCT, MOST_TALLIED, TALLIED, TI
 from varimp.methods.forest.fit import Grower, bootstrap_bags, fit_forest, tree_streams
 from varimp.methods.forest.grow_kernel import Tree
 from varimp.methods.forest.match_kernel import Conditions, score_matched
-from varimp.methods.forest.permutation import ForestOptions
+from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.forest.score_kernel import Totals, score_shuffled
 from varimp.methods.samples import Rows, single_players

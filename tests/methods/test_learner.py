@@ -14,9 +14,11 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 import varimp
 from tests.studies import run, small
 from varimp.base.errors import InputError
+from varimp.methods.bind import bind
+from varimp.methods.features import Features
 from varimp.methods.learners.held_out import deal_folds, held_out_r2
 from varimp.methods.learners.learner import find_learner
-from varimp.methods.learners.options import LearnerOptions
+from varimp.methods.learners.options import ModelOptions
 from varimp.methods.registry import METHODS
 from varimp.methods.samples import Rows, Samples, single_players
 from varimp.numerics.streams import stage_streams
@@ -68,13 +70,15 @@ def test_weights_decide_which_rows_count():
     assert "takes no case weights" in scores(reverse, learner="KNeighborsRegressor").failures[0]
     assert (
         "weights"
-        not in METHODS["forest_permutation"].given(LearnerOptions(learner="KNeighborsRegressor"), 4).honours
+        not in bind(
+            "forest_permutation", ModelOptions(learner="KNeighborsRegressor"), Features.plain(4, 100)
+        ).method.honours
     )
 
 
 def test_copies_in_one_cluster_cannot_be_memorised():
     noise = np.random.default_rng(2).normal(size=(200, 3)).repeat(3, axis=0)
-    learner = find_learner(LearnerOptions(learner="KNeighborsRegressor", learner_options={"n_neighbors": 1}))
+    learner = find_learner(ModelOptions(learner="KNeighborsRegressor", learner_options={"n_neighbors": 1}))
     apart, together = (
         held_out_r2(
             deal_folds(Rows(noise[:, :2], noise[:, 2], None, clusters), 5, STREAMS[0]), learner, [0, 1]
@@ -85,7 +89,7 @@ def test_copies_in_one_cluster_cannot_be_memorised():
 
 
 def test_held_out_r2_equals_scikit_learns():
-    rows, learner = linear_rows(200), find_learner(LearnerOptions(learner="LinearRegression"))
+    rows, learner = linear_rows(200), find_learner(ModelOptions(learner="LinearRegression"))
     folds = deal_folds(rows, 4, STREAMS[0])
     split = PredefinedSplit(folds.fold_of_row)
     predicted = cross_val_predict(LinearRegression(), rows.predictors[:, [0, 2]], rows.outcome, cv=split)

@@ -12,11 +12,13 @@ from tests.paths import BESIDE
 from tests.studies import run, small
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
+from varimp.methods.bind import bind
+from varimp.methods.features import Features
 from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
 from varimp.methods.linear.sampled_shapley import sampled_shapley_scores
 from varimp.methods.linear.sampled_shapley_kernel import Sweep, sum_gains
 from varimp.methods.linear.shapley import shapley_scores
-from varimp.methods.linear.shapley_options import ShapleyOptions
+from varimp.methods.linear.shapley_method import ShapleyOptions
 from varimp.methods.registry import METHODS
 from varimp.methods.samples import Samples, single_players
 from varimp.numerics.streams import stage_streams
@@ -115,7 +117,7 @@ def test_workers_and_batches_change_no_bit(predictors, exact):
     ],
 )
 def test_the_record_follows_the_options_and_the_size(options, predictors, has_errors, limit):
-    method = METHODS["shapley"].given(ShapleyOptions(**options), predictors)
+    method = bind("shapley", ShapleyOptions(**options), Features.plain(predictors)).method
     assert (method.has_errors, method.max_predictors) == (has_errors, limit)
 
 

@@ -130,7 +130,7 @@ def test_without_a_sample_the_methods_see_the_whole_table(folder):
         (
             {},
             {"methods": {"forest_permutation": {"learner": "KNeighborsRegressor"}}},
-            "cannot honour weights",
+            "not defined for case weights. Leave `weights` out",
         ),
     ],
 )

@@ -20,10 +20,10 @@ from pydantic import ConfigDict, Field
 
 from varimp.base.errors import InputError, SettingError, suggest
 from varimp.base.settings import Settings, Whole
+from varimp.base.validation import validate
 from varimp.cluster import slurm
 from varimp.cluster.local import PrivateScheduler, PrivateWorker
 from varimp.study.spec.source import read_source
-from varimp.study.spec.validation import validate
 
 _CLASSES = {
     "slurm": "SLURMCluster",

@@ -17,9 +17,9 @@ from varimp.data.columns import Numbers
 from varimp.data.copies import clusters_of
 from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
+from varimp.methods.features import Feature, Features
 from varimp.methods.linear.dependence import are_unsettled, inverse_root, settled
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
-from varimp.methods.registry import Feature
 from varimp.methods.samples import Players, Rows, Samples
 
 
@@ -93,8 +93,8 @@ class Dataset:
         return self._explained_by(controls, np.linalg.eigh(self.joint[controls, controls]))
 
     @property
-    def features(self) -> frozenset[Feature]:
-        """What a method must honour to be defined for these data."""
+    def features(self) -> Features:
+        """What a method must suit to be defined for these data."""
         present: dict[Feature, object] = {
             "groups": self.player_columns > len(self.players),
             "controls": self.options.controls,
@@ -103,7 +103,8 @@ class Dataset:
             "matrix": self.cases is None,
             "pairwise": self.cases is not None and not self.cases.complete,
         }
-        return frozenset(feature for feature, is_present in present.items() if is_present)
+        has = frozenset(feature for feature, is_present in present.items() if is_present)
+        return Features(len(self.players), len(self.joint) - 1, self.terms, self.rows_used, has)
 
     @cached_property
     def clusters(self) -> Integers | None:
@@ -114,7 +115,7 @@ class Dataset:
         """What the columns explain by chance."""
         cases = self.cases
         assert cases is not None
-        if cases.counted or not self.features & {"weights", "clusters", "pairwise"}:
+        if cases.counted or not self.features.has & {"weights", "clusters", "pairwise"}:
             return plain_costs(self.joint, self.players, cases.counted or len(cases))
         rows = len(cases), cases.weights, cases.respondents
         return Survey(cases.centred_rows, cases.moments, self.joint, self.players, *rows).costs()

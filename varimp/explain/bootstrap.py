@@ -25,7 +25,7 @@ from varimp.data.moments import are_valid
 from varimp.explain.explanation import Bootstrap
 from varimp.explain.intervals import Resampled, tail_share
 from varimp.explain.measure import fair_measure
-from varimp.explain.methods import Choice
+from varimp.methods.bind import BoundMethod
 from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
 from varimp.methods.samples import Rows, Scores
 
@@ -40,7 +40,7 @@ _BATCH_COUNTS, _BATCH_CORRELATIONS = 64_000_000, 2_000_000
 @dataclass(frozen=True)
 class Resampling:
     dataset: Dataset
-    choices: Sequence[Choice]
+    choices: Sequence[BoundMethod]
     resamples: int
     confidence: float
     seed: int
@@ -107,17 +107,17 @@ class Resampling:
         return fair_measure(self.dataset) if self.measure is PLAIN else self.measure
 
     @cached_property
-    def _fair_choices(self) -> list[Choice]:
+    def _fair_choices(self) -> list[BoundMethod]:
         return [choice.measuring(self._fair_measure) for choice in self.choices]
 
-    def _resampled(self, choice: Choice, scores: Floats, draws: Floats, tail: float) -> Resampled:
+    def _resampled(self, choice: BoundMethod, scores: Floats, draws: Floats, tail: float) -> Resampled:
         sample, noise = self.dataset.as_sample(), choice.method.noise
         if noise is None or not len(draws) or (chance := ADJUSTED.chance(sample)) is None:
             return Resampled.as_drawn(draws, tail)
         plain, adjusted = (
             scores
             if each is self.measure
-            else choice.measuring(each).score(sample, self.seed, range(1)).importance[0]
+            else choice.measuring(each).score(sample, choice.streams(self.seed, range(1))).importance[0]
             for each in (PLAIN, ADJUSTED)
         )
         null = noise.in_sample(sample, chance, plain, adjusted)
@@ -140,7 +140,9 @@ class Resampling:
 
     def _score_all(self, workers: int, progress: bool) -> list[tuple[Floats, Counter[str]]]:
         """By method: the scores of the resamples that it could analyse, and why it failed on the others."""
-        seconds = sum(choice.seconds(self.dataset) for choice in self.choices)
+        seconds = sum(
+            choice.seconds(self.dataset.rows_used, len(self.dataset.players)) for choice in self.choices
+        )
         room = min(_BATCH_COUNTS / len(self.cases), _BATCH_CORRELATIONS / self.dataset.joint.size)
         size = max(1, int(min(_BATCH_SECONDS / seconds, room, _BATCH_RESAMPLES)))
         draws = range(1, self.resamples + 1)
@@ -182,8 +184,8 @@ class Resampling:
 
         samples, results = self.dataset.as_sample(joints), []
         for choice in self._fair_choices:
-            rows = partial(self._repeated_rows if choice.learner else self._weighted_rows, counts)
-            scores = choice.score(replace(samples, rows=rows), self.seed, draws)
+            rows = partial(self._repeated_rows if choice.is_users else self._weighted_rows, counts)
+            scores = choice.score(replace(samples, rows=rows), choice.streams(self.seed, draws))
             failures = scores.failures | ({} if choice.method.needs_rows else saturated) | faults
             results.append(replace(scores, failures=failures))
         return results

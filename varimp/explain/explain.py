@@ -21,9 +21,10 @@ from varimp.data.prepare import prepare
 from varimp.data.table import Source
 from varimp.explain.bootstrap import MAX_RESAMPLES, Resampling
 from varimp.explain.explanation import Explanation
-from varimp.explain.forest_notes import notes_on_conditioning, notes_on_twins
+from varimp.explain.forest_notes import notes_on_twins
 from varimp.explain.measure import check_measure, fit_by, measure_for, notes_on_chance
-from varimp.explain.methods import DEFAULT_METHODS, Choice, choose, choose_each
+from varimp.explain.methods import DEFAULT_METHODS, bind_to, choose, choose_each
+from varimp.methods.bind import BoundMethod
 from varimp.methods.linear.dominance import dominance as analyse_dominance
 from varimp.methods.linear.measures import PLAIN, Measure
 from varimp.methods.samples import Samples, Scores
@@ -90,14 +91,14 @@ def explain(
         given["measure"] = measure
     keywords = list(signature(explain).parameters)[2:-1]
     if isinstance(methods, Mapping):
-        choices = choose_each(methods, given, keywords)
+        chosen = choose_each(methods, given, keywords)
     else:
-        choices = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
+        chosen = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
     options = data_options_among(locals())
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
         dataset = prepare(data, options)
-        choices = [choice.suited_to(dataset) for choice in choices]
+        choices = [bind_to(dataset, name, own) for name, own in chosen.items()]
         is_shared_out = dominance or any(choice.is_linear for choice in choices)
         measured = measure_for(dataset, measure) if is_shared_out else None
         choices = [choice.measuring(measured or PLAIN) for choice in choices]
@@ -130,7 +131,7 @@ def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
 
 def _explain(
     dataset: Dataset,
-    choices: Sequence[Choice],
+    choices: Sequence[BoundMethod],
     measure: Measure | None,
     dominance: bool,
     seed: int,
@@ -150,7 +151,7 @@ def _explain(
     errors = {
         name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None
     }
-    fits = {each.name: each.oob_r2(dataset, scores[each.name], seed, threads) for each in choices}
+    fits = {each.name: _unseen_r2(each, dataset, scores[each.name], seed, threads) for each in choices}
     oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
     fit, on_chance = fit_by(measure or PLAIN, dataset), notes_on_chance(measure, dataset) if measure else ()
     return Explanation(
@@ -163,9 +164,13 @@ def _explain(
         plain_r2=dataset.r2,
         measure=measure.name if measure else None,
         adding_up=tuple(each.name for each in choices if each.method.adds_up),
-        totals=tuple(filter(None, (each.total(dataset, scores[each.name]) for each in choices))),
+        totals=tuple(
+            f"The scores of {each.name} add up to {scores[each.name].importance.sum():.4f}: {total}."
+            for each in choices
+            if (total := each.method.total)
+        ),
         oob_r2=oob_r2,
-        learner=next((each.learner for each in choices if each.learner), None),
+        learner=next(iter(_learners(choices).values()), None),
         controls_r2=fit.controls if dataset.options.controls else None,
         rows_used=dataset.rows_used,
         rows_lost=dataset.rows_lost,
@@ -174,30 +179,39 @@ def _explain(
             *(() if dataset.counted_cases else deciding_rows(dataset)),
             *on_chance,
             *_notes_on_methods(dataset, choices, oob_r2),
-            *notes_on_conditioning(scores),
+            *(note for each in choices for note in each.notes(scores[each.name])),
         ),
         conditional_dominance=conditional,
         complete_dominance=complete,
     )
 
 
-def _score(choice: Choice, samples: Samples, seed: int) -> Scores:
-    scores = choice.score(samples, seed, range(1))
+def _score(choice: BoundMethod, samples: Samples, seed: int) -> Scores:
+    scores = choice.score(samples, choice.streams(seed, range(1)))
     if scores.failures:
         raise InputError(f"{choice.name}: {scores.failures[0]}")
     return scores
 
 
-def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mapping[str, float]) -> list[str]:
-    notes: list[str] = [
-        "Shapley values are exact here, so "
-        + option("error", choice.options.model_dump()["error"])
-        + " has no effect. Add "
-        + option("exact", False)
-        + " to sample them."
-        for choice in choices
-        if "error" in choice.options.model_fields_set and not choice.method.has_errors
-    ]
+def _unseen_r2(
+    choice: BoundMethod, dataset: Dataset, scores: Scores, seed: int, threads: int
+) -> float | None:
+    """How well its model predicts rows that it has not seen; None for a linear method."""
+    if scores.oob_r2 is not None:
+        return float(scores.oob_r2[0])
+    model = choice.method.model
+    return model.r2(dataset.rows(), choice.streams(seed, range(1))[0], threads) if model else None
+
+
+def _learners(choices: Sequence[BoundMethod]) -> dict[str, str]:
+    """By method, the regressor that takes the forest's place."""
+    return {each.name: model.name for each in choices if (model := each.method.model) and model.name}
+
+
+def _notes_on_methods(
+    dataset: Dataset, choices: Sequence[BoundMethod], oob_r2: Mapping[str, float]
+) -> list[str]:
+    notes: list[str] = []
     if dataset.cases is None:
         return notes
     if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
@@ -206,9 +220,8 @@ def _notes_on_methods(dataset: Dataset, choices: Sequence[Choice], oob_r2: Mappi
             "so its ranking may be noise."
         )
     notes += [
-        f"{choice.name} uses {choice.learner} in the forest's place, scored on held-out folds."
-        for choice in choices
-        if choice.learner
+        f"{name} uses {learner} in the forest's place, scored on held-out folds."
+        for name, learner in _learners(choices).items()
     ]
     if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondent is None:
         copies = 0 if dataset.clusters is None else len(dataset.cases) - int(dataset.clusters.max()) - 1

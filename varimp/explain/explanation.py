@@ -10,7 +10,8 @@ import pandas as pd
 from varimp.base.text import counted, listed
 from varimp.explain.disputes import agreement_line, disputed_ranks, kendall_taus
 from varimp.explain.intervals import shares_of
-from varimp.methods.linear.measures import MEASURES, PLAIN
+from varimp.methods.linear.measures import PLAIN
+from varimp.methods.linear.options import MEASURES
 from varimp.numerics.ranks import Ranking, rank
 
 

@@ -8,7 +8,8 @@ from varimp.base.messages import option
 from varimp.base.text import listed
 from varimp.data.dataset import Dataset
 from varimp.methods.linear.adjustment import adjusted_total, rank_shares
-from varimp.methods.linear.measures import ADJUSTED, MEASURES, PLAIN, Measure
+from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
+from varimp.methods.linear.options import MEASURES
 
 _LEAST_ROOM = 1e-9
 _ROWS_PER_COLUMN = 5  # below this, chance accounts for much of R²
@@ -26,7 +27,7 @@ def check_measure(name: object) -> None:
 
 def fair_measure(dataset: Dataset) -> Measure:
     """Chance favours a predictor with more columns. A matrix does not say by how much."""
-    return ADJUSTED if "groups" in dataset.features and dataset.cases is not None else PLAIN
+    return ADJUSTED if "groups" in dataset.features.has and dataset.cases is not None else PLAIN
 
 
 def measure_for(dataset: Dataset, name: str | None) -> Measure:

@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from varimp.base.arrays import Floats, Integers
 from varimp.base.errors import InputError, suggest
 from varimp.base.messages import option
-from varimp.base.text import counted
+from varimp.base.settings import Options
 from varimp.data.dataset import Dataset, fingerprint
 from varimp.data.moments import are_valid
 from varimp.explain.measure import check_measure, measure_for
-from varimp.explain.methods import Choice, choose
+from varimp.explain.methods import bind_to, choose
 from varimp.games.game import Game
 from varimp.interplay.edges import ChanceCorrelation
-from varimp.methods.learners.learner import Learner, find_learner
 from varimp.methods.linear.game import LinearGame
 from varimp.methods.linear.measures import PLAIN, Measure
 from varimp.methods.linear.whitening import whitened
-from varimp.methods.refit.game import RefitGame
-from varimp.methods.refit.options import RefitOptions
+from varimp.methods.model import Model
+from varimp.methods.refit.game import RefitGame, RefitOptions
 
 GAMES = ("forest", "raw_forest", "linear")
 MAX_PREDICTORS = 60
@@ -29,8 +28,8 @@ MAX_PREDICTORS = 60
 _DEFINITION = 1  # raise it in a release that gives other fits for the same data and options
 
 
-def choose_game(game: object, given: Mapping[str, object], measure: str | None = None) -> Choice:
-    """The method whose options and limits the game shares. A learner may stand for the game."""
+def choose_game(game: object, given: Mapping[str, object], measure: str | None = None) -> tuple[str, Options]:
+    """The method whose limits the game shares, and its options. A learner may stand for the game."""
     if hasattr(game, "fit"):
         game, given = "forest", {**given, "learner": game}
     if game not in GAMES:
@@ -52,21 +51,19 @@ def choose_game(game: object, given: Mapping[str, object], measure: str | None =
             raise InputError(f"There is no option '{key}'. {suggest(key, RefitOptions.model_fields)}")
         if game == "linear":
             raise InputError(option(key) + " has no effect on the linear game. Leave it out.")
-    chosen = (
-        choose(["shapley"], {}) if game == "linear" else choose(["forest_shapley"], {**given, "game": game})
-    )
-    return replace(chosen[0], name=f"The {game} game")
+    name, given = ("shapley", {}) if game == "linear" else ("forest_shapley", {**given, "game": game})
+    return name, choose([name], given)[name]
 
 
 @dataclass(frozen=True)
 class DataGame:
     dataset: Dataset
     options: RefitOptions | None  # None for the linear game
-    learner: Learner | None
+    model: Model | None  # likewise
     measure: Measure = PLAIN  # of the linear game
 
     @classmethod
-    def of(cls, choice: Choice, dataset: Dataset, measure: str | None = None) -> "DataGame":
+    def of(cls, choice: tuple[str, Options], dataset: Dataset, measure: str | None = None) -> "DataGame":
         if not 2 <= len(dataset.players) <= MAX_PREDICTORS:
             raise InputError(
                 f"{dataset.source}: interplay needs 2 to {MAX_PREDICTORS} predictors, not "
@@ -76,10 +73,11 @@ class DataGame:
                 + option("groups")
                 + "."
             )
-        options = choice.suited_to(dataset).options
-        if not isinstance(options, RefitOptions):
+        name, options = choice
+        model = bind_to(dataset, name, options, f"The {getattr(options, 'game', 'linear')} game").method.model
+        if model is None:
             return cls(dataset, None, None, measure_for(dataset, measure))
-        return cls(dataset, options, find_learner(options) if options.learner else None)
+        return cls(dataset, cast(RefitOptions, options), model)
 
     @property
     def name(self) -> str:
@@ -87,15 +85,10 @@ class DataGame:
 
     @property
     def words(self) -> str:
-        if self.options is None:
+        if self.model is None:
             return f"the {self.measure.words} of linear regressions"
         left_out = "shuffled" if self.name == "forest" else "dropped"
-        model = (
-            f"the R² of {self.learner.code.name} on {self.options.folds} held-out folds"
-            if self.learner
-            else f"the out-of-bag R² of forests of {counted(self.options.trees, 'tree')}"
-        )
-        return f"{model}, with the predictors that are left out {left_out}"
+        return f"{self.model.words}, with the predictors that are left out {left_out}"
 
     @property
     def units(self) -> int:
@@ -140,9 +133,9 @@ class DataGame:
     def game(self, counts: Floats | None = None) -> Game:
         """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""
         dataset = self.dataset
-        if self.options is not None:
+        if self.options and self.model:
             rows = dataset.rows() if counts is None else dataset.rows().resampled(counts)
-            return RefitGame(rows, dataset.players, self.options, self.learner)
+            return RefitGame(rows, dataset.players, self.options, self.model)
         if counts is None or dataset.cases is None:
             return self._linear(dataset.joint[None])
         joints = dataset.cases.correlations(counts[None])
@@ -166,9 +159,6 @@ class DataGame:
             identity["dependence"] = "settled"
         if self.measure is not PLAIN:
             identity |= {"measure": self.measure.name, "cases": self.dataset.counted_cases}
-        if self.options is not None:
-            identity |= self.options.model_dump(exclude={"learner_options", "fits"})
-        if self.learner is not None:
-            identity["learner_options"] = repr(sorted(self.learner.arguments.items()))
-            identity["learner_code"] = self.learner.code.fingerprint
+        if self.options and self.model:
+            identity |= self.options.identity(self.model)
         return identity

@@ -29,7 +29,7 @@ from varimp.interplay.fits import JOBS_WANTED, StoredFits
 from varimp.interplay.game import DataGame, choose_game
 from varimp.interplay.result import Interplay
 from varimp.interplay.tables import interplay_of
-from varimp.methods.refit.options import MOST_FITS
+from varimp.methods.refit.shapley import MOST_FITS
 from varimp.numerics.streams import check_seed
 from varimp.store.store import Store
 
@@ -170,10 +170,10 @@ def _resampled_games(chosen: DataGame, resamples: int, seed: int) -> list[Game]:
 
 def _try_one_fit(chosen: DataGame, resampled: list[Game]) -> None:
     """A learner that cannot fit these data is bad input, and is refused before a store is made."""
-    if chosen.learner is not None:
-        if resampled and not chosen.learner.takes_weights:
+    if chosen.model and chosen.model.code:
+        if resampled and not chosen.model.takes_weights:
             raise InputError(
-                option("bootstrap") + f" needs case weights, and {chosen.learner.code.name} takes none."
+                option("bootstrap") + f" needs case weights, and {chosen.model.code.name} takes none."
             )
         chosen.game().values(np.ones((1, len(chosen.dataset.players)), np.bool_), np.zeros((1, 2), np.uint64))
 

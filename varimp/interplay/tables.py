@@ -139,6 +139,6 @@ def _cautions(
             + option("threshold", rule.threshold)
             + " draws them."
         )
-    if chosen.name == "raw_forest" and chosen.learner is None:
+    if chosen.name == "raw_forest" and chosen.model and chosen.model.code is None:
         notes.append("In the raw_forest game, useless predictors get negative values and false edges.")
     return notes + (notes_on_twins(chosen.dataset) if chosen.options else [])

@@ -9,7 +9,8 @@ from pydantic import ConfigDict
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import Raised, SettingError
 from varimp.base.settings import Options
-from varimp.methods.registry import Method
+from varimp.methods.features import EVERY_FEATURE, Feature
+from varimp.methods.method import Method
 from varimp.methods.samples import Samples, Scores
 from varimp.numerics.streams import uniforms
 from varimp.usercode.function import UserFunction
@@ -19,7 +20,7 @@ _INPUTS = (*_ROWS, "correlations", "validities", "rng")
 _SECONDS_WITH_ROWS, _SECONDS_WITHOUT = 0.05, 0.002
 
 
-class _AnyOptions(Options):
+class UsersOptions(Options):
     model_config = ConfigDict(extra="allow")
 
 
@@ -57,8 +58,9 @@ class _Caller:
         return self.guessed_seconds
 
 
-def users_method(function: UserFunction, written: dict[str, Any]) -> tuple[Method, Options]:
+def users_method(function: UserFunction, given: Options) -> tuple[Method, Options]:
     """The method and its options. `seconds` is the user's guess at its cost, which only sizes jobs."""
+    written = given.model_extra or {}
     options = {name: value for name, value in written.items() if name != "seconds"}
     inputs = function.inputs(_INPUTS, options)
     if not set(inputs) - {"rng"}:
@@ -71,5 +73,9 @@ def users_method(function: UserFunction, written: dict[str, Any]) -> tuple[Metho
         raise SettingError("this must be a number above 0: about how long one call takes.", "seconds")
     caller = _Caller(function, inputs, options, seconds)
     truth = None if needs_rows or "rng" in inputs else caller.score
-    method = Method("", caller.score, caller.seconds, truth, _AnyOptions, needs_rows, code=function)
-    return method, _AnyOptions(**options)
+    # Controls and weights are already in the correlations. No function is told of players or weights.
+    honours: frozenset[Feature] = frozenset({"clusters"}) if needs_rows else EVERY_FEATURE - {"groups"}
+    method = Method(
+        function.spelling, "", caller.score, caller.seconds, honours=honours, truth=truth, code=function
+    )
+    return method, UsersOptions(**options)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from varimp.base.errors import SettingError
-from varimp.base.settings import Number, Options, Whole
+from varimp.base.settings import Options, Whole
 
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -70,15 +70,3 @@ class ForestOptions(Options):
             case int(count):
                 pass
         return max(1, min(count, predictors))
-
-
-class ConditionalForestOptions(ForestOptions):
-    """A forest whose predictors are shuffled only among rows that are alike on dependent predictors."""
-
-    threshold: Number = Field(
-        default=0.2,
-        ge=0,
-        le=1,
-        description="A predictor is conditioned on those whose absolute correlation with it exceeds this, "
-        "or that depend on it as strongly in another way.",
-    )

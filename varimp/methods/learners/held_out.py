@@ -1,23 +1,106 @@
-"""A learner's fit and permutation importance on rows that it has not seen."""
+"""A learner as a model, which is judged on held-out folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers, Keys
-from varimp.base.errors import InputError
+from varimp.base.errors import InputError, SettingError
 from varimp.base.threads import map_in_order
+from varimp.methods.features import Features
 from varimp.methods.forest.ranked_rows import standardised, weighted_rows
 from varimp.methods.learners.learner import Learner, Predict
+from varimp.methods.model import Estimate, Shuffles
 from varimp.methods.samples import Players, Rows
 from varimp.numerics.streams import substreams, uniforms
+from varimp.usercode.function import UserFunction
 
 SHUFFLES = 5  # of each player in each fold
 
 _PREDICTED_CELLS = 2_000_000
 _DEAL, _FIT, _SHUFFLE = range(3)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    name: str
+    learner: Learner
+    folds: int
+
+    unseen = "held-out"
+
+    @property
+    def code(self) -> UserFunction:
+        return self.learner.code
+
+    @property
+    def words(self) -> str:
+        return f"the R² of {self.code.name} on {self.folds} held-out folds"
+
+    @property
+    def identity(self) -> dict[str, str]:
+        arguments = repr(sorted(self.learner.arguments.items()))
+        return {"learner_options": arguments, "learner_code": self.code.fingerprint}
+
+    @property
+    def takes_weights(self) -> bool:
+        return self.learner.takes_weights
+
+    def check(self, features: Features) -> None:
+        if features.rows and features.rows < 2 * self.folds:
+            problem = f"{features.rows} rows are too few for {self.folds} folds of at least 2."
+            raise SettingError(f"{problem} Use fewer folds.", "folds")
+
+    def r2(self, rows: Rows, stream: Keys, workers: int) -> float:
+        return held_out_r2(deal_folds(rows, self.folds, stream), self.learner, range(self.columns_in(rows)))
+
+    def permutation(self, rows: Rows, players: Players, stream: Keys, workers: int) -> Estimate:
+        """A player's columns are shuffled together, and the error is that over folds."""
+        folds, numbers = deal_folds(rows, self.folds, stream), range(self.folds)
+        in_fold = partial(self.learner.run, _rises, folds, players)
+        rises = np.array(list(map_in_order(in_fold, numbers, workers)))
+        importance = rises.sum(axis=0)
+        shares = np.array([folds.shares(folds.fold_of_row == fold).sum() for fold in numbers])
+        deviations = rises - shares[:, None] * importance
+        return Estimate(importance, np.sqrt((deviations**2).sum(axis=0) * self.folds / (self.folds - 1)))
+
+    def refits(self, rows: Rows) -> "_Refits":
+        return _Refits(rows, self)
+
+    def columns_in(self, rows: Rows) -> int:
+        return int(rows.predictors.shape[1])
+
+    def refit_seconds(self, rows: int, columns: int) -> float:
+        """A guess, as for gradient boosting. It only sizes jobs."""
+        return self.folds * (0.02 + 2e-3 * columns + 1e-5 * rows * columns)
+
+    permutation_seconds = refit_seconds
+
+
+@dataclass(frozen=True)
+class _Refits:
+    rows: Rows
+    model: HeldOut
+
+    @property
+    def columns(self) -> int:
+        return self.model.columns_in(self.rows)
+
+    def columns_of(self, player: tuple[int, ...]) -> list[int]:
+        return list(player)
+
+    def r2(self, columns: list[int], shuffles: Shuffles, stream: Keys) -> float:
+        folds = deal_folds(_shuffled_rows(self.rows, shuffles), self.model.folds, stream)
+        return held_out_r2(folds, self.model.learner, columns)
+
+
+def _shuffled_rows(rows: Rows, shuffles: Shuffles) -> Rows:
+    predictors = rows.predictors.copy()
+    for columns, donors in shuffles:
+        predictors[:, columns] = predictors[:, columns][donors]
+    return replace(rows, predictors=predictors)
 
 
 @dataclass(frozen=True)
@@ -77,23 +160,6 @@ def _r2(learner: Learner, folds: Folds, columns: Sequence[int]) -> float:
             predicted = np.full(held.sum(), np.average(folds.outcome[~held], weights=folds.shares(~held)))
         error += float((folds.shares(held) * (folds.outcome[held] - predicted) ** 2).sum())
     return 1 - error
-
-
-def held_out_importance(
-    folds: Folds, learner: Learner, players: Players, workers: int = 1
-) -> tuple[Floats, Floats]:
-    """The rise in squared error when a player's columns are shuffled together, and its error over folds."""
-    numbers = range(folds.count)
-    rises = np.array(list(map_in_order(partial(learner.run, _rises, folds, players), numbers, workers)))
-    importance = rises.sum(axis=0)
-    shares = np.array([folds.shares(folds.fold_of_row == fold).sum() for fold in numbers])
-    deviations = rises - shares[:, None] * importance
-    return importance, np.sqrt((deviations**2).sum(axis=0) * folds.count / (folds.count - 1))
-
-
-def held_out_seconds(folds: int, rows: int, predictors: int) -> float:
-    """A guess for one sample, as for gradient boosting. It only sizes jobs."""
-    return folds * (0.02 + 2e-3 * predictors + 1e-5 * rows * predictors)
 
 
 def _rises(learner: Learner, folds: Folds, players: Players, fold: int) -> Floats:

@@ -5,21 +5,32 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import InputError, Raised, SettingError, reason_of, suggest
-from varimp.methods.learners.options import LearnerOptions
+from varimp.base.settings import Options, Whole
+from varimp.methods.model import FindCode, find_in_working_folder
 from varimp.numerics.streams import uniforms
-from varimp.usercode.function import UserFunction, find_function
+from varimp.usercode.function import UserFunction
 from varimp.usercode.helper import begin_call
 
 Result = TypeVar("Result")
 Predict = Callable[[Floats], Floats]
-FindCode = Callable[[str], UserFunction]
+
+
+class LearnerOptions(Options):
+    learner: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A regressor in the forest's place: a class name from scikit-learn, such as `Ridge`, "
+        "or `module:Class`. The forest's options cannot be given with it.",
+    )
+    learner_options: dict[str, Any] = Field(default={}, description="Arguments for the learner's class.")
+    folds: Whole = Field(default=5, ge=2, le=1000, description="Held-out folds on which a learner is scored.")
 
 
 @dataclass(frozen=True)
@@ -63,10 +74,6 @@ class Learner:
             return found
 
         return predict
-
-
-def find_in_working_folder(spelling: str) -> UserFunction:
-    return find_function(spelling, Path.cwd())
 
 
 def find_learner(options: LearnerOptions, find: FindCode = find_in_working_folder) -> Learner:

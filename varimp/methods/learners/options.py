@@ -1,25 +1,19 @@
-"""The settings that put a scikit-learn regressor in a forest's place."""
+"""The settings that choose a model: the built-in forest, or a learner in its place."""
 
-from typing import Any, Self
+from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from varimp.base.errors import SettingError
-from varimp.base.settings import Whole
+from varimp.methods.forest.model import Forest
 from varimp.methods.forest.options import ForestOptions
+from varimp.methods.learners.held_out import HeldOut
+from varimp.methods.learners.learner import LearnerOptions, find_learner
+from varimp.methods.model import FindCode, Model, find_in_working_folder
 
 
-class LearnerOptions(ForestOptions):
+class ModelOptions(LearnerOptions, ForestOptions):
     """The built-in forest, scored out of bag, or another regressor, scored on held-out folds."""
-
-    learner: str | None = Field(
-        default=None,
-        min_length=1,
-        description="A regressor in the forest's place: a class name from scikit-learn, such as `Ridge`, "
-        "or `module:Class`. The forest's options cannot be given with it.",
-    )
-    learner_options: dict[str, Any] = Field(default={}, description="Arguments for the learner's class.")
-    folds: Whole = Field(default=5, ge=2, le=1000, description="Held-out folds on which a learner is scored.")
 
     @model_validator(mode="after")
     def _no_option_is_idle(self) -> Self:
@@ -34,11 +28,8 @@ class LearnerOptions(ForestOptions):
                 raise SettingError(f"`{name}` needs a learner. Add `learner`, or leave it out.", name)
         return self
 
-    def check_rows(self, rows: int) -> None:
-        if not self.learner:
-            super().check_rows(rows)
-        elif rows < 2 * self.folds:
-            raise SettingError(
-                f"{rows} rows are too few for {self.folds} folds of at least 2. Use fewer folds.",
-                "folds",
-            )
+
+def model_of(options: ModelOptions, find: FindCode = find_in_working_folder) -> Model:
+    if options.learner:
+        return HeldOut(options.learner, find_learner(options, find), options.folds)
+    return Forest(options)

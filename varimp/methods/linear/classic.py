@@ -4,9 +4,13 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
+from varimp.methods.features import EVERY_FEATURE
 from varimp.methods.linear.adjustment import adjusted_split, handed_by_gaps, handed_by_roots, without_empty
 from varimp.methods.linear.chance import Chance
-from varimp.methods.linear.regression import regress, regression_seconds
+from varimp.methods.linear.noise import Noise
+from varimp.methods.linear.options import linear_method
+from varimp.methods.linear.regression import regress
+from varimp.methods.linear.relative_weights import relative_weights_scores
 from varimp.methods.linear.whitening import whitened
 from varimp.methods.samples import Players, Samples, Scores
 
@@ -81,11 +85,6 @@ def drop_one_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     return Scores(losses)
 
 
-def classic_seconds(predictors: int) -> float:
-    """The time for one sample of a batch, on one core. Squared correlations take far less."""
-    return regression_seconds(predictors)
-
-
 def _losses_from_refits(samples: Samples) -> tuple[Floats, Floats]:
     """Of R², and of rank."""
 
@@ -104,3 +103,45 @@ def _worth(samples: Samples, player: int, chance: Chance) -> Floats:
     regression, ranks = regress(samples, (samples.players[player],)), np.zeros(chance.rate.shape)
     ranks[:, player] = regression.ranks(chance.empty)[:, 0]
     return chance.worth(regression.r_squared(), ranks)
+
+
+# Its code stands apart, so that `varimp.relative_weights` need not wait for the settings' library to load.
+RELATIVE_WEIGHTS = linear_method(
+    "relative_weights",
+    "Johnson's Relative Weights.",
+    relative_weights_scores,
+    other_names="rwa rw genizi johnson epsilon",
+    adds_up=True,
+    noise=Noise(1 / 2, scattered=True),
+)
+SQUARED_CORRELATION = linear_method(
+    "squared_correlation",
+    "The squared correlation with the outcome.",
+    squared_correlation_scores,
+    other_names="first marginal zero_order",
+    noise=Noise(1),
+)
+SQUARED_BETA = linear_method(
+    "squared_beta",
+    "The squared standardised coefficient.",
+    squared_beta_scores,
+    other_names="betasq",
+    honours=EVERY_FEATURE - {"groups"},
+    noise=Noise(inflated=True),
+)
+PRODUCT = linear_method(
+    "product",
+    "The coefficient times the correlation (Hoffman, Pratt).",
+    product_scores,
+    other_names="pratt hoffman",
+    adds_up=True,
+    noise=Noise(signed=True),
+)
+DROP_ONE = linear_method(
+    "drop_one",
+    "The loss in R² without the predictor.",
+    drop_one_scores,
+    other_names="loco last usefulness semipartial unique",
+    noise=Noise(),
+)
+CAR = linear_method("car", "Squared CAR scores.", car_scores, adds_up=True, noise=Noise(1 / 4))

@@ -7,6 +7,8 @@ from varimp.jit.vectors import LANES
 from varimp.methods.linear.adjustment import adjusted_split
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.joint import column_bounds
+from varimp.methods.linear.noise import Noise
+from varimp.methods.linear.options import linear_method
 from varimp.methods.linear.pmvd_kernel import proportional_values
 from varimp.methods.linear.regression import regress, regression_seconds
 from varimp.methods.samples import Samples, Scores
@@ -41,3 +43,14 @@ def pmvd_scores(samples: Samples, chance: Chance | None = None) -> Scores:
 def pmvd_seconds(predictors: int) -> float:
     """The time for one sample of a batch, on one core."""
     return regression_seconds(predictors) + 1e-8 * 2.0 ** min(predictors, 1000)
+
+
+PMVD = linear_method(
+    "pmvd",
+    "Feldman's proportional values.",
+    pmvd_scores,
+    pmvd_seconds,
+    max_predictors=PMVD_MAX_PREDICTORS,
+    adds_up=True,
+    noise=Noise(),
+)

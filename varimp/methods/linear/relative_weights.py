@@ -33,7 +33,7 @@ def relative_weights(correlations: ArrayLike, validities: ArrayLike, *, workers:
         part = Samples(samples.correlations[rows], samples.validities[rows], samples.players)
         weights[rows] = relative_weights_scores(part).importance
 
-    size = LANES * blocks_for(_TASK_SECONDS / relative_weights_seconds(shape[-1]))
+    size = LANES * blocks_for(_TASK_SECONDS / regression_seconds(shape[-1]))
     tasks = [slice(first, first + size) for first in range(0, len(samples), size)]
     list(map_in_order(solve, tasks, min(thread_count(workers), len(tasks))))
     return weights.reshape(shape)
@@ -57,8 +57,3 @@ def relative_weights_scores(samples: Samples, chance: Chance | None = None) -> S
     return Scores(
         adjusted_split(plain, regression, chance, handed_by_roots(plain, regression, passed_on=True))
     )
-
-
-def relative_weights_seconds(predictors: int) -> float:
-    """The time for one sample of a batch, on one core."""
-    return regression_seconds(predictors)

@@ -22,8 +22,6 @@ from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.numerics.streams import open_streams, uniforms
 
-SAMPLED_MAX_PREDICTORS = 500
-
 _FEWEST_PAIRS = 64  # enough to trust a standard error
 _MARGIN = 1.2  # on the pairs that seem needed, so that stopping seldom hangs on a lucky estimate of the error
 _ROUNDING = 1e-14

@@ -5,30 +5,42 @@ the players that are left out stay in the table, each shuffled on its own. The m
 every subset, and a player that is pure noise is worth as much in as out.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
 from varimp.base.arrays import Flags, Floats, Integers, Keys
-from varimp.methods.forest.fit import fit_forest
-from varimp.methods.forest.permutation import forest_seconds
-from varimp.methods.forest.ranked_rows import RankedRows, rank_rows, weighted_rows
-from varimp.methods.learners.held_out import deal_folds, held_out_r2, held_out_seconds
-from varimp.methods.learners.learner import Learner
-from varimp.methods.refit.options import RefitOptions
+from varimp.base.settings import Whole
+from varimp.base.threads import map_in_order
+from varimp.games.game import play
+from varimp.methods.forest.ranked_rows import weighted_rows
+from varimp.methods.learners.options import ModelOptions
+from varimp.methods.model import Model, Refits, Shuffles
 from varimp.methods.samples import Players, Rows
 from varimp.numerics.streams import substreams
 
-Shuffles = list[tuple[list[int], Integers]]  # some columns, and for each row the row whose values it gets
 
+class RefitOptions(ModelOptions):
+    """A forest that is grown anew on each subset of the predictors, and scored out of bag."""
 
-def refit_seconds(options: RefitOptions, rows: int, columns: int) -> float:
-    """About how long one fit takes."""
-    columns = columns if options.game == "forest" else (columns + 1) // 2
-    if options.learner:
-        return held_out_seconds(options.folds, rows, columns)
-    return 3e-4 + 0.7 * forest_seconds(options, rows, columns)
+    trees: Whole = Field(default=100, ge=1, le=1_000_000, description="Trees in each forest.")
+    game: Literal["forest", "raw_forest"] = Field(
+        default="forest",
+        description="`forest` keeps the predictors that are left out, shuffled, so that a useless one is "
+        "worth nothing. `raw_forest` drops them.",
+    )
+
+    def fit_seconds(self, model: Model, rows: int, columns: int) -> float:
+        return model.refit_seconds(rows, columns if self.game == "forest" else (columns + 1) // 2)
+
+    def identity(self, model: Model) -> dict[str, Any]:
+        """All that a subset's value depends on, besides the data and its stream."""
+        return (
+            self.model_dump(include=RefitOptions.model_fields.keys() - {"learner_options"}) | model.identity
+        )
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,7 @@ class RefitGame:
     rows: Rows
     players: Players
     options: RefitOptions
-    learner: Learner | None = None
+    model: Model
 
     @property
     def noisy(self) -> bool:
@@ -46,9 +58,7 @@ class RefitGame:
 
     @property
     def seconds(self) -> float:
-        rows, columns = self.rows.predictors.shape
-        indicators = 0 if self.learner else sum(len(category) - 1 for category in self.rows.categories)
-        return refit_seconds(self.options, rows, columns - indicators)
+        return self.options.fit_seconds(self.model, len(self.rows.outcome), self.model.columns_in(self.rows))
 
     def values(self, subsets: Flags, streams: Keys) -> Floats:
         return np.array(
@@ -60,21 +70,14 @@ class RefitGame:
         return weighted_rows(self.rows)
 
     @cached_property
-    def _ranked(self) -> RankedRows:
-        return rank_rows(self._used)
+    def _refits(self) -> Refits:
+        return self.model.refits(self._used)
 
     def _value(self, subset: Flags, stream: Keys) -> float:
-        left_out = tuple(player for player, is_in in zip(self.players, subset, strict=True) if not is_in)
-        if self.learner is None:
-            own = list(map(self._ranked.columns_of, left_out))
-            columns, shuffles = self._without(own, self._ranked.columns, stream)
-            sample = _shuffled_ranks(self._ranked.select(columns), shuffles)
-            return fit_forest(sample, self.options, stream).oob_r2 if columns else 0.0
-        columns, shuffles = self._without(list(map(list, left_out)), self.rows.predictors.shape[1], stream)
-        if not columns:
-            return 0.0
-        folds = deal_folds(_shuffled_rows(self._used, shuffles), self.options.folds, stream)
-        return held_out_r2(folds, self.learner, columns)
+        refits, marked = self._refits, zip(self.players, subset, strict=True)
+        left_out = [refits.columns_of(player) for player, is_in in marked if not is_in]
+        columns, shuffles = self._without(left_out, refits.columns, stream)
+        return refits.r2(columns, shuffles, stream) if columns else 0.0
 
     def _without(self, left_out: list[list[int]], width: int, stream: Keys) -> tuple[list[int], Shuffles]:
         """The columns that a fit keeps when some players' are left out, and how they are shuffled."""
@@ -98,20 +101,10 @@ class RefitGame:
         return donors
 
 
-def _shuffled_rows(rows: Rows, shuffles: Shuffles) -> Rows:
-    predictors = rows.predictors.copy()
-    for columns, donors in shuffles:
-        predictors[:, columns] = predictors[:, columns][donors]
-    return replace(rows, predictors=predictors)
+def play_refits(game: RefitGame, subsets: Flags, streams: Keys, workers: int) -> Floats:
+    """The threads share the draws, which are the first axis."""
 
+    def one(draw: int) -> Floats:
+        return play(game, subsets[draw, None], streams[draw, None])
 
-def _shuffled_ranks(sample: RankedRows, shuffles: Shuffles) -> RankedRows:
-    """Changes the sample. Its lists stay sorted, and only name other rows."""
-    table, order = sample.table, sample.table.order[:, : sample.rows]
-    takers = np.empty(sample.rows, np.uint32)
-    for columns, donors in shuffles:
-        takers[donors] = np.arange(sample.rows)
-        for column in columns:
-            table.ranks[column] = table.small_ranks[column] = table.ranks[column].take(donors)
-            order[column] = takers.take(order[column])
-    return sample
+    return np.concatenate(list(map_in_order(one, range(len(subsets)), workers)))

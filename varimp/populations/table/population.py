@@ -18,7 +18,6 @@ from varimp.data.dataset import Dataset
 from varimp.data.options import DataOptions
 from varimp.data.prepare import prepare
 from varimp.data.table import MAX_CELLS
-from varimp.methods.registry import Feature, Method
 
 MOST_BYTES_IN_A_JOB = 1_000_000
 
@@ -82,20 +81,6 @@ class TablePopulation:
             for place, name in enumerate(names)
         ]
         return [*numbered, dataset.target]
-
-    def check_method(self, method: Method) -> None:
-        """Controls and weights are already in the correlations, so only methods on rows can miss them."""
-        features: dict[Feature, object] = {
-            "groups": self.load().player_columns > self.predictors,
-            "controls": method.needs_rows and self.settings.controls,
-            "weights": method.needs_rows and self.settings.weights,
-        }
-        for feature, present in features.items():
-            if present and feature not in method.honours:
-                what = "groups or categories" if feature == "groups" else feature
-                raise SettingError(
-                    f"this method cannot honour {what}, which the population has. Leave out one or the other."
-                )
 
     def check_rows(self, rows: int) -> None:
         if rows < (least := self.columns + 2):

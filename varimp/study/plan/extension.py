@@ -7,12 +7,11 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from varimp.base.errors import InputError
+from varimp.base.validation import Key, shown
 from varimp.study.plan.plan import Plan, PlannedJob, Segment
 from varimp.study.spec.design import Cell, Design, describe
 from varimp.study.spec.revisions import REVISIONS
-from varimp.study.spec.source import Key
 from varimp.study.spec.study import Study
-from varimp.study.spec.validation import shown
 
 Difference = tuple[Key, Any, Any]
 

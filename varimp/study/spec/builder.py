@@ -6,20 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from varimp.base.errors import InputError, SettingError, suggest
+from varimp.base.errors import InputError, SettingError
+from varimp.base.messages import spelled
 from varimp.base.text import duration
+from varimp.base.validation import Key, shown, validate
 from varimp.data.read.matrix import read_matrix
-from varimp.methods.registry import METHODS
-from varimp.methods.user import users_method
+from varimp.methods.bind import BoundMethod, bind, options_of
+from varimp.methods.features import Features
 from varimp.populations.normal.population import Population
 from varimp.populations.normal.sample import Sample
 from varimp.populations.normal.user import GENERATORS, UsersGenerator, UsersPopulation
-from varimp.populations.table.population import TablePopulation, TableSettings, notes_on, open_table
-from varimp.study.spec.condition import ChosenMethod, ChosenPopulation, Condition
+from varimp.populations.table.population import TablePopulation, TableSettings, as_key, notes_on, open_table
+from varimp.study.spec.condition import ChosenPopulation, Condition
 from varimp.study.spec.factors import Combination, references, substitute
 from varimp.study.spec.outline import Outline
-from varimp.study.spec.source import Key
-from varimp.study.spec.validation import shown, validate
 from varimp.usercode.function import UserFunction, find_function
 
 Built = TypeVar("Built")
@@ -66,15 +66,19 @@ class ConditionBuilder:
                     sample.check(population.settings)
             except SettingError as error:
                 raise error.within("sample") from None
-        predictors = population.settings.predictors
+        settings, rows = population.settings, sample.n if sample else None
+        if isinstance(settings, TablePopulation):
+            features = replace(settings.load().features, rows=rows)
+        else:
+            features = Features.plain(settings.predictors, rows)
         methods = tuple(
-            self._block(("methods", label), combination, partial(self._method, label, predictors), predictors)
+            self._block(("methods", label), combination, partial(self._method, label, features), features)
             for label in self.outline.methods
         )
         condition = Condition(self.outline.seed, population, sample, methods)
         for label, chosen in zip(self.outline.methods, methods, strict=True):
             try:
-                _check_method(chosen, condition)
+                _check_cost(chosen, condition)
             except SettingError as error:
                 raise error.within("methods", label) from None
         return condition
@@ -83,7 +87,7 @@ class ConditionBuilder:
         return self._block(("population",), combination, self._population)
 
     def _block(
-        self, key: Key, combination: Combination, build: Callable[[Any], Built], *context: int
+        self, key: Key, combination: Combination, build: Callable[[Any], Built], *context: Features
     ) -> Built:
         identity = (key, context, *(combination[name].label for name in self._uses[key]))
         if identity not in self._built:
@@ -137,39 +141,27 @@ class ConditionBuilder:
     def _sample(self, written: Any) -> Sample | None:
         return None if written is None else validate(Sample, written)
 
-    def _method(self, label: str, predictors: int, written: Any) -> ChosenMethod:
+    def _method(self, label: str, features: Features, written: Any) -> BoundMethod:
         if not isinstance(written, dict | None):
             raise SettingError(f"{shown(written)} is not a mapping of options. Write {{}} for none.")
         options = dict(written or {})
         where = ("kind",) if "kind" in options else ()
         kind = str(options.pop("kind", label))
-        if ":" in kind:
-            function = self._function(kind)
-            return ChosenMethod(function.spelling, *users_method(function, options))
-        if kind not in METHODS:
-            raise SettingError(f"there is no method '{kind}'. {suggest(kind, METHODS)}", *where)
-        checked = validate(METHODS[kind].options, options)
-        return ChosenMethod(kind, METHODS[kind].given(checked, predictors, self._function), checked)
+        try:
+            model = options_of(kind)
+        except SettingError as error:
+            raise error.within(*where) from None
+        try:
+            return bind(kind, validate(model, options), features, self._function)
+        except SettingError as error:
+            raise SettingError(spelled(error.message, as_key), *error.key) from None
 
 
-def _check_method(chosen: ChosenMethod, condition: Condition) -> None:
+def _check_cost(chosen: BoundMethod, condition: Condition) -> None:
     method, sample, predictors = chosen.method, condition.sample, condition.predictors
-    if method.needs_rows and sample is None:
-        raise SettingError("this method needs rows of data. Add a sample, such as `sample: {n: 200}`.")
     if method.needs_rows and sample and sample.n * predictors > MAX_SAMPLE_CELLS:
         size = f"{sample.n:,} rows by {predictors} predictors"
         raise SettingError(f"{size} exceed the limit of {MAX_SAMPLE_CELLS:,} values. Use fewer rows.")
-    if method.max_predictors and predictors > method.max_predictors:
-        raise SettingError(
-            f"with {predictors} predictors this could never finish: the work grows steeply with each one, "
-            f"and the limit is {method.max_predictors}. Use fewer predictors, or another method."
-        )
-    if condition.table:
-        condition.table.check_method(method)
-    table = condition.table
-    chosen.options.check(table.load().terms if table and method.needs_rows else predictors)
-    if sample:
-        chosen.options.check_rows(sample.n)
     if (seconds := condition.method_seconds(chosen)) > MAX_REPLICATION_SECONDS:
         raise SettingError(
             f"one replication would take about {duration(seconds)}, so this could never finish. "

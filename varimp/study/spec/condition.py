@@ -5,35 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from varimp.base.keys import digest
-from varimp.base.settings import Options
-from varimp.methods.registry import Method
+from varimp.methods.bind import BoundMethod
 from varimp.populations.normal.population import Population
 from varimp.populations.normal.sample import Sample, sample_seconds
 from varimp.populations.normal.user import UsersPopulation
 from varimp.populations.table.population import TablePopulation
 from varimp.populations.table.samples import table_sample_seconds
 from varimp.usercode.function import UserFunction
-
-
-@dataclass(frozen=True)
-class ChosenMethod:
-    """A method with its options, under no label."""
-
-    kind: str
-    method: Method
-    options: Options
-
-    def canonical(self) -> dict[str, Any]:
-        source = {"source": self.method.code.fingerprint} if self.method.code else {}
-        return {"kind": self.kind, **self.options.canonical(), **source}
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self.canonical())
-
-    @property
-    def is_users(self) -> bool:
-        return self.method.code is not None
 
 
 @dataclass(frozen=True)
@@ -65,7 +43,7 @@ class Condition:
     seed: int
     population: ChosenPopulation
     sample: Sample | None
-    methods: tuple[ChosenMethod, ...]
+    methods: tuple[BoundMethod, ...]
 
     @property
     def predictors(self) -> int:
@@ -104,7 +82,7 @@ class Condition:
         if self.table:
             self.table.load()
 
-    def outputs(self, chosen: ChosenMethod) -> list[str]:
+    def outputs(self, chosen: BoundMethod) -> list[str]:
         """The variables in which a method gives one number for each predictor."""
         method, population = chosen.method, self.population.settings
         if isinstance(population, TablePopulation):
@@ -116,18 +94,16 @@ class Condition:
             known = effects or (method.truth is not None and not chosen.is_users)
             error_free, inexact = known and self.population.is_measured, method.truth_has_errors
         variables = {
-            "importance": True,
-            "standard_error": method.has_errors,
             "truth": truth,
             "error_free_truth": error_free,
             "truth_error": truth and inexact,
             "error_free_truth_error": error_free and inexact,
         }
-        return [variable for variable, given in variables.items() if given]
+        return [*method.outputs, *(variable for variable, given in variables.items() if given)]
 
-    def method_seconds(self, chosen: ChosenMethod) -> float:
+    def method_seconds(self, chosen: BoundMethod) -> float:
         """A method's estimated cost for one replication, with its value in the population."""
-        seconds = chosen.method.seconds(chosen.options, self.sample.n if self.sample else 0, self.predictors)
+        seconds = chosen.seconds(self.sample.n if self.sample else None, self.predictors)
         twice = self.sample and self.population.settings.is_random and not chosen.method.needs_rows
         return 2 * seconds if twice else seconds
 

@@ -13,9 +13,8 @@ from pydantic import Field
 
 from varimp.base.errors import SettingError, suggest
 from varimp.base.settings import Number, Settings, Whole
+from varimp.base.validation import Key, shown, validate
 from varimp.study.spec.design import RESERVED_NAMES, Label
-from varimp.study.spec.source import Key
-from varimp.study.spec.validation import shown, validate
 
 MAX_CONDITIONS = 100_000
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from varimp.methods.forest.options import ConditionalForestOptions
+from varimp.methods.forest.conditional import ConditionalForestOptions
 from varimp.populations.normal.correlations import CORRELATIONS, Structure
 from varimp.populations.normal.matrices import with_unit_diagonal
 

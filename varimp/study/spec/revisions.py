@@ -7,35 +7,35 @@ narrow: a store that holds results which it applies to stays readable, but can n
 from collections.abc import Callable
 from typing import NamedTuple
 
-from varimp.methods.forest.options import ConditionalForestOptions
+from varimp.methods.bind import BoundMethod
 from varimp.populations.table.population import TablePopulation
 from varimp.study.spec import revised_truths
-from varimp.study.spec.condition import ChosenMethod, Condition
+from varimp.study.spec.condition import Condition
 
 
 class Revision(NamedTuple):
     change: str  # completes "Since then, ..."
-    applies: Callable[[ChosenMethod, Condition], bool]  # from settings and counts, never from computed floats
+    applies: Callable[[BoundMethod, Condition], bool]  # from settings and counts, never from computed floats
 
 
-def _forest_on_table(chosen: ChosenMethod, condition: Condition) -> TablePopulation | None:
+def _forest_on_table(chosen: BoundMethod, condition: Condition) -> TablePopulation | None:
     """The table on which the method grows varimp's own forest, if it does."""
-    is_own = chosen.kind.startswith("forest_") and not chosen.is_users
+    is_own = chosen.method.model is not None and not chosen.is_users
     return condition.table if is_own else None
 
 
-def _splits_on_categories(chosen: ChosenMethod, condition: Condition) -> bool:
+def _splits_on_categories(chosen: BoundMethod, condition: Condition) -> bool:
     table = _forest_on_table(chosen, condition)
     return table is not None and table.load().terms < table.columns
 
 
-def _weighs_rows(chosen: ChosenMethod, condition: Condition) -> bool:
+def _weighs_rows(chosen: BoundMethod, condition: Condition) -> bool:
     table = _forest_on_table(chosen, condition)
     return table is not None and table.settings.weights is not None
 
 
-def _conditions_beyond_correlation(chosen: ChosenMethod, condition: Condition) -> bool:
-    if not isinstance(chosen.options, ConditionalForestOptions) or chosen.options.threshold == 1:
+def _conditions_beyond_correlation(chosen: BoundMethod, condition: Condition) -> bool:
+    if chosen.name != "forest_conditional" or chosen.canonical().get("threshold") == 1:
         return False
     population = condition.population.settings
     return isinstance(population, TablePopulation) or bool(
@@ -43,29 +43,29 @@ def _conditions_beyond_correlation(chosen: ChosenMethod, condition: Condition) -
     )
 
 
-def _by_settings(test: revised_truths.Test, chosen: ChosenMethod, condition: Condition) -> bool:
+def _by_settings(test: revised_truths.Test, chosen: BoundMethod, condition: Condition) -> bool:
     return test(chosen.canonical(), condition.population.settings.canonical())
 
 
-def _forest_has(test: revised_truths.Test) -> Callable[[ChosenMethod, Condition], bool]:
+def _forest_has(test: revised_truths.Test) -> Callable[[BoundMethod, Condition], bool]:
     return lambda chosen, condition: (
         bool(chosen.method.true_effects) and _by_settings(test, chosen, condition)
     )
 
 
-def _is_random_on_table(chosen: ChosenMethod, condition: Condition) -> bool:
+def _is_random_on_table(chosen: BoundMethod, condition: Condition) -> bool:
     return condition.table is not None and chosen.method.truth is None
 
 
-def _had_error_free_truth(chosen: ChosenMethod, condition: Condition) -> bool:
+def _had_error_free_truth(chosen: BoundMethod, condition: Condition) -> bool:
     return chosen.is_users and chosen.method.truth is not None and condition.population.is_measured
 
 
-def _table_is_repaired(chosen: ChosenMethod, condition: Condition) -> bool:
+def _table_is_repaired(chosen: BoundMethod, condition: Condition) -> bool:
     return condition.table is not None and bool(condition.table.load().repairs)
 
 
-def _dependence_is_settled(chosen: ChosenMethod, condition: Condition) -> bool:
+def _dependence_is_settled(chosen: BoundMethod, condition: Condition) -> bool:
     return condition.table is not None and not chosen.method.needs_rows and condition.table.load().was_settled
 
 
@@ -100,5 +100,5 @@ REVISIONS: dict[str, Revision] = {
 """By the names that plans record. A released name never changes."""
 
 
-def revisions_of(chosen: ChosenMethod, condition: Condition) -> str:
+def revisions_of(chosen: BoundMethod, condition: Condition) -> str:
     return " ".join(sorted(name for name, each in REVISIONS.items() if each.applies(chosen, condition)))

@@ -14,8 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from varimp.base.errors import InputError
 from varimp.base.text import read_text
-
-Key = tuple[str | int, ...]
+from varimp.base.validation import Key
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 30

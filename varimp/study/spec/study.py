@@ -13,6 +13,7 @@ from varimp import __version__
 from varimp.base.errors import SettingError, suggest
 from varimp.base.keys import digest
 from varimp.base.text import duration
+from varimp.base.validation import validate
 from varimp.study.spec.builder import ConditionBuilder
 from varimp.study.spec.condition import Condition
 from varimp.study.spec.design import ConditionKeys, Design, describe
@@ -21,7 +22,6 @@ from varimp.study.spec.interval import levels_within, valid_interval
 from varimp.study.spec.outline import Outline
 from varimp.study.spec.revisions import revisions_of
 from varimp.study.spec.source import Source, read_source
-from varimp.study.spec.validation import validate
 
 StudyInput = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -7,13 +7,14 @@ import numpy as np
 from varimp.base.arrays import Floats
 from varimp.base.keys import digest
 from varimp.base.stopwatch import timed
+from varimp.methods.bind import BoundMethod
 from varimp.methods.samples import Samples
 from varimp.numerics.streams import stage_streams
 from varimp.populations.normal.population import Populations, measured
 from varimp.populations.normal.sample import draw_samples
 from varimp.populations.table.population import TablePopulation
 from varimp.populations.table.samples import draw_from_table, whole_table
-from varimp.study.spec.condition import ChosenMethod, Condition
+from varimp.study.spec.condition import Condition
 from varimp.study.work.truths import truth_variables
 
 
@@ -65,7 +66,7 @@ def draw(condition: Condition, replications: range) -> Draw:
     return Draw(condition, replications, error_free, populations, samples, r2, failures | each.failures)
 
 
-def score(chosen: ChosenMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[int, str]]:
+def score(chosen: BoundMethod, drawn: Draw) -> tuple[dict[str, Floats], dict[int, str]]:
     """One method's variables for a batch, and the reason for each replication that failed."""
     condition, method = drawn.condition, chosen.method
     key = _stream_key(condition, "method", condition.population.key, condition.sample_settings, chosen.key)

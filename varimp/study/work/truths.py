@@ -6,12 +6,13 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.base.keys import digest
-from varimp.methods.linear.measures import LinearOptions
+from varimp.methods.bind import BoundMethod
+from varimp.methods.linear.measures import PLAIN
 from varimp.methods.samples import Samples, Scores, single_players
 from varimp.numerics.streams import stage_streams
 from varimp.populations.normal.drawn import Populations
 from varimp.populations.table.population import TablePopulation
-from varimp.study.spec.condition import ChosenMethod, Condition
+from varimp.study.spec.condition import Condition
 
 _TABLE_ERROR = 0.001  # the standard error at which a truth in a table is precise enough
 _TABLE_SECONDS = 5.0  # by the cost formula, so that every machine makes the same runs
@@ -22,7 +23,7 @@ _table_truths: dict[str, Scores] = {}  # kept for the process, as they take seco
 
 
 def truth_variables(
-    chosen: ChosenMethod, condition: Condition, scores: Scores, measured: Populations, error_free: Populations
+    chosen: BoundMethod, condition: Condition, scores: Scores, measured: Populations, error_free: Populations
 ) -> dict[str, Floats]:
     """Those of `Condition.outputs` that hold a truth or its error, for a batch that got these scores."""
     outputs, truths = condition.outputs(chosen), {}
@@ -38,7 +39,7 @@ def truth_variables(
 
 
 def _truth(
-    chosen: ChosenMethod, condition: Condition, scores: Scores, measured: Populations, error_free: Populations
+    chosen: BoundMethod, condition: Condition, scores: Scores, measured: Populations, error_free: Populations
 ) -> Scores:
     population = condition.population.settings
     if chosen.method.truth and not condition.sample:
@@ -53,7 +54,7 @@ def _truth(
     return _in_populations(chosen, measured, measured)
 
 
-def _in_populations(chosen: ChosenMethod, populations: Populations, measured: Populations) -> Scores:
+def _in_populations(chosen: BoundMethod, populations: Populations, measured: Populations) -> Scores:
     method, players = chosen.method, single_players(populations.validities.shape[1])
     whole = Samples(populations.correlations, populations.validities, players)
     if method.true_effects:
@@ -66,20 +67,19 @@ def _in_populations(chosen: ChosenMethod, populations: Populations, measured: Po
     return replace(found, importance=values)
 
 
-def _in_table(chosen: ChosenMethod, table: TablePopulation, key: str) -> Scores:
+def _in_table(chosen: BoundMethod, table: TablePopulation, key: str) -> Scores:
     """The method's score on the whole table. Where that is random, its mean over many runs."""
-    method, options, dataset = chosen.method, chosen.options, table.load()
-    if isinstance(options, LinearOptions):  # the table is the population, so nothing in it is chance
-        options = options.model_copy(update={"measure": LinearOptions().measure})
+    chosen = chosen.measuring(PLAIN)  # the table is the population, so nothing in it is chance
+    method, dataset = chosen.method, table.load()
     most = 1
     if not method.truth:
-        seconds = method.seconds(options, len(dataset.rows().outcome), table.columns)
+        seconds = chosen.seconds(len(dataset.rows().outcome), table.columns)
         limit = _MOST_USERS_RUNS if chosen.is_users else _MOST_RUNS
         most = min(limit, max(1 if method.has_errors else _RUNS_FOR_A_SPREAD, int(_TABLE_SECONDS / seconds)))
     samples, runs = dataset.samples(), []
     truth = Scores(*np.full((2, 1, table.predictors), np.nan))
     for number, stream in enumerate(stage_streams(key, range(most)), 1):
-        run = method.score(samples, options, stream[None])
+        run = chosen.score(samples, stream[None])
         if not run.failures and np.isfinite(run.importance).all():
             runs.append(run)
         if runs and (number == most or number.bit_count() == 1):

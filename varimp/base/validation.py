@@ -9,8 +9,8 @@ from pydantic_core import ErrorDetails
 
 from varimp.base.errors import SettingError, suggest
 from varimp.base.settings import Settings
-from varimp.study.spec.source import Key
 
+Key = tuple[str | int, ...]
 Block = TypeVar("Block", bound=Settings)
 
 _EXPECTED = {

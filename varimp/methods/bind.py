@@ -1,0 +1,132 @@
+"""A method with its options, checked against the data by one rule for studies, `explain` and `interplay`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from varimp.base.arrays import Keys
+from varimp.base.errors import SettingError
+from varimp.base.keys import digest
+from varimp.base.messages import option
+from varimp.base.settings import Options
+from varimp.base.text import listed
+from varimp.methods.features import Feature, Features
+from varimp.methods.linear.measures import Measure
+from varimp.methods.method import Method
+from varimp.methods.model import FindCode, find_in_working_folder
+from varimp.methods.registry import METHODS, suggest_method
+from varimp.methods.samples import Samples, Scores
+from varimp.methods.user import UsersOptions, users_method
+from varimp.numerics.streams import stage_streams
+
+_WITHOUT: dict[Feature, str] = {
+    "groups": "groups, or categories of three or more levels. Leave them out.",
+    "controls": "controls. Leave " + option("controls") + " out.",
+    "weights": "case weights. Leave " + option("weights") + " out.",
+    "clusters": "rows grouped by respondent. Leave " + option("respondent") + " out.",
+    "matrix": "a matrix, as it needs rows. Give the table itself.",
+    "pairwise": "pairwise deletion, as it needs complete rows. Leave "
+    + option("missing", "pairwise")
+    + " out.",
+}
+
+
+@dataclass(frozen=True)
+class BoundMethod:
+    """Under no label: a study may list one method twice, with other options."""
+
+    method: Method
+    options: Options
+
+    @property
+    def name(self) -> str:
+        return self.method.name
+
+    @property
+    def is_users(self) -> bool:
+        return self.method.code is not None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it shares out a measure of the linear model. Other models have one of their own."""
+        return "measure" in self.method.options.model_fields
+
+    def measuring(self, measure: Measure) -> Self:
+        if not self.is_linear:
+            return self
+        return replace(self, options=self.options.model_copy(update={"measure": measure.name}))
+
+    def canonical(self) -> dict[str, Any]:
+        source = {"source": self.method.code.fingerprint} if self.method.code else {}
+        return {"kind": self.name, **self.options.canonical(), **source}
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.canonical())
+
+    def streams(self, seed: int, draws: range) -> Keys:
+        """For one table, which is draw 0, and its resamples. A study keys its own."""
+        return stage_streams(digest(seed, self.name), draws)
+
+    def score(self, samples: Samples, streams: Keys) -> Scores:
+        return self.method.score(samples, self.options, streams)
+
+    def notes(self, scores: Scores) -> list[str]:
+        return self.method.notes(self.options, scores) if self.method.notes else []
+
+    def seconds(self, rows: int | None, players: int) -> float:
+        """The estimated cost of one sample."""
+        return self.method.seconds(self.options, rows or 0, players)
+
+
+def options_of(name: str) -> type[Options]:
+    """The class that checks a method's options. A name with a colon is that of a user's function."""
+    if ":" in name:
+        return UsersOptions
+    if name not in METHODS:
+        raise SettingError(f"there is no method '{name}'. {suggest_method(name)}")
+    return METHODS[name].options
+
+
+def bind(
+    name: str,
+    options: Options,
+    features: Features,
+    find: FindCode = find_in_working_folder,
+    called: str = "this method",
+) -> BoundMethod:
+    """The method as it holds for such data, or a SettingError whose key, if any, is the option at fault."""
+    if ":" in name:
+        method, options = users_method(find(name), options)
+    else:
+        method = METHODS[name]
+    if method.adapt:
+        method = method.adapt(replace(method, adapt=None), options, features, find)
+    _check(method, features, called)
+    return BoundMethod(method, options)
+
+
+def _check(method: Method, features: Features, called: str) -> None:
+    if lacking := features.has - method.honours:
+        able = listed([name for name, each in METHODS.items() if features.has <= each.honours], 20)
+        raise SettingError(
+            f"{called} is not defined for " + _WITHOUT[min(lacking)] + f" Or use one of {able}."
+        )
+    if method.needs_rows and features.rows is None:
+        raise SettingError(f"{called} needs rows of data. Add a sample, such as `sample: {{n: 200}}`.")
+    if method.max_predictors and features.players > method.max_predictors:
+        raise SettingError(
+            f"{called} takes at most {method.max_predictors} predictors, not {features.players}: the work "
+            "grows steeply with each one, and could never finish. Use "
+            + option("predictors")
+            + " or a table's "
+            + option("groups")
+            + " to have fewer, or another method."
+        )
+    if not method.needs_rows and features.rows is not None and features.rows <= features.columns + 1:
+        raise SettingError(
+            f"{features.rows} rows are too few for {features.columns} columns, which would fit any target "
+            "exactly. Use fewer predictors. If this is a correlation matrix, add "
+            + option("matrix", True)
+            + "."
+        )

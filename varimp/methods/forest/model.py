@@ -1,0 +1,88 @@
+"""The built-in forest as a model, which is judged out of bag."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from varimp.base.arrays import Keys
+from varimp.base.text import counted
+from varimp.methods.features import Features
+from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.options import ForestOptions
+from varimp.methods.forest.ranked_rows import RankedRows, rank_rows
+from varimp.methods.model import Estimate, Shuffles
+from varimp.methods.samples import Players, Rows
+
+
+@dataclass(frozen=True)
+class Forest:
+    options: ForestOptions
+
+    name, code, unseen, takes_weights = None, None, "out-of-bag", True
+
+    @property
+    def words(self) -> str:
+        return f"the out-of-bag R² of forests of {counted(self.options.trees, 'tree')}"
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return {}
+
+    def check(self, features: Features) -> None:
+        self.options.check(features.terms)
+        if features.rows:
+            self.options.check_rows(features.rows)
+
+    def r2(self, rows: Rows, stream: Keys, workers: int) -> float:
+        return fit_forest(rank_rows(rows), self.options, stream, workers=workers).oob_r2
+
+    def permutation(self, rows: Rows, players: Players, stream: Keys, workers: int) -> Estimate:
+        fit = fit_forest(rank_rows(rows), self.options, stream, players, workers=workers)
+        return Estimate(fit.importance, fit.standard_error, fit.oob_r2)
+
+    def refits(self, rows: Rows) -> "_Refits":
+        return _Refits(rank_rows(rows), self.options)
+
+    def columns_in(self, rows: Rows) -> int:
+        return int(rows.predictors.shape[1]) - sum(len(category) - 1 for category in rows.categories)
+
+    def permutation_seconds(self, rows: int, columns: int) -> float:
+        options = self.options
+        depth = min(math.log2(max(rows / options.min_leaf, 2)), options.max_depth or math.inf)
+        tried = options.features_tried(columns)
+        out_of_cache = 1 + min(rows / 300_000, 2)
+        passes = rows * depth * (2 + 0.38 * columns + 0.55 * tried) * out_of_cache
+        nodes = 2**depth * (30 + 10 * tried)
+        return 6e-5 + 1e-9 * options.trees * (passes + nodes)
+
+    def refit_seconds(self, rows: int, columns: int) -> float:
+        return 3e-4 + 0.7 * self.permutation_seconds(rows, columns)
+
+
+@dataclass(frozen=True)
+class _Refits:
+    sample: RankedRows
+    options: ForestOptions
+
+    @property
+    def columns(self) -> int:
+        return self.sample.columns
+
+    def columns_of(self, player: tuple[int, ...]) -> list[int]:
+        return self.sample.columns_of(player)
+
+    def r2(self, columns: list[int], shuffles: Shuffles, stream: Keys) -> float:
+        return fit_forest(_shuffled_ranks(self.sample.select(columns), shuffles), self.options, stream).oob_r2
+
+
+def _shuffled_ranks(sample: RankedRows, shuffles: Shuffles) -> RankedRows:
+    """Changes the sample. Its lists stay sorted, and only name other rows."""
+    table, order = sample.table, sample.table.order[:, : sample.rows]
+    takers = np.empty(sample.rows, np.uint32)
+    for columns, donors in shuffles:
+        takers[donors] = np.arange(sample.rows)
+        for column in columns:
+            table.ranks[column] = table.small_ranks[column] = table.ranks[column].take(donors)
+            order[column] = takers.take(order[column])
+    return sample

@@ -1,0 +1,104 @@
+"""The Shapley value of the linear game: exact where that is quick, and otherwise sampled."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from varimp.base.arrays import Keys
+from varimp.base.errors import SettingError
+from varimp.base.messages import option
+from varimp.base.settings import Number
+from varimp.methods.features import EVERY_FEATURE, Features
+from varimp.methods.linear.noise import Noise
+from varimp.methods.linear.options import LinearOptions
+from varimp.methods.linear.sampled_shapley import sampled_shapley_scores, sampled_shapley_seconds
+from varimp.methods.linear.shapley import SHAPLEY_MAX_PREDICTORS, shapley_scores, shapley_seconds
+from varimp.methods.method import WITH_ERRORS, Method
+from varimp.methods.model import FindCode
+from varimp.methods.samples import Samples, Scores
+
+EXACT_UP_TO = 30
+
+
+class ShapleyOptions(LinearOptions):
+    """Exact where that is quick, and otherwise sampled to a stated error."""
+
+    exact: bool | None = Field(
+        default=None,
+        description=f"By default values are exact for up to {EXACT_UP_TO} predictors, and sampled for more. "
+        "`true` is always exact, which takes about half a second of one core for each sample of 30 "
+        "predictors and doubles with each one more. `false` always samples.",
+    )
+    error: Number = Field(
+        default=0.0005,
+        ge=1e-5,
+        le=0.1,
+        description="Sampling goes on until no standard error exceeds this share of R². "
+        "Half the error takes four times as long.",
+    )
+
+    @model_validator(mode="after")
+    def _error_needs_sampling(self) -> Self:
+        if self.exact and "error" in self.model_fields_set:
+            raise SettingError("exact values have no error. Leave out `error` or `exact`.", "error")
+        return self
+
+    def is_exact(self, predictors: int) -> bool:
+        return predictors <= EXACT_UP_TO if self.exact is None else self.exact
+
+
+def _score(samples: Samples, options: ShapleyOptions, streams: Keys) -> Scores:
+    if options.is_exact(len(samples.players)):
+        return shapley_scores(samples, options.chance(samples), workers=samples.workers)
+    return sampled_shapley_scores(samples, options.error, streams, options.chance(samples))
+
+
+def _seconds(options: ShapleyOptions, rows: int, players: int) -> float:
+    if options.is_exact(players):
+        return shapley_seconds(players)
+    return sampled_shapley_seconds(players, options.error)
+
+
+def in_populations(options: ShapleyOptions, populations: Samples) -> Scores:
+    """From fixed streams, so that it depends on the population alone."""
+    return _score(populations, options, np.zeros((len(populations), 2), np.uint64))
+
+
+def _adapt(method: Method, options: ShapleyOptions, features: Features, find: FindCode) -> Method:
+    if not options.is_exact(features.players):
+        truth = partial(in_populations, options)
+        return replace(method, truth=truth, outputs=WITH_ERRORS, truth_has_errors=True)
+    if features.players > SHAPLEY_MAX_PREDICTORS:
+        raise SettingError(
+            f"exact values of {features.players} predictors would never finish: the limit is "
+            f"{SHAPLEY_MAX_PREDICTORS}. Leave it out, and they are sampled to a small, stated error.",
+            "exact",
+        )
+    return method
+
+
+def _notes(options: ShapleyOptions, scores: Scores) -> list[str]:
+    if "error" not in options.model_fields_set or scores.standard_error is not None:
+        return []
+    idle = "Shapley values are exact here, so " + option("error", options.error) + " has no effect."
+    return [idle + " Add " + option("exact", False) + " to sample them."]
+
+
+SHAPLEY = Method(
+    "shapley",
+    "The Shapley value of R², also called LMG or general dominance.",
+    _score,
+    _seconds,
+    other_names="lmg dominance general_dominance shapley_regression kruskal",
+    options=ShapleyOptions,
+    honours=EVERY_FEATURE,
+    max_predictors=500,
+    adds_up=True,
+    noise=Noise(1 / 2, scattered=True),
+    notes=_notes,
+    truth=shapley_scores,
+    adapt=_adapt,
+)

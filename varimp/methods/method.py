@@ -1,0 +1,59 @@
+"""The record that describes a method. Each stands beside its code, and registry.py lists them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from varimp.base.arrays import Floats, Keys
+from varimp.base.settings import Options
+from varimp.methods.features import Feature, Features
+from varimp.methods.linear.noise import Noise
+from varimp.methods.model import FindCode, Model
+from varimp.methods.samples import Samples, Scores
+from varimp.usercode.function import UserFunction
+
+Output = Literal["importance", "standard_error"]
+"""The fields of `Scores` with a number for each player. A study stores them under these names."""
+
+WITH_ERRORS: tuple[Output, ...] = ("importance", "standard_error")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    summary: str
+    score: Callable[[Samples, Any, Keys], Scores]  # samples, options, one random stream for each sample
+    seconds: Callable[[Any, int, int], float]  # options, rows, players: the cost of one sample
+    other_names: str = ""  # in other software and the literature, with spaces between
+
+    # What it takes.
+    options: type[Options] = Options  # each field is a key of a study, a keyword and a flag
+    honours: frozenset[Feature] = frozenset()  # it is not defined for data with any other feature
+    max_predictors: int | None = None
+
+    # What it gives.
+    outputs: tuple[Output, ...] = ("importance",)
+    adds_up: bool = False  # whether the scores are parts of the model's fit
+    noise: Noise | None = None  # for a linear method: how it scores a predictor that is noise
+    notes: Callable[[Any, Scores], list[str]] | None = None  # options, one table's scores: what may mislead
+
+    # What a study holds it to: its own value, where the correlations settle that, or else the true
+    # function's effects, from the normal predictors and their correlations as measured.
+    truth: Callable[[Samples], Scores] | None = None
+    true_effects: Callable[[Samples, Floats], Scores] | None = None
+    truth_has_errors: bool = False
+
+    # `bind` asks this for the record as it holds for the options and the data. It may raise a SettingError,
+    # and it fills in the fields below.
+    adapt: Callable[["Method", Any, Features, FindCode], "Method"] | None = None
+    model: Model | None = None
+    code: UserFunction | None = None  # a user's own function or class
+    total: str = ""  # what the scores add up to, where that is not the linear model's fit
+
+    @property
+    def needs_rows(self) -> bool:
+        return "matrix" not in self.honours
+
+    @property
+    def has_errors(self) -> bool:
+        return "standard_error" in self.outputs
