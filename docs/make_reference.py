@@ -1,9 +1,14 @@
-"""Writes reference.md from the settings classes: python docs/make_reference.py. A test keeps it current."""
+"""Writes reference.md and the methods' flags from the code: python docs/make_reference.py.
+
+A test keeps both current.
+"""
 
 import inspect
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import varimp
 from varimp.base.settings import Settings
 from varimp.base.validation import kind_of, settings_classes, shown
 from varimp.cluster.queue_file import QueueSettings
@@ -20,6 +25,7 @@ OPENING = """\
 
 Every key of a study file and a cluster file. [Writing a study](studies.md) shows them in use.
 `python docs/make_reference.py` writes this page from the code."""
+FLAGS = Path(varimp.__file__).with_name("cli") / "method_options.json"
 BOUNDS = {"gt": "> {}", "ge": "≥ {}", "lt": "< {}", "le": "≤ {}"}
 
 
@@ -76,5 +82,23 @@ def reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def flags() -> str:
+    """One line for each option: its type, its first sentence and the methods that take it."""
+    found: dict[str, dict] = {}
+    for method in METHODS.values():
+        for name, schema in method.options.model_json_schema()["properties"].items():
+            forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
+            form = forms[0] if len(forms) == 1 else {}
+            meaning = schema["description"].replace("`", "").partition(". ")[0].rstrip(".") + "."
+            own = {"type": form.get("type"), "choices": form.get("enum"), "help": meaning, "methods": []}
+            found.setdefault(name, own)["methods"].append(method.name)
+    for each in found.values():
+        each["help"] += " Repeat for more." * (each["type"] == "object")
+        each["help"] += f"  [for {', '.join(each['methods'])}]" * (len(each["methods"]) <= 2)
+    lines = [f'  "{name}": {json.dumps(each, ensure_ascii=False)}' for name, each in found.items()]
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(reference(), encoding="utf-8")
+    FLAGS.write_text(flags(), encoding="utf-8")

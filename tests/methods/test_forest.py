@@ -142,11 +142,11 @@ def two_kinds_of_rows(seed):
     return Rows(X, 2 * np.where(heavy, X[:, 1], X[:, 0]) + 0.5 * random.normal(size=1000), 1 + 29.0 * heavy)
 
 
-@pytest.mark.parametrize("score", [FOREST_PERMUTATION.score, FOREST_CONDITIONAL.score])
-def test_light_rows_get_no_leaves_of_their_own(score):
+@pytest.mark.parametrize("method", [FOREST_PERMUTATION, FOREST_CONDITIONAL])
+def test_light_rows_get_no_leaves_of_their_own(method):
     """The true function gives 0.10 and 1.11. Leaves of any five rows gave about 0.25 and 0.4."""
     samples = batch([two_kinds_of_rows(seed) for seed in range(12)])
-    light, heavy, _ = score(samples, ConditionalForestOptions(trees=60), streams(12)).importance.mean(axis=0)
+    light, heavy, _ = method.score(samples, method.options(trees=60), streams(12)).importance.mean(axis=0)
     assert light == pytest.approx(0.1, abs=0.07)
     assert 0.5 < heavy < 1.11
 
@@ -176,8 +176,8 @@ def test_rows_without_weight_are_as_good_as_absent():
     assert np.array_equal(*scores.importance)
 
 
-@pytest.mark.parametrize("score", [FOREST_PERMUTATION.score, FOREST_CONDITIONAL.score])
-def test_a_sample_that_cannot_be_done_fails_alone_with_its_reason(score):
+@pytest.mark.parametrize("method", [FOREST_PERMUTATION, FOREST_CONDITIONAL])
+def test_a_sample_that_cannot_be_done_fails_alone_with_its_reason(method):
     good = linear_rows(8, 50, [1, 0])
     X, y = good.predictors, good.outcome
     bad = {
@@ -187,7 +187,7 @@ def test_a_sample_that_cannot_be_done_fails_alone_with_its_reason(score):
         "Weights": Rows(X, y, -np.ones(50)),
         "out of bag": Rows(X, y, None, np.zeros(50, np.int64)),
     }
-    scores = score(batch([*bad.values(), good]), ConditionalForestOptions(trees=10), streams(6))
+    scores = method.score(batch([*bad.values(), good]), method.options(trees=10), streams(6))
     assert all(word in scores.failures[place] for place, word in enumerate(bad))
     assert np.isnan(scores.importance[:5]).all()
     assert np.isfinite(scores.importance[5]).all()
@@ -218,16 +218,16 @@ def strobl_rows(seed):
 def test_conditioning_shrinks_the_useless_predictors_share_and_with_small_leaves_ends_its_lead(features):
     samples = batch([strobl_rows(seed) for seed in range(60)])
 
-    def shares(score, min_leaf):
-        options = ConditionalForestOptions(trees=60, features_per_split=features, min_leaf=min_leaf)
-        mean = score(samples, options, streams(60)).importance.mean(axis=0)
+    def shares(method, min_leaf):
+        options = method.options(trees=60, features_per_split=features, min_leaf=min_leaf)
+        mean = method.score(samples, options, streams(60)).importance.mean(axis=0)
         return mean[3] / mean.sum(), mean[4:6].mean() / mean.sum()
 
-    (plain, useful), (small_plain, small_useful) = (shares(FOREST_PERMUTATION.score, each) for each in (5, 2))
+    (plain, useful), (small_plain, small_useful) = (shares(FOREST_PERMUTATION, each) for each in (5, 2))
     assert plain > useful
     assert small_plain > small_useful
-    assert shares(FOREST_CONDITIONAL.score, 5)[0] < plain
-    assert np.less(*shares(FOREST_CONDITIONAL.score, 2))
+    assert shares(FOREST_CONDITIONAL, 5)[0] < plain
+    assert np.less(*shares(FOREST_CONDITIONAL, 2))
 
 
 def test_conditional_importance_matches_a_slow_version_on_scikit_learns_trees():
@@ -252,5 +252,6 @@ def test_conditioning_on_nothing_is_plain_permutation():
     samples, options = batch([strobl_rows(0)]), ConditionalForestOptions(trees=20, threshold=1)
     conditional = FOREST_CONDITIONAL.score(samples, options, streams(1))
     assert np.array_equal(
-        conditional.importance, FOREST_PERMUTATION.score(samples, options, streams(1)).importance
+        conditional.importance,
+        FOREST_PERMUTATION.score(samples, ModelOptions(trees=20), streams(1)).importance,
     )

@@ -126,7 +126,7 @@ def test_without_a_sample_the_methods_see_the_whole_table(folder):
         ({"log_target": True}, {}, "which has no log.*`log_target`"),
         ({}, {"sample": {"n": 6}}, ":9: sample.n: 6 rows are too few for 5 columns"),
         ({}, {"sample": {"n": 10**11}}, ":9: sample.n: .* exceed the limit"),
-        ({}, {"methods": {"squared_beta": {}}}, ":10: methods.squared_beta: .* groups or categories"),
+        ({}, {"methods": {"squared_beta": {}}}, ":10: methods.squared_beta: .* groups, or categories"),
         (
             {},
             {"methods": {"forest_permutation": {"learner": "KNeighborsRegressor"}}},

@@ -1,6 +1,6 @@
 """The errors that users see as one message, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from varimp.base.messages import Message
@@ -39,18 +39,8 @@ class SettingError(InputError):
         return SettingError(self.message, *key, *self.key)
 
 
-# What other software and the literature call varimp's methods and options.
+# What other software and the literature call varimp's options. A method's names are in its record.
 _CALLED = {
-    "shapley": "lmg dominance general_dominance shapley_regression kruskal",
-    "relative_weights": "rwa rw genizi johnson epsilon",
-    "squared_correlation": "first marginal zero_order",
-    "squared_beta": "betasq",
-    "product": "pratt hoffman",
-    "drop_one": "loco last usefulness semipartial unique",
-    "forest_drop_one": "loco",
-    "forest_permutation": "mda permutation pfi",
-    "forest_conditional": "permimp conditional",
-    "forest_shapley": "spvim",
     "features_per_split": "mtry max_features",
     "trees": "ntree num_trees n_estimators",
     "min_leaf": "nodesize min_bucket minbucket min_samples_leaf",
@@ -62,16 +52,16 @@ _CALLED = {
 }
 
 
-def own_names(word: str) -> list[str]:
+def own_names(word: str, called: Mapping[str, str] = _CALLED) -> list[str]:
     """Whatever its case, and with a dot, dash or space for an underscore."""
     spelled = word.strip("-").lower().translate(str.maketrans(".- ", "___"))
-    return [own for own, others in _CALLED.items() if spelled in others.split()]
+    return [own for own, others in called.items() if spelled in others.split()]
 
 
-def suggest(word: object, choices: Iterable[object]) -> str:
+def suggest(word: object, choices: Iterable[object], called: Mapping[str, str] = _CALLED) -> str:
     """The remedy for a word that is not among the choices."""
     names = [str(choice) for choice in choices]
-    if own := [f"'{name}'" for name in own_names(str(word)) if name in names]:
+    if own := [f"'{name}'" for name in own_names(str(word), called) if name in names]:
         return f"In varimp it is {' or '.join(own)}."
     if close := get_close_matches(str(word).lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"

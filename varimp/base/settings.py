@@ -27,10 +27,4 @@ class Settings(BaseModel):
 
 
 class Options(Settings):
-    """This method has no options."""
-
-    def check(self, predictors: int) -> None:
-        """Raise a SettingError where the options do not suit this many predictors."""
-
-    def check_rows(self, rows: int) -> None:
-        """Raise a SettingError where the options do not suit this many rows."""
+    """The base of a method's options."""

@@ -10,20 +10,9 @@ import click
 
 from varimp.cli.cluster_options import cluster_options
 from varimp.cli.data_options import Command, data_options
-from varimp.cli.explain_command import explain
+from varimp.cli.method_options import method_options
 from varimp.cli.output_option import output_option
 from varimp.cli.spelling import notes_with_flags
-
-_AS_IN_EXPLAIN = (
-    "measure",
-    "features_per_split",
-    "min_leaf",
-    "max_depth",
-    "learner",
-    "learner_options",
-    "folds",
-    "seed",
-)
 
 
 def _choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]:
@@ -56,6 +45,8 @@ def _choice(name: str, *choices: str, help: str) -> Callable[[Command], Command]
 @_choice("--table", "pairs", "predictors", "triples", "gains", help="What CSV holds.")
 @output_option("Also write .html, .svg, .csv or .graphml.")
 @click.option("--trees", type=int, help="Trees in each forest.  [default: 100]")
+@method_options("forest_shapley", but=("game", "fits", "trees"))
+@click.option("--seed", type=int, default=0, show_default=True, help="For forests, sampling and resampling.")
 def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any) -> None:
     """Graph which predictors substitute for or complement each other.
 
@@ -87,6 +78,3 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
         save(found, outputs, table)
     for output in outputs:
         note(f"Wrote {output}")
-
-
-interplay.params += [each for each in explain.params if each.name in _AS_IN_EXPLAIN]

@@ -26,4 +26,4 @@ METHODS: dict[str, Method] = {method.name: method for method in map(resolve_name
 
 def suggest_method(word: str, choices: Iterable[str] = METHODS) -> str:
     """The remedy for a word that is not among the choices, and may be another tool's name for one."""
-    return suggest(word, choices)
+    return suggest(word, choices, {name: method.other_names for name, method in METHODS.items()})

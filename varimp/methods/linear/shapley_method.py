@@ -73,11 +73,11 @@ def _adapt(method: Method, options: ShapleyOptions, features: Features, find: Fi
         return replace(method, truth=truth, outputs=WITH_ERRORS, truth_has_errors=True)
     if features.players > SHAPLEY_MAX_PREDICTORS:
         raise SettingError(
-            f"exact values of {features.players} predictors would never finish: the limit is "
-            f"{SHAPLEY_MAX_PREDICTORS}. Leave it out, and they are sampled to a small, stated error.",
-            "exact",
+            f"Exact Shapley values of {features.players} predictors would never finish: the limit is "
+            f"{SHAPLEY_MAX_PREDICTORS}. Leave " + option("exact", True) + " out, and they are sampled to a "
+            "small, stated error."
         )
-    return method
+    return replace(method, max_predictors=SHAPLEY_MAX_PREDICTORS)
 
 
 def _notes(options: ShapleyOptions, scores: Scores) -> list[str]:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from varimp import __version__
-from varimp.base.errors import SettingError, suggest
+from varimp.base.errors import SettingError
 from varimp.base.keys import digest
 from varimp.base.text import duration
 from varimp.base.validation import validate
+from varimp.methods.registry import suggest_method
 from varimp.study.spec.builder import ConditionBuilder
 from varimp.study.spec.condition import Condition
 from varimp.study.spec.design import ConditionKeys, Design, describe
@@ -145,7 +146,7 @@ def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
         reference = outline.reference or labels[0]
         if reference not in labels:
             raise SettingError(
-                f"'{reference}' is not among the methods. {suggest(reference, labels)}", "reference"
+                f"'{reference}' is not among the methods. {suggest_method(reference, labels)}", "reference"
             )
         factors = read_factors(outline.factors or {})
         blocks = {"population": outline.population, "sample": outline.sample, "methods": outline.methods}
