@@ -13,7 +13,6 @@ from tests.paths import TESTS
 from varimp import InputError
 from varimp.data.options import data_options
 from varimp.data.prepare import prepare
-from varimp.data.read import grid, grid_table
 from varimp.data.read.matrix import read_matrix
 from varimp.report.files import write_csv
 
@@ -325,7 +324,7 @@ def test_compressed_text_is_refused_if_cut_short_or_too_large_unpacked(tmp_path,
     with pytest.raises(InputError, match="cannot be read: Compressed file ended"):
         prepare(path, data_options("Fertility"))
     path.write_bytes(packed)
-    monkeypatch.setattr(grid, "MAX_TEXT_BYTES", len(packed))
+    monkeypatch.setattr("varimp.data.read.lines.MAX_TEXT_BYTES", len(packed))
     with pytest.raises(InputError, match="larger than the limit"):
         prepare(path, data_options("Fertility"))
 
@@ -385,7 +384,7 @@ def test_text_split_in_bulk_reads_as_it_does_line_by_line(tmp_path, monkeypatch,
         lines[110:110], lines[5:5] = [odd], [rng.choice(ODD_LINES[:6])]
         texts.append(ending.join(["Title", "x,y,kind", *lines, ""]))
     in_bulk = [*map(outcome, texts)]
-    monkeypatch.setattr(grid_table, "split_in_bulk", lambda *_: None)
+    monkeypatch.setattr("varimp.data.read.body.split_in_bulk", lambda *_: None)
     assert in_bulk == [*map(outcome, texts)]
 
 

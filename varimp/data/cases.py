@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.data.columns import Column, Numbers
+from varimp.data.columns import EVERY_ROW, Column, Numbers
 from varimp.data.moments import Moments, blocks, correlations_of, moments_of, total
-
-EVERY_ROW = slice(None)
 
 _CENTRE_ROWS = 255
 _SAFE_MAGNITUDES = (1e-50, 1e50)  # whose squares neither overflow nor vanish
@@ -38,8 +36,8 @@ class Term:
         marked = tuple(level for level in sizes if level != reference)
         if column.not_applicable is None:
             return cls(column, marked, contrast)
-        places = np.nan_to_num(column.values_in(rows), nan=column.not_applicable).astype(np.int64)
-        totals = np.bincount(places, weights)
+        levels = np.nan_to_num(column.values_in(rows), nan=column.not_applicable).astype(np.int64)
+        totals = np.bincount(levels, weights)
         return cls(column, marked, contrast, tuple(totals[[*marked]] / totals[[*sizes]].sum()))
 
     @property

@@ -172,8 +172,8 @@ class Survey:
         for rows, values, weights in self._blocks():
             weight, residuals = weights[-1] / self._coverage[-1, -1], self._residuals @ values
             parts = np.vstack([self._weighed(rows, values, weights), weight * residuals, weight, weight**2])
-            present, places = np.unique(respondents[rows], return_inverse=True)
-            sums[present] += csr_array((np.ones(len(places)), (places, np.arange(len(places))))) @ parts.T
+            present, owners = np.unique(respondents[rows], return_inverse=True)
+            sums[present] += csr_array((np.ones(len(owners)), (owners, np.arange(len(owners))))) @ parts.T
             whole += residuals**2 @ weight
         sums = sums[sums[:, -2] > 0]
         totals, squares = sums[:, -2], sums[:, -1]

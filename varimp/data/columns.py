@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from varimp.base.arrays import Flags, Floats, Integers
 
+EVERY_ROW = slice(None)
 MISSING_LEVEL = "(missing)"
 MAX_LEVELS = 200
 HEAD_ROWS = 1000
@@ -72,7 +73,7 @@ class Column:
     def present(self) -> Floats:
         return self.floats[~self.absent] if self.has_gaps else self.floats
 
-    def is_constant(self, rows: Integers | slice = slice(None)) -> bool:
+    def is_constant(self, rows: Integers | slice = EVERY_ROW) -> bool:
         """Whether the values that are present in these rows differ by no more than rounding."""
         if isinstance(rows, slice):
             return not self._varies(self.magnitude)
@@ -89,11 +90,11 @@ class Column:
 
     def level_sizes(self, rows: Integers | slice) -> dict[int, int]:
         """How many of these rows have each level, by its place. They come in order of appearance."""
-        places = self.values_in(rows)
-        places = (places[~np.isnan(places)] if self.has_gaps else places).astype(np.int64, copy=False)
-        sizes, order = np.bincount(places), pd.unique(places[:HEAD_ROWS])
+        levels = self.values_in(rows)
+        levels = (levels[~np.isnan(levels)] if self.has_gaps else levels).astype(np.int64, copy=False)
+        sizes, order = np.bincount(levels), pd.unique(levels[:HEAD_ROWS])
         if len(order) < np.count_nonzero(sizes):
-            order = pd.unique(places)
+            order = pd.unique(levels)
         return dict(zip(order.tolist(), sizes[order].tolist(), strict=True))
 
     def with_missing_level(self) -> "Column":

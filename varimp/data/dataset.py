@@ -14,9 +14,9 @@ from varimp.base.messages import option
 from varimp.data.cases import Cases
 from varimp.data.chance import Costs, Survey, chance_of, plain_costs
 from varimp.data.columns import Numbers
-from varimp.data.copies import clusters_of
 from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
+from varimp.data.repeats import clusters_of
 from varimp.methods.features import Feature, Features
 from varimp.methods.linear.dependence import are_unsettled, inverse_root, settled
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE

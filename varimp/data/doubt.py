@@ -4,11 +4,10 @@ Where the reading is sure, act, and say so in a note. Where it is in doubt and t
 stop, and give the option for each reading. Where the answer does not depend on it, go on.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from varimp.base.errors import InputError
 from varimp.base.messages import joined
 
 
@@ -39,6 +38,6 @@ class Doubt:
         advice = (f"{reading}, use " + remedy + "." for reading, remedy in self.remedies.items())
         return joined(" ", [self.found, *advice])
 
-
-def stop(place: str, doubts: Sequence[Doubt]) -> InputError:
-    return InputError(joined("\n", (f"{place}: " + doubt.text for doubt in doubts)))
+    def at(self, where: str) -> str:
+        """As the message of a stop."""
+        return f"{where}: " + self.text

@@ -11,20 +11,19 @@ from varimp.base.arrays import Integers
 from varimp.base.errors import InputError, SettingError
 from varimp.base.messages import joined, option
 from varimp.data import roles
-from varimp.data.cases import EVERY_ROW, Cases, Term
+from varimp.data.cases import Cases, Term
 from varimp.data.checks.deletion import lost_rows
 from varimp.data.checks.remarks import remarks
-from varimp.data.checks.review import reviewed
 from varimp.data.columns import Column
 from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import check_pairs, check_validity, dependencies
-from varimp.data.draft import Draft
-from varimp.data.frequencies import counted_cases
 from varimp.data.options import DataOptions
-from varimp.data.read.grid import WORKBOOKS
 from varimp.data.read.matrix import read_labelled_matrix
 from varimp.data.read.sources import as_path, open_table
-from varimp.data.table import MAX_CELLS, Source
+from varimp.data.read.workbook import WORKBOOKS
+from varimp.data.repeats import counted_cases
+from varimp.data.review import reviewed
+from varimp.data.table import MAX_CELLS, Draft, Source
 from varimp.methods.samples import Players
 
 MAX_PREDICTORS = 500
@@ -85,9 +84,9 @@ def _from_matrix(source: Source, options: DataOptions) -> Dataset:
     members = roles.players_of(predictors, options)
     players = _players(members, dict.fromkeys(predictors, 1), matrix.source)
     names = (*(name for group in members.values() for name in group), *options.controls, options.target)
-    places = [matrix.names.index(name) for name in names]
+    order = [matrix.names.index(name) for name in names]
     notes = (*matrix.notes, *(f"Left out {name}: it is constant." for name in constant))
-    joint = matrix.correlations()[np.ix_(places, places)]
+    joint = matrix.correlations()[np.ix_(order, order)]
     dataset = Dataset(matrix.source, options, tuple(members), players, names, joint, notes=notes)
     check_validity(
         dataset, "A typing error, rounding or pairwise deletion can cause this.", "Check the entries"
@@ -107,19 +106,19 @@ def _players(members: Mapping[str, list[str]], widths: Mapping[str, int], source
             + option("predictors")
             + "."
         )
-    places = count()
-    return tuple(tuple(islice(places, sum(widths[name] for name in group))) for group in members.values())
+    columns = count()
+    return tuple(tuple(islice(columns, sum(widths[name] for name in group))) for group in members.values())
 
 
 def _from_draft(draft: Draft) -> Dataset:
     options, table, target = draft.options, draft.table, _as_modelled(draft)
     notes = [*(doubt.text for doubt in draft.notes), *lost_rows(draft)]
-    rows = EVERY_ROW if draft.used.all() else np.flatnonzero(draft.used)
+    rows = draft.used_rows
     if target.is_constant(rows):
         raise SettingError(
             f"{table.name}: {target.name} is the same in all rows used. Choose another target.", "target"
         )
-    for column in (*draft.predictors, *draft.controls):
+    for column in draft.explanatory:
         if column.is_constant(rows):
             notes.append(f"Left out {column.name}: it is constant in the rows used.")
             draft = draft.without(column.name)

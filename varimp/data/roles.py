@@ -66,6 +66,14 @@ def grouped_columns(options: DataOptions) -> list[str]:
     return [member for members in options.groups.values() for member in members]
 
 
+def asked_for(options: DataOptions) -> set[str]:
+    return {*(options.predictors or ()), *grouped_columns(options), *options.categorical, *options.as_is}
+
+
+def cannot_be_excluded(options: DataOptions) -> set[str]:
+    return {*options.controls, *grouped_columns(options)}
+
+
 def candidates(options: DataOptions, columns: Sequence[str]) -> list[str]:
     """The columns that are to be predictors, if they prove fit for it."""
     wanted = columns if options.predictors is None else [*options.predictors, *grouped_columns(options)]

@@ -1,8 +1,9 @@
-"""A table with named columns. A column is fetched only when it is needed."""
+"""A user's table on its way: first as it was given, then as typed columns in their parts."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ import pandas as pd
 from varimp.base.arrays import Flags, Integers
 from varimp.base.errors import InputError
 from varimp.base.text import listed
-from varimp.data.columns import Column
+from varimp.data.columns import EVERY_ROW, Column, complete_rows
 from varimp.data.doubt import Doubt
-from varimp.data.options import tidy
+from varimp.data.options import DataOptions, tidy
+from varimp.data.roles import asked_for
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
@@ -22,6 +24,8 @@ MAX_TABLE_COLUMNS = 20_000
 
 @dataclass(frozen=True)
 class RawTable:
+    """Named columns of cells. A column is fetched only when it is needed."""
+
     name: str
     names: Sequence[str]
     labels: pd.Index  # the line numbers or labels by which the user knows the rows
@@ -29,6 +33,7 @@ class RawTable:
     row_word: str = "row"
     separator: str | None = None
     notes: tuple[Doubt, ...] = ()
+    is_slow_to_fetch: bool = False  # then no column is fetched just to look for the labels of totals
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,13 +41,13 @@ class RawTable:
     def column(self, name: str) -> pd.Series:
         return self.fetch(self.names.index(name))
 
-    def place(self, row: int) -> str:
+    def where(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.labels[row]}"
 
     def cell(self, column: Column, faults: Flags) -> str:
         """The place and the value of the first fault."""
         row = int(faults.argmax())
-        return f"{self.place(row)}: {column.name} is {column.values[row]:g}"
+        return f"{self.where(row)}: {column.name} is {column.values[row]:g}"
 
     def naming(self, rows: Integers) -> str:
         return f"{self.row_word}{'s' * (len(rows) > 1)} {listed(self.labels[rows])}"
@@ -66,3 +71,69 @@ def check_size(name: str, rows: int, columns: int) -> None:
             f"{name} is beyond the limit of {MAX_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns. "
             "Save the columns that you need, or a sample of the rows."
         )
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Typed columns in their parts, in all rows: what the checks look at and mend."""
+
+    table: RawTable
+    options: DataOptions
+    target: Column  # numbers: two classes are 0 and 1, and no log is taken yet
+    classes: tuple[str, ...]  # the target's, if it has two
+    predictors: tuple[Column, ...]
+    controls: tuple[Column, ...]
+    weights: Column | None
+    respondent: Column | None
+    notes: tuple[Doubt, ...]
+
+    @property
+    def explanatory(self) -> tuple[Column, ...]:
+        return (*self.predictors, *self.controls)
+
+    @property
+    def model(self) -> tuple[Column, ...]:
+        return (*self.explanatory, self.target)
+
+    @property
+    def sampling_columns(self) -> list[Column]:
+        return [column for column in (self.weights, self.respondent) if column is not None]
+
+    @property
+    def unasked(self) -> list[Column]:
+        """The predictors that are there only because the table has them."""
+        named = asked_for(self.options)
+        return [column for column in self.predictors if column.name not in named]
+
+    @cached_property
+    def eligible(self) -> Flags:
+        """The rows that count as cases, whatever the model's columns lack."""
+        rows = complete_rows(self.sampling_columns, np.ones(len(self.table), np.bool_))
+        return rows if self.weights is None else rows & (self.weights.values > 0)
+
+    @cached_property
+    def used(self) -> Flags:
+        if self.options.missing != "pairwise":
+            return complete_rows(self.model, self.eligible)
+        present = np.zeros(len(self.table), np.int16)
+        for column in self.model:
+            present += ~column.absent
+        return self.eligible & (present >= 2)
+
+    @cached_property
+    def used_rows(self) -> Integers | slice:
+        return EVERY_ROW if self.used.all() else np.flatnonzero(self.used)
+
+    def with_column(self, new: Column) -> "Draft":
+        """In the place of the one that has its name."""
+        return replace(self._with(new.name, new), target=new if new.name == self.target.name else self.target)
+
+    def without(self, name: str) -> "Draft":
+        return self._with(name)
+
+    def _with(self, name: str, *new: Column) -> "Draft":
+        predictors, controls = (
+            tuple(kept for column in part for kept in (new if column.name == name else [column]))
+            for part in (self.predictors, self.controls)
+        )
+        return replace(self, predictors=predictors, controls=controls)

@@ -1,25 +1,33 @@
 """What a check hands back, and the measures by which checks tell whether the answer depends on a doubt."""
 
+import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.data.columns import Column
 from varimp.data.doubt import Doubt
-from varimp.data.draft import Draft
+from varimp.data.table import Draft
 
+MOST_POINTS = 11  # of a rating scale
 _STEPS = 0.1 ** np.arange(10)
 
 
-class Verdict(NamedTuple):
-    doubt: Doubt
-    mend: Callable[[Draft], Draft] | None = None  # None where the reading is not sure, which stops the run
+@dataclass(frozen=True)
+class Verdict(Doubt):
+    """A doubt, and how to mend the table if the reading is sure. One that has no mend stops the run."""
+
+    mend: Callable[[Draft], Draft] | None = None
 
 
 Check = Callable[[Draft], Iterable[Verdict]]
 """It yields nothing where the answer does not depend on what it finds."""
+
+
+def words_of(name: str) -> str:
+    return re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
 def spread(rows: int, most: int) -> slice:
@@ -32,9 +40,9 @@ def as_scores(column: Column, target: Floats) -> Floats:
     if column.levels is None:
         return column.floats
     known = ~(column.absent | np.isnan(target))
-    places = column.values[known].astype(np.int64)
+    levels = column.values[known].astype(np.int64)
     scores = np.full(len(target), np.nan)
-    scores[known] = (np.bincount(places, target[known]) / np.bincount(places).clip(1))[places]
+    scores[known] = (np.bincount(levels, target[known]) / np.bincount(levels).clip(1))[levels]
     return scores
 
 

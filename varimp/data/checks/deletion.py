@@ -9,10 +9,10 @@ from varimp.base.arrays import Flags, Floats
 from varimp.base.errors import InputError
 from varimp.base.messages import joined, option
 from varimp.base.text import counted, listed
-from varimp.data.checks.check import Verdict, as_scores, correlation, spread, standardised
+from varimp.data.checks.check import MOST_POINTS, Verdict, as_scores, correlation, spread, standardised
 from varimp.data.columns import Column, complete_rows
-from varimp.data.doubt import Doubt
-from varimp.data.draft import Draft
+from varimp.data.roles import cannot_be_excluded
+from varimp.data.table import Draft
 
 _FEW_LOST = 0.85  # with a smaller share of the rows left, the user is told how to keep more
 _WORTH_EXCLUDING = 0.6  # the share of the lost rows that must come back
@@ -20,13 +20,10 @@ _TRIAL_ROWS = 2000
 _SHIFT, _VARIANCE_LEFT = 0.5, 0.35  # of a column, in its standard deviations and as a share
 _BEYOND_CHANCE = 5  # standard errors
 _NOTICEABLE = 0.02  # the R² of a predictor alone
-_MOST_POINTS = 11  # of a rating scale
 
 
 def selective_deletion(draft: Draft) -> Iterator[Verdict]:
-    gappy = _by_gaps(
-        [each for each in (*draft.predictors, *draft.controls) if each.name not in draft.options.as_is]
-    )
+    gappy = _by_gaps([each for each in draft.explanatory if each.name not in draft.options.as_is])
     if draft.options.missing == "pairwise" or not gappy or np.count_nonzero(draft.used) <= len(draft.model):
         return
     trial = spread(len(draft.table), _TRIAL_ROWS)
@@ -40,12 +37,9 @@ def selective_deletion(draft: Draft) -> Iterator[Verdict]:
         absent = {each.name: each.absent[trial] for each in gappy if each is not column}
         by_blame = sorted(absent, key=lambda name: -abs(correlation(absent[name].astype(np.float64), scores)))
         for count in range(1, len(by_blame) + 1):
-            if not _is_changed(
-                scores, cases & ~np.any([~cases, *(absent[name] for name in by_blame[count:])], axis=0)
-            ):
-                yield Verdict(
-                    _doubt(draft, column, [each for each in gappy if each.name in by_blame[:count]])
-                )
+            lost = np.any([~cases, *(absent[name] for name in by_blame[count:])], axis=0)
+            if not _is_changed(scores, ~lost):
+                yield _verdict(draft, column, [each for each in gappy if each.name in by_blame[:count]])
                 return
 
 
@@ -69,7 +63,7 @@ def _drives(column: Column, scores: Floats, target: Floats) -> bool:
     return bool(correlation(scores, target) ** 2 > max(_NOTICEABLE, by_chance))
 
 
-def _doubt(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Doubt:
+def _verdict(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Verdict:
     names, used = [each.name for each in culprits], np.flatnonzero(draft.used)
     if changed.is_constant(used):
         effect = "is the same in all of them"
@@ -81,29 +75,25 @@ def _doubt(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Doubt:
     else:
         effect = "has quite another mix of levels in them"
     remedies: dict[str, str] = {}
-    if len(names) < len(draft.predictors) and not set(names) & _cannot_be_excluded(draft):
+    if len(names) < len(draft.predictors) and not set(names) & cannot_be_excluded(draft.options):
         remedies[f"To analyse everyone without {listed(names)}"] = option("exclude", names)
     numbers = [each for each in culprits if each.levels is None]
-    if all(len(pd.unique(each.present)) <= _MOST_POINTS for each in numbers):
+    if all(len(pd.unique(each.present)) <= MOST_POINTS for each in numbers):
         as_levels = [option("categorical", [each.name for each in numbers])] if numbers else []
         remedies["To keep them all, with 'not asked' as a level"] = joined(
             " and ", [*as_levels, option("missing", "level")]
         )
     remedies["To analyse only those rows"] = option("as_is", names)
-    return Doubt(
+    return Verdict(
         f"only {len(used):,} of {len(draft.table):,} rows are complete, and {changed.name} {effect}: "
         f"the gaps in {listed(names)} change who is analysed.",
         remedies,
     )
 
 
-def _cannot_be_excluded(draft: Draft) -> set[str]:
-    return {*draft.options.controls, *(name for group in draft.options.groups.values() for name in group)}
-
-
 def lost_rows(draft: Draft) -> list[str]:
     """A note on the rows that missing values cost, or an InputError if too few are left."""
-    kept, gaps = int(np.count_nonzero(draft.used)), _gaps([*draft.model, *draft.design_columns])
+    kept, gaps = int(np.count_nonzero(draft.used)), _gaps([*draft.model, *draft.sampling_columns])
     if kept >= 3 and (kept == len(draft.table) or not gaps):
         return []
     pairwise = draft.options.missing == "pairwise"
@@ -117,7 +107,7 @@ def lost_rows(draft: Draft) -> list[str]:
             f"{counted(len(draft.predictors), 'predictor')}. Values are missing in {gaps or 'none'}."
             + ways_out
         )
-    gaps = (_gaps(draft.design_columns) or "nearly all their columns") if pairwise else gaps
+    gaps = (_gaps(draft.sampling_columns) or "nearly all their columns") if pairwise else gaps
     return [f"Lost {counted(len(draft.table) - kept, 'row')} to missing values in {gaps}." + ways_out]
 
 
@@ -129,11 +119,9 @@ def _ways_out(draft: Draft, usable: Flags) -> Iterator[str]:
 
     predictors, complete = draft.predictors, np.count_nonzero(draft.used)
     if (kept := kept_by([column for column in predictors if column.levels is None])) > complete:
-        yield (
-            option("missing", "level")
-            + f" makes missing a category of its own and keeps {counted(kept, 'row')}"
-        )
-    worst = [column.name for column in _by_gaps(predictors) if column.name not in _cannot_be_excluded(draft)]
+        rows = counted(kept, "row")
+        yield option("missing", "level") + f" makes missing a category of its own and keeps {rows}"
+    worst = [each.name for each in _by_gaps(predictors) if each.name not in cannot_be_excluded(draft.options)]
     for count in range(1, min(len(worst), len(predictors) // 2, 12) + 1):
         kept = kept_by([each for each in predictors if each.name not in worst[:count]])
         if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):

@@ -3,18 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
+from varimp.base.arrays import Floats, Integers
 from varimp.base.messages import option
 from varimp.base.text import listed, quoted
 from varimp.data.cases import Cases, Term
-from varimp.data.checks.codes import better_as_categories
-from varimp.data.columns import Column
-from varimp.data.draft import Draft
-from varimp.data.read.labels import words_of
+from varimp.data.checks.check import words_of
+from varimp.data.columns import EVERY_ROW, HEAD_ROWS, Column, is_whole
 from varimp.data.read.numbers import EXCEL_ERRORS
+from varimp.data.table import Draft
 
 _CASE_WEIGHTS = re.compile(r"((case|survey|sample|sampling|final|design) ?)?(weights?|wgt|wght)")
 _MISSING_LOOKALIKES = {"na", "n/a", "nan", "null", "<na>", "?", ".", *EXCEL_ERRORS}
+_MOST_CODES = 50
+_CLEAR_GAIN = 0.02  # in R², beyond what as many meaningless categories would gain
+_TRIAL_ROWS = 10_000
 
 
 def remarks(draft: Draft, predictors: Sequence[Term], cases: Cases) -> Iterator[str]:
@@ -29,7 +36,7 @@ def remarks(draft: Draft, predictors: Sequence[Term], cases: Cases) -> Iterator[
         yield f"Taken as categories, with their numbers of levels: {listed(sizes)}."
     for term in categories:
         yield from _on_levels(term.column)
-    yield from better_as_categories(draft.predictors, cases)
+    yield from _better_as_categories(draft.predictors, cases)
 
 
 def _may_be_case_weights(column: Column) -> bool:
@@ -47,3 +54,73 @@ def _on_levels(column: Column) -> Iterator[str]:
     folded = Counter(level.casefold() for level in levels)
     if alike := [quoted(level) for level in levels if folded[level.casefold()] > 1]:
         yield f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
+
+
+@dataclass(frozen=True)
+class _Fit:
+    codes: int
+    rows: int
+    as_line: float  # R²
+    as_categories: float
+
+    @property
+    def by_chance(self) -> float:
+        return float((self.codes + 5 * np.sqrt(2 * self.codes)) * (1 - self.as_categories) / self.rows)
+
+
+def _better_as_categories(predictors: Sequence[Column], cases: Cases) -> Iterator[str]:
+    """Whole numbers may be codes, if their means explain far more than a line does."""
+    head = cases.in_table(slice(HEAD_ROWS))
+    suspects = [each for each in predictors if each.levels is None and _has_few_codes(each.take(head))]
+    if not suspects:
+        return
+    outcome = cases.centred(len(cases.indicators) - 1)
+    weights = np.ones(len(cases)) if cases.weights is None else cases.weights
+
+    def fits(rows: Integers | slice, weights: Floats) -> Iterator[tuple[Column, _Fit]]:
+        in_table, outcomes = cases.in_table(rows), outcome[rows]
+        for column in suspects:
+            if fit := _fit(column.take(in_table).floats, outcomes, weights):
+                yield column, fit
+
+    if len(cases) > 4 * _TRIAL_ROWS:
+        rows, stands_for = _trial_rows(outcome, weights)
+        doubtful = fits(rows, weights[rows] * stands_for)
+        suspects = [
+            column for column, fit in doubtful if fit.as_categories > 1.5 * fit.as_line + _CLEAR_GAIN / 4
+        ]
+    for column, fit in fits(EVERY_ROW, weights) if suspects else ():
+        if fit.as_categories - fit.by_chance > 2 * fit.as_line + _CLEAR_GAIN:
+            yield (
+                f"{column.name} fits far better as categories: alone it has R² {fit.as_line:.4f} as a number "
+                f"and {fit.as_categories:.3f} as {fit.codes} categories. To take it so, use "
+                + option("categorical", [column.name])
+                + "."
+            )
+
+
+def _has_few_codes(column: Column) -> bool:
+    return is_whole(column.present) and len(pd.unique(column.present)) <= _MOST_CODES
+
+
+def _trial_rows(outcome: Floats, weights: Floats) -> tuple[Integers, Floats]:
+    """A sample in which the rows that hold much variance are likely, and how many rows each stands for."""
+    variance = np.nan_to_num(weights * np.square(outcome))
+    cumulated = np.cumsum(weights / weights.sum() + variance / (variance.sum() or 1))
+    spots = (np.arange(_TRIAL_ROWS) + np.random.default_rng(0).random(_TRIAL_ROWS)) / _TRIAL_ROWS
+    rows = np.searchsorted(cumulated, spots * cumulated[-1])
+    return rows, 1 / (cumulated[rows] - np.where(rows, cumulated[rows - 1], 0))
+
+
+def _fit(values: Floats, outcome: Floats, weights: Floats) -> _Fit | None:
+    if (absent := np.isnan(values + outcome)).any():
+        values, outcome, weights = values[~absent], outcome[~absent], weights[~absent]
+    code_of_row, codes = pd.factorize(values)
+    if not (3 <= len(codes) <= min(_MOST_CODES, len(values) / 5) and is_whole(codes)):
+        return None
+    outcome = outcome - weights @ outcome / weights.sum()
+    sizes, sums = np.bincount(code_of_row, weights), np.bincount(code_of_row, weights * outcome)
+    total = weights @ np.square(outcome) or 1.0
+    centred = (codes - np.average(codes, weights=sizes)) / np.ptp(codes)
+    as_line = (centred @ sums) ** 2 / (sizes @ np.square(centred)) / total
+    return _Fit(len(codes), len(values), float(as_line), float(sums @ (sums / sizes) / total))

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from varimp.base.arrays import Flags, Integers
-from varimp.data.read.grid import Line, Lines, filled, named_width, split_lines
+from varimp.data.read.lines import Line, Lines, filled, named_width, split_lines
 from varimp.data.read.text_arrays import holds, holds_line_breaks
 
 _LINE_BREAK = r"\r\n|\r|\n"
@@ -23,36 +23,38 @@ _BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Bulk:
+class Body:
+    """The rows under a header."""
+
     numbers: Integers  # the line on which each row starts
     columns: list[pa.ChunkedArray]  # of text; an empty cell may be null
 
-    def without(self, rows: Integers) -> "Bulk":
+    def without(self, rows: Integers) -> "Body":
         kept = np.ones(len(self.numbers), np.bool_)
         kept[rows] = False
         if kept[: (count := len(kept) - len(rows))].all():
-            return Bulk(self.numbers[:count], [column[:count] for column in self.columns])
-        return Bulk(self.numbers[kept], [column.filter(kept) for column in self.columns])
+            return Body(self.numbers[:count], [column[:count] for column in self.columns])
+        return Body(self.numbers[kept], [column.filter(kept) for column in self.columns])
 
-    def merged_with(self, other: "Bulk") -> "Bulk":
+    def merged_with(self, other: "Body") -> "Body":
         if not len(other.numbers):
             return self
         numbers = np.concatenate([self.numbers, other.numbers])
         order = numbers.argsort(kind="stable")
         pairs = zip(self.columns, other.columns, strict=True)
-        return Bulk(numbers[order], [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs])
+        return Body(numbers[order], [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs])
 
 
-def split_in_bulk(grid: Lines, first: Line, header: list[str]) -> tuple[Bulk, list[Line]] | None:
+def split_in_bulk(lines: Lines, first: Line, header: list[str]) -> tuple[Body, list[Line]] | None:
     """From the line `first` on: the rows that are plainly cases, and in order the other filled lines."""
     padded = header + [""] * (len(first[1]) - len(header))  # some programs end only rows with a separator
-    if grid.separator is None or grid.separator == " ":
+    if lines.separator is None or lines.separator == " ":
         return None
-    start = _start_of_line(grid.text, first[0])
-    if not (parsed := _parse(pa.py_buffer(grid.text)[start:], grid.separator, len(padded))):
+    start = _start_of_line(lines.text, first[0])
+    if not (parsed := _parse(pa.py_buffer(lines.text)[start:], lines.separator, len(padded))):
         return None
     columns, misfits = parsed
-    quoted = columns if grid.text.find(b'"', start) >= 0 else []
+    quoted = columns if lines.text.find(b'"', start) >= 0 else []
     if any(map(_has_a_late_quote, quoted)) or any(' "' in text for text in misfits.values()):
         return None
     fits = np.ones(len(columns[0]) + len(misfits), np.bool_)
@@ -65,12 +67,12 @@ def split_in_bulk(grid: Lines, first: Line, header: list[str]) -> tuple[Bulk, li
                 return None  # a quotation mark is not closed
             heights[fits] += pc.count_substring_regex(column, _LINE_BREAK).fill_null(0).to_numpy()
     numbers = first[0] + heights.cumsum() - heights
-    body = Bulk(numbers[fits], columns)
+    body = Body(numbers[fits], columns)
     doubtful = _doubtful_rows(body, padded)
     odd = _as_lines(body, doubtful)
     for row, text in misfits.items():
-        odd += split_lines(f"{text}\n".encode(), grid.separator, grid.name, int(numbers[row]))
-    return Bulk(body.numbers, columns[: len(header)]).without(doubtful), [*filled(sorted(odd))]
+        odd += split_lines(f"{text}\n".encode(), lines.separator, lines.name, int(numbers[row]))
+    return Body(body.numbers, columns[: len(header)]).without(doubtful), [*filled(sorted(odd))]
 
 
 def _start_of_line(text: bytes, number: int) -> int:
@@ -121,7 +123,7 @@ def _has_a_late_quote(column: pa.ChunkedArray) -> bool:
     return holds(column, '"') and bool(pc.any(pc.match_substring_regex(column, '^ +"')).as_py())
 
 
-def _doubtful_rows(body: Bulk, header: list[str]) -> Integers:
+def _doubtful_rows(body: Body, header: list[str]) -> Integers:
     """Those that may be empty, a remark or the header again, and those that go on beyond the last name."""
     named = named_width(header)
     rows = np.arange(len(body.numbers))
@@ -133,7 +135,7 @@ def _doubtful_rows(body: Bulk, header: list[str]) -> Integers:
     return rows
 
 
-def _as_lines(body: Bulk, rows: Integers) -> list[Line]:
+def _as_lines(body: Body, rows: Integers) -> list[Line]:
     """Without those that are wholly empty, of which a spreadsheet may save a million."""
     if len(rows):
         rows = rows[np.any([np.asarray(column.is_valid())[rows] for column in body.columns], axis=0)]

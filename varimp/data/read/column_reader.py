@@ -1,6 +1,7 @@
 """A table's columns as numbers or categories. What could be read in two ways is refused."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,18 +14,22 @@ from varimp.base.errors import InputError
 from varimp.base.messages import option
 from varimp.base.text import counted, quoted
 from varimp.data.columns import MAX_LEVELS, Column, Numbers
-from varimp.data.doubt import Doubt, Repair, stop
+from varimp.data.doubt import Doubt, Repair
 from varimp.data.options import DataOptions
-from varimp.data.read.dates import DATE, as_seconds
-from varimp.data.read.numbers import MISSING_WORDS, bare_numbers, mark_shown_by, readings
-from varimp.data.read.text_arrays import TEXT, contains, holds, matches, replaced
-from varimp.data.read.two_readings import (
-    CHOICES,
-    are_lists_of_choices,
+from varimp.data.read.numbers import (
+    DATE,
+    MISSING_WORDS,
+    are_choices,
     are_serial_codes,
+    as_seconds,
+    bare_numbers,
+    cells_that_need,
+    mark_shown_by,
+    readings,
     unit_of_bare_numbers,
 )
-from varimp.data.roles import grouped_columns, special_columns
+from varimp.data.read.text_arrays import TEXT, contains, holds, matches, replaced
+from varimp.data.roles import cannot_be_excluded, special_columns
 from varimp.data.table import RawTable
 
 _TRIAL_ROWS = 50
@@ -40,15 +45,15 @@ class _Cells:
     """A column by its distinct texts, which then need reading only once."""
 
     texts: "pd.Series[str]"  # in order of appearance; empty where a cell is missing
-    places: Integers  # each cell's among them
+    text_of_row: Integers  # its place among them
 
     def first(self, marked: Flags) -> tuple[int, str]:
         """The row and the text of the first cell that has one of the marked texts."""
         place = int(marked.argmax())
-        return int((self.places == place).argmax()), self.texts.iloc[place]
+        return int((self.text_of_row == place).argmax()), self.texts.iloc[place]
 
     def count(self, marked: Flags) -> int:
-        return int(np.count_nonzero(marked[self.places])) if marked.any() else 0
+        return int(np.count_nonzero(marked[self.text_of_row])) if marked.any() else 0
 
 
 class ColumnReader:
@@ -56,6 +61,12 @@ class ColumnReader:
         self.table, self.options = table, options
         self.notes: list[Doubt] = []
         self.with_codes: set[str] = set()  # the columns in which a missing code was found
+
+    def note(self, found: str, remedies: Mapping[str, str] = {}, repair: Repair | None = None) -> None:
+        self.notes.append(Doubt(found, remedies, repair))
+
+    def _stop(self, row: int, found: str, remedies: Mapping[str, str] = {}) -> InputError:
+        return InputError(Doubt(found, remedies).at(self.table.where(row)))
 
     def read(self, name: str, series: pd.Series, as_category: bool = False) -> Column:
         if as_category or isinstance(series.dtype, pd.CategoricalDtype):
@@ -67,9 +78,8 @@ class ColumnReader:
         if series.dtype.kind in "iuf":
             return self._finished(name, _as_numbers(series))
         if series.dtype.kind in "mb":
-            return Column(
-                name, _as_numbers(series.dt.total_seconds() if series.dtype.kind == "m" else series)
-            )
+            numbers = series.dt.total_seconds() if series.dtype.kind == "m" else series
+            return Column(name, _as_numbers(numbers))
         series = self._without_codes(name, series)
         if pd.api.types.is_datetime64_any_dtype(series) and series.notna().any():
             return self._time(name, _as_numbers((series - series.min()).dt.total_seconds()))
@@ -109,7 +119,7 @@ class ColumnReader:
             if len(self._marks_elsewhere) != 1 or self.table.separator is None:
                 return None
             (shown,) = self._marks_elsewhere
-        if shown == "," and ("." in self._marks_elsewhere or _are_choices(cells)):
+        if shown == "," and ("." in self._marks_elsewhere or are_choices(cells)):
             return None
         values = bare_numbers(cells, shown or ".")
         return values if values is not None and np.isfinite(values).any() else None
@@ -125,17 +135,19 @@ class ColumnReader:
         if not is_number.any():
             if (times := as_seconds(texts.mask(means_missing, ""))) is None:
                 return self._category(name, cells)
-            return self._time(name, times[cells.places])
+            return self._time(name, times[cells.text_of_row])
         self._refuse_choices(name, cells, ~means_missing)
         if not is_word.any():
             self._note_none(name, cells)
             values = self._in_one_unit(name, cells, self._by_decimal_mark(name, cells, read))
-            return self._finished(name, values[cells.places])
+            return self._finished(name, values[cells.text_of_row])
         words = cells.count(is_word)
         mostly_numbers = (
             cells.count(is_number) >= words or texts[is_number].nunique() > 2 * texts[is_word].nunique()
         )
-        if mostly_numbers and not are_serial_codes([*texts[is_number]], [*texts[is_word]], len(cells.places)):
+        if mostly_numbers and not are_serial_codes(
+            [*texts[is_number]], [*texts[is_word]], len(cells.text_of_row)
+        ):
             raise self._words_among_numbers(name, cells, is_word)
         return self._category(name, cells)
 
@@ -148,21 +160,19 @@ class ColumnReader:
         if len(words) <= _MOST_WORDS and max(map(len, words)) <= _LONGEST_CODE:
             reading = "If it means missing" if len(words) == 1 else "If its words mean missing"
             remedies[reading] = option("missing_codes", {name: words})
-        return stop(self.table.place(row), [Doubt(found, remedies | self._not_as_numbers(name, cells))])
+        return self._stop(row, found, remedies | self._not_as_numbers(name, cells))
 
     def _not_as_numbers(self, name: str, cells: _Cells) -> dict[str, str]:
         """The other readings of a predictor."""
         if name in special_columns(self.options) and name not in self.options.controls:
             return {}
         few = len(cells.texts) <= MAX_LEVELS
-        remedies: dict[str, str] = (
-            {"If the values are categories": option("categorical", [name])} if few else {}
-        )
-        free = name not in (*self.options.controls, *grouped_columns(self.options))
-        return remedies | ({"To leave it out": option("exclude", [name])} if free else {})
+        remedies = {"If the values are categories": option("categorical", [name])} if few else {}
+        free = name not in cannot_be_excluded(self.options)
+        return {**remedies, **({"To leave it out": option("exclude", [name])} if free else {})}
 
     def _refuse_choices(self, name: str, cells: _Cells, filled: Flags) -> None:
-        if name in self.options.as_is or not _are_choices(_as_arrow(name, cells.texts[filled])):
+        if name in self.options.as_is or not are_choices(_as_arrow(name, cells.texts[filled])):
             return
         row, text = cells.first(contains(cells.texts, ","))
         found = (
@@ -172,7 +182,7 @@ class ColumnReader:
         remedies = self._not_as_numbers(name, cells)
         if not contains(cells.texts, ", |,.*,").any():
             remedies["If the commas are decimal marks"] = option("as_is", [name])
-        raise stop(self.table.place(row), [Doubt(found, remedies)])
+        raise self._stop(row, found, remedies)
 
     def _in_one_unit(self, name: str, cells: _Cells, values: Floats) -> Floats:
         signed = contains(cells.texts, "%$")
@@ -182,54 +192,48 @@ class ColumnReader:
         if (unit := unit_of_bare_numbers(np.where(codes, np.nan, values), signed)) == 1:
             return values
         row, text = cells.first(~signed & (np.nan_to_num(values) != 0))
-        as_fractions = {f"If {text} means {100 * values[cells.places[row]]:g}%": option("as_is", [name])}
+        as_fractions = {f"If {text} means {100 * values[cells.text_of_row[row]]:g}%": option("as_is", [name])}
         if unit is None:
             found = f"{quoted(text)} in {name} lacks the % of other cells. If it means {text}%, add that."
-            raise stop(self.table.place(row), [Doubt(found, as_fractions)])
+            raise self._stop(row, found, as_fractions)
         found = f"Only some cells of {name} have a % sign, and the others are taken as per cent too."
-        self.notes.append(Doubt(found, as_fractions, Repair.PER_CENT))
+        self.note(found, as_fractions, Repair.PER_CENT)
         return np.where(signed | codes, values, values / 100)
 
     def _time(self, name: str, seconds: Floats) -> Column:
-        self.notes.append(Doubt(f"{name} holds dates, and is taken as time."))
+        self.note(f"{name} holds dates, and is taken as time.")
         return Column(name, seconds)
 
     def _note_none(self, name: str, cells: _Cells) -> None:
         """Among counts, None may well mean 0."""
         if nones := cells.count(matches(cells.texts, "(?i:none)")):
-            found = (
-                f"'None' in {name} is taken as missing, in {counted(nones, 'row')}. If it means 0, write 0."
+            found = f"'None' in {name} is taken as missing, in {counted(nones, 'row')}."
+            self.note(
+                f"{found} If it means 0, write 0.", {"If it is a category": option("categorical", [name])}
             )
-            self.notes.append(Doubt(found, {"If it is a category": option("categorical", [name])}))
 
     def _by_decimal_mark(self, name: str, cells: _Cells, read: dict[str, Floats]) -> Floats:
-        needs = _cells_that_need(read)
+        needs = cells_that_need(read)
         marks = {self.options.decimal} if self.options.decimal else {m for m in needs if needs[m].any()}
         differ = read["."] != read[","]
         differ &= ~np.isnan(read["."])
         if not marks and self.table.separator is None and not cells.texts.str.contains(",").any():
             return read["."]  # a workbook's or a DataFrame's own numbers
         if needs[","].any() and "." in self._marks_elsewhere and not needs["."].any():
-            found = f"The commas in {name} are read as decimal marks, though other columns have points."
-            self.notes.append(Doubt(found))
+            self.note(f"The commas in {name} are read as decimal marks, though other columns have points.")
         if not marks and differ.any():
             row, text = cells.first(differ)
-            marks = self._marks_elsewhere or self._usual_marks(text)
+            # 1.234 is a fraction, except among semicolons, which countries with a decimal comma use.
+            marks = self._marks_elsewhere or ({"."} if "." in text and self.table.separator != ";" else set())
             if len(marks) != 1:
-                raise InputError(
-                    f"{self.table.place(row)}: {quoted(text)} in {name} could have a decimal mark or a "
-                    "thousands mark. Say which is the decimal mark, with "
-                    + option("decimal", ".")
-                    + " or "
-                    + option("decimal", ",")
-                )
+                found = f"{quoted(text)} in {name} could have a decimal mark or a thousands mark."
+                either = option("decimal", ".") + " or " + option("decimal", ",")
+                raise self._stop(row, f"{found} Say which is the decimal mark, with " + either)
         mark, other = sorted(needs, key=lambda mark: (mark not in marks, -cells.count(needs[mark])))
         if needs[other].any():
             row, text = cells.first(needs[other])
-            raise InputError(
-                f"{self.table.place(row)}: {quoted(text)} in {name} is not a number with the decimal mark "
-                f"'{mark}'. Write all its numbers in one way."
-            )
+            found = f"{quoted(text)} in {name} is not a number with the decimal mark '{mark}'."
+            raise self._stop(row, f"{found} Write all its numbers in one way.")
         return read[mark]
 
     @cached_property
@@ -240,34 +244,26 @@ class ColumnReader:
             if head.dtype.kind in "iufb":
                 continue
             cells = _as_arrow(name, head)
-            if name not in self.options.as_is and _are_choices(cells):
+            if name not in self.options.as_is and are_choices(cells):
                 continue
             if (mark := mark_shown_by(cells[:_TRIAL_ROWS])) and bare_numbers(cells, mark) is not None:
                 marks.add(mark)
             else:
                 unclear += cells.unique().to_pylist()
         texts = [text.strip() for text in unclear if text and re.search("[.,]", text)]
-        needs = _cells_that_need(readings(pd.Series(texts, dtype=TEXT)))
+        needs = cells_that_need(readings(pd.Series(texts, dtype=TEXT)))
         return marks | {mark for mark in needs if needs[mark].any()}
-
-    def _usual_marks(self, cell: str) -> set[str]:
-        """1.234 is a fraction, except among semicolons, which countries with a decimal comma use."""
-        return {"."} if "." in cell and self.table.separator != ";" else set()
 
     def _finished(self, name: str, values: Numbers) -> Column:
         if codes := self.options.codes_of(name):
+            stored_as = values.dtype if values.dtype.kind == "f" else np.float64
             with np.errstate(over="ignore"):  # 99.9 is another number in single precision
-                as_stored = _code_values(codes).astype(
-                    values.dtype if values.dtype.kind == "f" else np.float64
-                )
-            coded = self._coded(name, np.isin(values, as_stored))
+                coded = self._coded(name, np.isin(values, _code_values(codes).astype(stored_as)))
             values = np.where(coded, np.nan, values) if coded.any() else values
         column = Column(name, values)
         if np.isinf(column.magnitude):
-            raise InputError(
-                f"{self.table.place(int(np.isinf(values).argmax()))}: {name} is infinite. "
-                f"Correct it, or use " + option("missing_codes", {name: ["inf", "-inf"]}) + "."
-            )
+            remedy = "Correct it, or use " + option("missing_codes", {name: ["inf", "-inf"]}) + "."
+            raise self._stop(int(np.isinf(values).argmax()), f"{name} is infinite. " + remedy)
         return column
 
     def _category(self, name: str, cells: _Cells) -> Column:
@@ -278,8 +274,10 @@ class ColumnReader:
         if codes := self.options.codes_of(name):
             coded = texts.isin([*codes, *(f"{code:g}" for code in _code_values(codes))])
             absent = absent | self._coded(name, coded.to_numpy())
-        places, levels = pd.factorize(texts.mask(absent) if absent.any() else texts)
-        return Column(name, np.where(absent, np.nan, places)[cells.places], tuple(levels.tolist()))
+        level_of_text, levels = pd.factorize(texts.mask(absent) if absent.any() else texts)
+        return Column(
+            name, np.where(absent, np.nan, level_of_text)[cells.text_of_row], tuple(levels.tolist())
+        )
 
 
 def _as_numbers(series: pd.Series) -> Numbers:
@@ -292,8 +290,8 @@ def _as_numbers(series: pd.Series) -> Numbers:
 def _distinct(name: str, series: pd.Series) -> _Cells:
     # Other cells may be lists, or be equal and yet be spelled differently, as 1 and True are.
     simple = series.dtype.kind in "iufbmMU" or pd.api.types.infer_dtype(series) in ("string", "categorical")
-    places, found = pd.factorize(series if simple else _as_text(name, series), use_na_sentinel=False)
-    return _Cells(_as_text(name, pd.Series(found)), places)
+    rows, texts = pd.factorize(series if simple else _as_text(name, series), use_na_sentinel=False)
+    return _Cells(_as_text(name, pd.Series(texts)), rows)
 
 
 def _as_text(name: str, series: pd.Series) -> "pd.Series[str]":
@@ -306,22 +304,6 @@ def _as_text(name: str, series: pd.Series) -> "pd.Series[str]":
 def _as_arrow(name: str, series: pd.Series) -> pa.ChunkedArray:
     is_text = series.dtype.kind == "U" or isinstance(series.dtype, pd.StringDtype)
     return pa.chunked_array(pa.array(series if is_text else _as_text(name, series)))
-
-
-def _are_choices(cells: pa.ChunkedArray) -> bool:
-    def filled(part: pa.ChunkedArray) -> list[str]:
-        texts = (text.strip() for text in part.unique().to_pylist() if text)
-        return [text for text in texts if text.lower() not in MISSING_WORDS]
-
-    if not all(re.fullmatch(CHOICES, text) for text in filled(cells[:_TRIAL_ROWS])):
-        return False
-    return holds(cells, ",") and are_lists_of_choices(filled(cells))
-
-
-def _cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:
-    """For each decimal mark, the cells that are numbers only with it."""
-    point, comma = ~np.isnan(read["."]), ~np.isnan(read[","])
-    return {".": point & ~comma, ",": comma & ~point}
 
 
 def _code_values(codes: tuple[str, ...]) -> Floats:

@@ -12,11 +12,18 @@ from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
 from varimp.base.text import listed, quoted
 from varimp.data.options import tidy
-from varimp.data.read.grid import Line, read_grid
-from varimp.data.read.matrix_diagonal import lacks_variances, with_a_diagonal
-from varimp.data.read.matrix_lines import NUMBERED, MatrixRow, header_and_rows, is_number, lined_up
+from varimp.data.read.lines import Line
+from varimp.data.read.matrix_layout import (
+    NUMBERED,
+    MatrixRow,
+    header_and_rows,
+    is_number,
+    lacks_variances,
+    lined_up,
+    with_a_diagonal,
+)
 from varimp.data.read.numbers import readings
-from varimp.data.read.sources import PARQUET, as_path, open_parquet
+from varimp.data.read.sources import PARQUET, as_path, open_parquet, read_lines
 from varimp.data.read.text_arrays import TEXT
 from varimp.data.table import Source
 
@@ -61,10 +68,10 @@ def read_labelled_matrix(source: Source, sheet: str | None = None, diagonal: str
     if path.suffix.lower() in PARQUET:
         with open_parquet(path) as file:
             return _from_lines(path.name, _frame_lines(file.read().to_pandas()), diagonal, [])
-    grid = read_grid(path, lambda cells: sum(map(is_number, cells)) > 1, sheet)
-    lines, notes = [*grid.head, *grid.rest], [doubt.text for doubt in grid.notes]
+    read = read_lines(path, lambda cells: sum(map(is_number, cells)) > 1, sheet)
+    lines, notes = [*read.head, *read.rest], [doubt.text for doubt in read.notes]
     _check_size(path.name, len(lines))
-    lines, others, is_blank = (lines, [], False) if grid.separator == " " else lined_up(lines)
+    lines, others, is_blank = (lines, [], False) if read.separator == " " else lined_up(lines)
     diagonal = "absent" if is_blank else diagonal
     if others:
         notes.append(f"Passed over {listed(others)}, as no row and column share that name.")

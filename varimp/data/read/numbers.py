@@ -1,6 +1,7 @@
-"""Numbers as people write them: with a decimal point or comma, thousands marks, a currency or %."""
+"""Numbers and dates as people write them, and what tells between two readings of a cell."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.base.arrays import Floats
-from varimp.data.read.text_arrays import contains, matches, replaced, with_marks_swapped
+from varimp.base.arrays import Flags, Floats
+from varimp.data.read.text_arrays import contains, holds, matches, replaced, with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
 MISSING_WORDS = EXCEL_ERRORS.union(
@@ -26,6 +27,26 @@ _FRACTION = re.compile(r"[-+]?(?![1-9][0-9]{0,2}[.,][0-9]{3}$)[0-9]*([.,])[0-9]+
 _PLAINLY_MISSING = pa.array(
     sorted({spell(word) for word in MISSING_WORDS - {"none"} for spell in (str.lower, str.upper)})
 )
+
+DATE = r"(\d{1,4}[-/. ]+(\d\d?|[A-Za-z]{3,9})|[A-Za-z]{3,9}\.? \d\d?)[-/., ]+\d{1,4}([ T]\d\d?:\d\d.*)?"
+_DATE_FORMATS = (
+    "%Y %m %d",
+    "%d %m %Y",
+    "%m %d %Y",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%d %B %Y",
+    "%B %d %Y",
+    "%d %b %y",
+)
+
+_CHOICES = r"[1-9]\d?(, ?[1-9]\d?)*"
+"""The answer to a question that allows several choices, as 1,3."""
+
+_TRIAL_ROWS = 50
+_FEWEST_LISTS = 3
+_SERIAL_NUMBER = re.compile(r"\d{4,}")
+_SERIAL_CODE = re.compile(r"[A-Za-z].*\d{3}.*|\d{4,}[-/]?[A-Z]")
 
 
 def mark_shown_by(cells: pa.ChunkedArray) -> str | None:
@@ -83,3 +104,77 @@ def _read(cells: "pd.Series[str]", decimal: str, thousands: str) -> Floats:
 def _floats(cells: "pd.Series[str]") -> Floats:
     numbers = cells.where(matches(cells, _PLAIN)).astype("float64[pyarrow]")
     return np.array(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:
+    """For each decimal mark, the cells that are numbers only with it."""
+    point, comma = ~np.isnan(read["."]), ~np.isnan(read[","])
+    return {".": point & ~comma, ",": comma & ~point}
+
+
+def are_choices(cells: pa.ChunkedArray) -> bool:
+    """Unlike decimals, choices never repeat in a cell, and share one range."""
+
+    def as_lists(part: pa.ChunkedArray) -> list[list[int]] | None:
+        texts = [text.strip() for text in part.unique().to_pylist() if text]
+        texts = [text for text in texts if text.lower() not in MISSING_WORDS]
+        fit = all(re.fullmatch(_CHOICES, text) for text in texts)
+        return [[*map(int, text.split(","))] for text in texts] if fit else None
+
+    if as_lists(cells[:_TRIAL_ROWS]) is None or not holds(cells, ",") or not (lists := as_lists(cells)):
+        return False
+    several = [each for each in lists if len(each) > 1]
+    if len(several) < _FEWEST_LISTS or any(len(set(each)) < len(each) for each in several):
+        return False
+    firsts, later = {each[0] for each in lists}, {choice for each in several for choice in each[1:]}
+    ascending = all(each == sorted(each) for each in several)
+    return len(later) > 1 and (later <= firsts or (ascending and max(later) <= max(firsts) + 2))
+
+
+def are_serial_codes(numbers: Sequence[str], words: Sequence[str], rows: int) -> bool:
+    """Of a column's distinct texts. Tickets and invoices are long numbers, of which some have letters."""
+    if len(words) < 3 or len(numbers) + len(words) < rows / 2:
+        return False
+    shares = (
+        np.mean([bool(pattern.fullmatch(text)) for text in texts[:1000]])
+        for pattern, texts in ((_SERIAL_NUMBER, numbers), (_SERIAL_CODE, words))
+    )
+    return bool(min(shares) > 0.8)
+
+
+def unit_of_bare_numbers(values: Floats, signed: Flags) -> float | None:
+    """Where only some cells have a per cent sign: 0.01 if the others are per cent too, 1 if they are
+    fractions, and None if their sizes do not tell."""
+    bare, shares = (np.abs(part[np.nan_to_num(part) != 0]) for part in (values[~signed], values[signed]))
+    if not len(bare) or not len(shares):
+        return 1
+    tiny = np.median(shares) < 0.03  # then 0.5 is as likely to be 0.5%
+    if bare.max() > max(1, 3 * shares.max()):
+        return 0.01 if tiny or np.mean(bare < 1) < 0.1 else None
+    return None if (tiny and np.median(bare) > 10 * np.median(shares)) or (bare % 1 == 0).all() else 1
+
+
+def as_seconds(cells: "pd.Series[str]") -> Floats | None:
+    """The time since the earliest, or None unless all filled cells are dates that have one reading."""
+    filled = (cells != "").to_numpy(dtype=bool)
+    if not (filled.any() and matches(cells[filled], DATE).all()):
+        return None
+    if matches(cells[filled], r"\d{4}-.*").all():
+        readings = [pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)]
+    else:
+        day_of_cell, days = pd.factorize(replaced(cells, r"[ T]\d\d?:.*", ""))
+        days, clock = days.str.replace(r"[-/., ]+", " ", regex=True), _time_of_day(cells)
+        by_format = (pd.to_datetime(days, format=each, errors="coerce") for each in _DATE_FORMATS)
+        readings = [dates[day_of_cell] + clock for dates in by_format if np.count_nonzero(dates.isna()) <= 1]
+    whole = [times for times in readings if times[filled].notna().all()]
+    if not whole or not all(times.equals(whole[0]) for times in whole):
+        return None
+    return np.asarray((whole[0] - whole[0].min()).dt.total_seconds())
+
+
+def _time_of_day(cells: "pd.Series[str]") -> "pd.Series[pd.Timedelta]":
+    clock_of_cell, clocks = pd.factorize(replaced(cells, r"^[^:]*([ T]\d\d?:)|^[^:]*$", r"\1"))
+    parts = pd.Series(clocks).str.upper().str.extract(r"[ T](\d\d?):(\d\d)(?::(\d\d))?[.\d]*\s*([AP]M)?")
+    hours, minutes, seconds = parts[[0, 1, 2]].astype("Float64").to_numpy(np.float64, na_value=0).T
+    hours = np.where(parts[3].isin(["AM", "PM"]), hours % 12 + 12 * parts[3].isin(["PM"]), hours)
+    return pd.Series(pd.to_timedelta(3600 * hours + 60 * minutes + seconds, "s")[clock_of_cell], cells.index)

@@ -11,14 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from varimp.base.errors import InputError, reason_of
-from varimp.base.messages import option
-from varimp.base.text import counted
-from varimp.data.doubt import Doubt, stop
 from varimp.data.options import DataOptions, tidy
-from varimp.data.read.grid import filled_cells, read_grid
-from varimp.data.read.grid_table import table_below
-from varimp.data.read.hidden_rows import hidden_rows
-from varimp.data.read.marked_totals import without_marked_totals
+from varimp.data.read.body import table_below
+from varimp.data.read.lines import Landmark, Lines, filled_cells, text_lines
+from varimp.data.read.workbook import WORKBOOKS, sheet_lines, with_hidden_rows_settled
 from varimp.data.table import RawTable, Source, check_size, column_names
 
 if TYPE_CHECKING:
@@ -42,7 +38,7 @@ def as_path(source: object) -> Path:
 @contextmanager
 def open_table(source: Source, options: DataOptions) -> Iterator[RawTable]:
     if isinstance(source, pd.DataFrame):
-        yield without_marked_totals(_frame_table(source))
+        yield _frame_table(source)
     elif (path := as_path(source)).suffix.lower() in PARQUET:
         with open_parquet(path) as file:
             yield _parquet_table(file, path.name)
@@ -86,7 +82,8 @@ def _parquet_table(file: "ParquetFile", name: str) -> RawTable:
         cells: pd.Series = part.column(0).to_pandas(types_mapper=types.get)
         return cells
 
-    return RawTable(name, column_names(fields), pd.RangeIndex(1, file.metadata.num_rows + 1), fetch)
+    labels = pd.RangeIndex(1, file.metadata.num_rows + 1)
+    return RawTable(name, column_names(fields), labels, fetch, is_slow_to_fetch=True)
 
 
 def _written_table(path: Path, options: DataOptions) -> RawTable:
@@ -96,29 +93,19 @@ def _written_table(path: Path, options: DataOptions) -> RawTable:
             return False
         return filled_cells(cells) > 1 and target in (tidy(cell).casefold() for cell in cells)
 
-    grid = read_grid(path, names_target, options.sheet, options.decimal)
-    if not grid.head:
+    lines = read_lines(path, names_target, options.sheet, options.decimal)
+    if not lines.head:
         raise InputError(f"{path.name} is empty. Give a table with a header and a row for each case.")
-    candidates = [line for line in grid.head if names_target(line[1])] or grid.head
+    candidates = [line for line in lines.head if names_target(line[1])] or lines.head
     header = max(candidates, key=lambda line: filled_cells(line[1]))
-    table = table_below(header, grid, path.name)
-    if grid.sheet is not None:
-        table = _with_hidden_rows_settled(table, hidden_rows(path, grid.sheet), options.hidden_rows)
-    return without_marked_totals(table)
+    table = table_below(header, lines)
+    return (
+        table
+        if lines.sheet is None
+        else with_hidden_rows_settled(table, path, lines.sheet, options.hidden_rows)
+    )
 
 
-def _with_hidden_rows_settled(table: RawTable, hidden: list[range], choice: str | None) -> RawTable:
-    numbers = table.labels.to_numpy()
-    edges = np.array([edge for each in hidden for edge in (each.start, each.stop)], np.int64)
-    rows = np.flatnonzero(np.searchsorted(edges, numbers, "right") % 2)
-    if not len(rows):
-        return table
-    if choice is None:
-        remedies = {
-            f"To analyse all {len(table):,}": option("hidden_rows", "use"),
-            f"To analyse the {len(table) - len(rows):,} that it shows": option("hidden_rows", "skip"),
-        }
-        found = f"the sheet hides {len(rows):,} of its rows, from row {numbers[rows[0]]} on."
-        raise stop(table.name, [Doubt(found, remedies)])
-    note = Doubt(f"{'Used' if choice == 'use' else 'Left out'} {counted(len(rows), 'hidden row')}.")
-    return (table if choice == "use" else table.without(rows)).noted(note)
+def read_lines(path: Path, landmark: Landmark, sheet: str | None, decimal: str | None = None) -> Lines:
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    return sheet_lines(path, landmark, sheet, decimal or ".") if is_workbook else text_lines(path, landmark)

@@ -1,19 +1,35 @@
-"""Rows that are not cases: totals, subtotals and means, known by their numbers in any language."""
+"""Rows that are not cases: totals, subtotals and means.
 
+Those whose label leaves no doubt go before the columns are read, as the label may stand among numbers.
+The others are known by their numbers, in any language.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.text import listed, quoted
 from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair
-from varimp.data.draft import Draft
-from varimp.data.read.marked_totals import is_marked
+from varimp.data.read.text_arrays import TEXT, contains
+from varimp.data.table import Draft, RawTable
+
+_SUMMARY = (
+    r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|median"
+    r"|(?:st|std|standard)\.? ?dev(?:iation|\.)?):?"
+)
+_ALONE = re.compile(_SUMMARY, re.IGNORECASE)
+_OF_A_GROUP = re.compile(rf"(.+?)[ -]+{_SUMMARY}|{_SUMMARY}[ -]+(?:for |of )?(.+)", re.IGNORECASE)
+_NEVER_A_CASE = re.compile(r"(grand |sub-? ?)(totals?|average|mean):?", re.IGNORECASE)
+_HINT = "(?i)total|sum|gesamt|mean|average|median|dev"
+_LABEL_COLUMNS = 3
 
 _MOST_COLUMNS_TRIED = 9
 _FEWEST_OTHER_ROWS = 5
@@ -21,9 +37,65 @@ _TELLING = 0.05  # a likelier match, such as a middling rating, is no evidence
 _BEYOND_CHANCE = 1e-5
 _BEYOND_SEARCH = 1e-9  # where every row has been tried
 
+_Found = tuple[Integers, str, Repair | None]
+
+
+def without_marked_totals(table: RawTable) -> RawTable:
+    if table.is_slow_to_fetch:
+        return table
+    columns = map(table.fetch, range(len(table.names))[:_LABEL_COLUMNS])
+    labels = [each.astype(TEXT).fillna("").str.strip() for each in columns if _may_have_marks(each)]
+    last = len(table)
+    while last > 1 and any(_ends_with_a_mark(each.iloc[:last]) for each in labels):
+        last -= 1
+    inner = [row for each in labels for row in _inner_marks(each.iloc[:last])]
+    for rows, repair in (np.arange(last, len(table)), None), (np.unique(inner), Repair.TOTAL):
+        if len(rows):
+            marks = (each.iloc[row] for row in rows[:20] for each in labels)
+            words = listed(dict.fromkeys(quoted(mark) for mark in marks if re.search(_HINT, mark)), 3)
+            found = f"Left out {table.naming(rows)}, which {'are' if rows[1:].size else 'is'} marked {words}."
+            table = table.without(rows).noted(Doubt(found, repair=repair))
+    return table
+
+
+def _may_have_marks(cells: pd.Series) -> bool:
+    """Totals show near a table's start or its end."""
+    if cells.dtype.kind not in "OU":
+        return False
+    ends = (cells.iloc[:HEAD_ROWS], cells.iloc[max(HEAD_ROWS, len(cells) - HEAD_ROWS) :])
+    if cells.dtype.kind == "U" or isinstance(cells.dtype, pd.StringDtype):
+        return any(contains(part, _HINT).any() for part in ends if len(part))
+    return any(isinstance(cell, str) and re.search(_HINT, cell) for part in ends for cell in part.to_numpy())
+
+
+def _ends_with_a_mark(labels: "pd.Series[str]") -> bool:
+    """Unless it is a category that other rows have too."""
+    return bool(_ALONE.fullmatch(labels.iloc[-1]) and (labels == labels.iloc[-1]).sum() == 1)
+
+
+def _inner_marks(labels: "pd.Series[str]") -> list[int]:
+    """Subtotal, "North Total" next to the rows of North, or a bare Total in a column of numbers."""
+    texts, filled = labels.to_numpy(), pd.Series(range(len(labels))).where((labels != "").to_numpy())
+    above, below = filled.ffill().shift(1).to_numpy(), filled.bfill().shift(-1).to_numpy()
+    hinted = np.flatnonzero(has_hint := contains(labels, _HINT))
+    are_numbers = len(hinted) < len(labels) / 2 and not contains(labels[~has_hint], r"[^\d.]").any()
+    sizes = labels.iloc[hinted].value_counts().to_dict()
+
+    def is_a_total(row: int) -> bool:
+        text = texts[row]
+        if _NEVER_A_CASE.fullmatch(text) or (are_numbers and re.fullmatch("(?i)totals?:?", text)):
+            return True
+        group = sizes[text] == 1 and _OF_A_GROUP.fullmatch(text)
+        beside = [texts[int(at)] for at in (above[row], below[row]) if not np.isnan(at)]
+        return bool(group and (group[1] or group[2]) in beside)
+
+    marked = [row for row in hinted.tolist() if is_a_total(row)]
+    # One "Colgate Total" beside "Colgate" is a product.
+    return marked if len(marked) > 1 or any(_NEVER_A_CASE.fullmatch(texts[row]) for row in marked) else []
+
 
 def rows_that_sum_up(draft: Draft) -> Iterator[Verdict]:
-    numbers = [each for each in (draft.target, *draft.predictors, *draft.controls) if each.levels is None]
+    numbers = [each for each in (draft.target, *draft.explanatory) if each.levels is None]
     tried = numbers[:_MOST_COLUMNS_TRIED]
     searches = (
         _last_rows(numbers, draft.options.log_target),
@@ -34,10 +106,7 @@ def rows_that_sum_up(draft: Draft) -> Iterator[Verdict]:
     for rows, what, repair in islice((found for search in searches for found in search), 1):
         table = draft.table.without(rows)
         found = f"Left out {draft.table.naming(rows)}, which hold{'s' * (len(rows) == 1)} {what}."
-        yield Verdict(Doubt(found, repair=repair), partial(replace, table=table))
-
-
-_Found = tuple[Integers, str, Repair | None]
+        yield Verdict(found, repair=repair, mend=partial(replace, table=table))
 
 
 def _last_rows(numbers: Sequence[Column], log_target: bool) -> Iterator[_Found]:
@@ -76,13 +145,15 @@ def _towering_row(numbers: Sequence[Column]) -> int | None:
 
 def _total_levels(draft: Draft, numbers: Sequence[Column]) -> Iterator[_Found]:
     """A level such as Total or Mean, whose rows add up to all others, or each average the run before it."""
-    for column in (*draft.predictors, *draft.controls):
-        for place in (place for place, level in enumerate(column.levels or ()) if is_marked(level)):
+    for column in draft.explanatory:
+        for place, level in enumerate(column.levels or ()):
+            if not (_ALONE.fullmatch(level) or level.lower() in ("all", "overall")):
+                continue
             marked = np.asarray(column.values == place)
             fitting = [each.name for each in numbers if _summarises(np.nan_to_num(each.floats), marked)]
             if len(fitting) >= max(2, len(numbers) / 2):
-                level = quoted((column.levels or ())[place])
-                what = f"{level} in {column.name}, and the other rows' sums or means in {listed(fitting[:3])}"
+                what = f"{quoted(level)} in {column.name}, and the other rows' sums or means in "
+                what += listed(fitting[:3])
                 yield np.flatnonzero(marked), what, Repair.TOTAL
 
 
@@ -107,10 +178,10 @@ def _subtotals(numbers: Sequence[Column]) -> Iterator[_Found]:
         adding = _add_up(head, steps)
         needed = max(2, len(numbers) / 2)
         for first in np.flatnonzero(adding.sum(axis=0) >= needed)[:3]:
-            places = np.flatnonzero(adding[:, first]).tolist()
-            values = np.nan_to_num(np.array([numbers[at].values[order] for at in places], np.float64))
-            if len(rows := _chain(values, steps[places])):
-                names = listed([numbers[at].name for at in places[:3]])
+            summed = np.flatnonzero(adding[:, first]).tolist()
+            values = np.nan_to_num(np.array([numbers[at].values[order] for at in summed], np.float64))
+            if len(rows := _chain(values, steps[summed])):
+                names = listed([numbers[at].name for at in summed[:3]])
                 in_table = np.sort(np.arange(length)[order][rows])
                 yield in_table, f"the sums of the rows {side}, as in {names}", Repair.TOTAL
 
@@ -154,9 +225,8 @@ def _chain(values: Floats, steps: Floats) -> Integers:
             break
         start = totals[-1] + 1
     # What is left may be a grand total, or a run that was too short to get a subtotal.
-    is_sure = length - start <= 3 and log_chance < np.log(
-        _BEYOND_CHANCE if len(runs) <= 3 else _BEYOND_SEARCH
-    )
+    limit = _BEYOND_CHANCE if len(runs) <= 3 else _BEYOND_SEARCH
+    is_sure = length - start <= 3 and log_chance < np.log(limit)
     return np.array(totals if is_sure and len(runs) > 1 else [], np.int64)
 
 
@@ -205,11 +275,9 @@ def _matches(column: Column, row: int, apart: Integers) -> Iterator[tuple[str, f
     slack = min(rounding + np.sqrt(count) * float(decimal_step(some)), 0.01 * abs(value))
     for kind, summary, margin in ("sums", total, slack), ("means", total / count, rounding):
         if abs(value - summary) <= margin and not _is_by_design(kind, column, row, margin):
-            alike = max(
-                float(np.mean(np.abs(some - value) <= margin)), rounding / float(some.std() or rounding)
-            )
+            alike = np.maximum(np.mean(np.abs(some - value) <= margin), rounding / (some.std() or rounding))
             beyond_all = kind == "sums" and abs(value) > np.nanmax(np.abs(np.delete(column.floats, apart)))
-            yield kind, 0.0 if beyond_all else alike
+            yield kind, 0.0 if beyond_all else float(alike)
 
 
 def _is_by_design(kind: str, column: Column, row: int, margin: float) -> bool:
@@ -217,9 +285,7 @@ def _is_by_design(kind: str, column: Column, row: int, margin: float) -> bool:
     recent = column.take(slice(max(row - 3, 0), row + 1)).floats
     if kind == "means":
         return bool(abs(recent[-1] - sum(column.extremes) / 2) <= margin)
-    return bool(
-        len(recent) == 4 and recent.all() and np.allclose(recent[1:], 2 * recent[:-1], rtol=0.01, atol=0)
-    )
+    return len(recent) == 4 and all(recent) and np.allclose(recent[1:], 2 * recent[:-1], rtol=0.01, atol=0)
 
 
 def _last_digit(value: float) -> float:

@@ -8,22 +8,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.messages import option
 from varimp.base.text import counted, listed
-from varimp.data.checks.check import Verdict, both_present, correlation, spread
+from varimp.data.checks.check import MOST_POINTS, Verdict, both_present, correlation, spread, words_of
 from varimp.data.columns import HEAD_ROWS, Column, is_whole
-from varimp.data.doubt import Doubt, Repair
-from varimp.data.draft import Draft
-from varimp.data.read.labels import words_of
+from varimp.data.doubt import Repair
+from varimp.data.table import Draft
 
 _CODE = re.compile(r"-[1-9]|-?(9*[7-9]|9+[4-6]|9{2,}[0-3]|66+|77+|88+|9{2,}\.9+)")
 _PRICE = re.compile(r"\b(prices?|costs?|fees?|fares?|tariffs?|charges?|rent|msrp|preis|prix|precio)\b")
 _MOST_CODES = 6  # at one end of a scale
-_MOST_POINTS = 11  # of a rating scale
 _TOPS = (10, 100)  # of scales that start at 0, which leaves no gap beside a code of -1
 _EDGE_ROWS = 10  # how closely these lie shows whether a scale ends at a cliff
 _BEYOND_CHANCE = 1e-4  # less will do beside a usual scale, or for a negative among positives
@@ -43,36 +42,28 @@ class _Codes:
 
 def codes_off_the_scale(draft: Draft) -> Iterator[Verdict]:
     numbers = [column for column in draft.model if column.levels is None]
-    found = [
-        (each, codes) for each in numbers if each.name not in draft.options.as_is and (codes := _codes(each))
-    ]
-    cleaned = {each.name: each for each in numbers} | {
-        each.name: _without(each, codes) for each, codes in found
-    }
+    suspects = [(each, _codes(each)) for each in numbers if each.name not in draft.options.as_is]
+    with_codes = [(each, codes) for each, codes in suspects if codes]
+    cleaned = {each.name: each for each in numbers}
+    cleaned |= {each.name: _without(each, codes) for each, codes in with_codes}
     target = cleaned[draft.target.name]
-    for column, codes in found:
+    for column, codes in with_codes:
         clean = cleaned[column.name]
         coded = clean.absent & ~column.absent
         partners = [each for each in cleaned.values() if each is not target] if clean is target else [target]
         partner = max(partners, key=lambda each: abs(correlation(clean.floats, each.floats)), default=None)
         if partner and _rows_bear_it_out(column.floats, coded, partner.floats, codes.among_tiers):
             continue
+        written, (low, high) = [_written(code) for code in codes.values], codes.scale
+        name, rows = column.name, counted(int(coded.sum()), "row")
+        found = f"{name} is {listed(written)} in {rows}, and otherwise runs from {low:g} to {high:g}."
+        as_numbers = {"If that is a measurement": option("as_is", [name])}
         if codes.plain and coded.mean() <= _MOST_LOST:
-            yield Verdict(
-                _doubt(column.name, codes, coded, is_sure=True), partial(Draft.with_column, new=clean)
-            )
+            found += " That is taken as a code for missing."
+            yield Verdict(found, as_numbers, Repair.MISSING_CODE, partial(Draft.with_column, new=clean))
         elif _matters(column, clean, draft.target, target):
-            yield Verdict(_doubt(column.name, codes, coded, is_sure=False))
-
-
-def _doubt(name: str, codes: _Codes, coded: Flags, is_sure: bool) -> Doubt:
-    written, (low, high) = [_written(code) for code in codes.values], codes.scale
-    rows = counted(int(coded.sum()), "row")
-    found = f"{name} is {listed(written)} in {rows}, and otherwise runs from {low:g} to {high:g}."
-    as_numbers = {"If that is a measurement": option("as_is", [name])}
-    if is_sure:
-        return Doubt(f"{found} That is taken as a code for missing.", as_numbers, Repair.MISSING_CODE)
-    return Doubt(found, {"If that means missing": option("missing_codes", {name: written})} | as_numbers)
+            as_missing = {"If that means missing": option("missing_codes", {name: written})}
+            yield Verdict(found, as_missing | as_numbers)
 
 
 def _written(code: float) -> int | float:
@@ -97,7 +88,7 @@ def _codes(column: Column) -> _Codes | None:
     codes = _codes_among(column.present)
     if codes and _PRICE.search(words_of(column.name)):
         top = codes.scale[1]
-        if top > _MOST_POINTS and all(top < code < _DEAREST * top for code in codes.values):
+        if top > MOST_POINTS and all(top < code < _DEAREST * top for code in codes.values):
             return None
     return codes
 
@@ -121,8 +112,8 @@ def _codes_among(values: Floats) -> _Codes | None:
 
 
 def _judged(codes: Floats, body: Floats, rows: int) -> _Codes:
-    steps, is_short = np.diff(body), np.ptp(body) < _MOST_POINTS and is_whole(body)
-    tiers = len(body) <= _MOST_POINTS and np.ptp(steps) > steps.min() / 2 and not is_short
+    steps, is_short = np.diff(body), np.ptp(body) < MOST_POINTS and is_whole(body)
+    tiers = len(body) <= MOST_POINTS and np.ptp(steps) > steps.min() / 2 and not is_short
     least_gap = np.maximum(body[0] - codes, codes - body[-1]).min()
     is_far = least_gap > _FAR * np.ptp(body) or (body[0] >= 0 and codes.max() <= -77)
     are_usual = all(_is_code(code) and abs(code) >= 9 for code in codes.tolist())
@@ -132,14 +123,12 @@ def _judged(codes: Floats, body: Floats, rows: int) -> _Codes:
 
 def _possible_codes(points: Floats) -> int:
     """How many of the first points are written as codes are. Beside a rating scale, any one may be."""
-    count = next(
-        (n for n, point in enumerate(points[:_MOST_CODES].tolist()) if not _is_code(point)), _MOST_CODES
-    )
-    return min(count or int(len(points) <= _MOST_POINTS + _MOST_CODES), len(points) - 1)
+    count = len([*takewhile(_is_code, points[:_MOST_CODES].tolist())])
+    return min(count or int(len(points) <= MOST_POINTS + _MOST_CODES), len(points) - 1)
 
 
 def _is_rating(points: Floats) -> bool:
-    return len(points) <= _MOST_POINTS and points[-1] - points[0] == len(points) - 1 and is_whole(points)
+    return len(points) <= MOST_POINTS and points[-1] - points[0] == len(points) - 1 and is_whole(points)
 
 
 def _end_in_nine(points: Floats) -> bool:
@@ -155,7 +144,7 @@ def _lie_off(points: Floats, sizes: Integers, count: int, sign: int) -> bool:
     """
     body, codes, rows = points[:-count], points[-count:], sizes[-count:].sum()
     gap, steps, is_rating = codes[0] - body[-1], np.diff(body), _is_rating(body) and len(body) >= 4
-    is_fine, only_negatives = len(body) > _MOST_POINTS, sign < 0 and body[-1] <= 0 < codes[0]
+    is_fine, only_negatives = len(body) > MOST_POINTS, sign < 0 and body[-1] <= 0 < codes[0]
     if not all(_is_code(sign * code) for code in codes.tolist()):
         if not (is_rating and gap > _FAR * np.ptp(body) and rows > 2):
             return False
