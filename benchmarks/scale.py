@@ -25,7 +25,7 @@ from varimp.store.store import Store
 from varimp.study.plan.plan import planned_jobs
 from varimp.study.plan.planner import next_plan
 from varimp.study.spec.study import load_study
-from varimp.study.work.finder import WorkFinder
+from varimp.study.work.job import WorkFinder
 
 WORKERS, THREADS, SLEEP_SECONDS = 100, 20, 10
 

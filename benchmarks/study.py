@@ -13,7 +13,7 @@ from benchmarks.numpy_peers import Method, numpy_shapley, numpy_study, tuned_num
 from benchmarks.timing import Call, Comparison, Larger, Seconds, seconds_of, varimp_command
 from varimp.study.plan.planner import next_plan
 from varimp.study.spec.study import load_study
-from varimp.study.work.finder import WorkFinder
+from varimp.study.work.job import WorkFinder
 
 LINEAR, FOREST = (Path(__file__).with_name(f"{name}-study.yaml") for name in ("linear", "forest"))
 MILLION = 1_000_000

@@ -13,11 +13,10 @@ from varimp.base.settings import Settings
 from varimp.base.validation import kind_of, settings_classes, shown
 from varimp.cluster.queue_file import QueueSettings
 from varimp.methods.registry import METHODS
-from varimp.populations.normal.population import Population
-from varimp.populations.normal.sample import Sample
-from varimp.populations.table.population import TableSettings
+from varimp.populations.kinds import KINDS
+from varimp.study.spec.condition import SampleSettings
 from varimp.study.spec.factors import Grid
-from varimp.study.spec.outline import Outline
+from varimp.study.spec.study import Outline
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """\
@@ -72,9 +71,12 @@ def reference() -> str:
         OPENING,
         *sections("The top level", "", Outline),
         *sections("A factor as a grid", "factors", Grid),
-        *sections("`population`", "population", Population),
-        *sections("`population` from a table", "population", TableSettings),
-        *sections("`sample`", "sample", Sample),
+        *(
+            part
+            for kind in KINDS
+            for part in sections(f"`population` {kind.title}".strip(), "population", kind.schema)
+        ),
+        *sections("`sample`", "sample", SampleSettings),
         "\n".join(methods),
         *(f"### Options of {', '.join(kinds)}\n\n{table(model)}" for model, kinds in options.items()),
         *sections("A cluster file", "", QueueSettings),

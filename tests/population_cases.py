@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from varimp.numerics.streams import stage_streams
-from varimp.populations.normal.population import Population
+from varimp.populations.normal.settings import NormalSettings
 
 LKJ = {"kind": "lkj"}
 SPHERE = {"kind": "sphere", "r2": 0.5}
@@ -13,7 +13,7 @@ UNLIKELY = 1e-4
 
 def population(predictors, correlations=LKJ, outcome=SPHERE, **more):
     settings = {"predictors": predictors, "correlations": correlations, "outcome": outcome}
-    return Population.model_validate(settings | more)
+    return NormalSettings.model_validate(settings | more)
 
 
 def mean_sd(mean, sd):

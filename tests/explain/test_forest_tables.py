@@ -10,7 +10,7 @@ from tests.studies import cli, run
 from varimp.base.errors import InputError
 from varimp.methods.forest.twins import unmarked_twins
 from varimp.methods.samples import Rows
-from varimp.study.spec.revisions import REVISIONS
+from varimp.study.spec.revisions import revisions_of
 from varimp.study.spec.study import load_study
 
 PUBLIC = BESIDE / "shared" / "data"
@@ -207,6 +207,6 @@ def test_only_studies_whose_forests_changed_are_kept_apart_from_older_results(
     condition = load_study(study).conditions[0]
     names = ("forest-categories", "forest-dependence", "forest-weights")
     assert (
-        " ".join(name for name in names if REVISIONS[name].applies(condition.methods[0], condition))
+        " ".join(name for name in names if name in revisions_of(*condition.methods, condition.population))
         == expected
     )

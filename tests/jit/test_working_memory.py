@@ -16,7 +16,7 @@ from varimp.methods.linear.dominance import dominance
 from varimp.methods.linear.shapley import shapley_scores
 from varimp.methods.registry import METHODS
 from varimp.methods.samples import Samples, single_players
-from varimp.populations.normal.sample import Sample, draw_samples
+from varimp.populations.normal.sample import draw_samples
 
 COUNT = LANES + 1
 MARGIN = 8 * LANES
@@ -59,7 +59,7 @@ def test_draws_keep_to_their_rooms(settings):
     def compute():
         chosen = population(**settings)
         drawn = chosen.draw(streams(COUNT))
-        samples, r2, _ = draw_samples(chosen, drawn, Sample(n=12), streams(COUNT, "2"))
+        samples, r2, _ = draw_samples(chosen, drawn, 12, streams(COUNT, "2"))
         return (
             drawn.correlations,
             drawn.r2,

@@ -20,13 +20,16 @@ from tests.population_cases import (
     streams,
     validities,
 )
+from varimp.base.validation import kind_of, settings_classes
 from varimp.methods.linear.relative_weights import relative_weights
 from varimp.methods.linear.shapley import shapley
 from varimp.numerics.streams import normals
+from varimp.populations.normal.correlations import AnyCorrelations
 from varimp.populations.normal.matrices import factorise, repeat
 from varimp.populations.normal.mean_sd import draw_by_chain, largest_sd
-from varimp.populations.normal.population import CORRELATIONS, OUTCOMES, Population, measured
-from varimp.populations.normal.sample import Sample, draw_samples
+from varimp.populations.normal.outcomes import AnyOutcome
+from varimp.populations.normal.sample import draw_samples
+from varimp.populations.normal.settings import NormalSettings
 from varimp.populations.normal.validities import draw_by_walk
 
 EIGENVALUES = {"kind": "eigenvalues"}
@@ -71,13 +74,13 @@ def test_normal_numbers_are_normal_in_body_and_tail():
 
 
 def test_cases_cover_every_kind():
-    assert {case.correlations.kind for case in CASES} == set(CORRELATIONS)
-    assert {case.outcome.kind for case in CASES} == set(OUTCOMES)
+    assert {case.correlations.kind for case in CASES} == set(map(kind_of, settings_classes(AnyCorrelations)))
+    assert {case.outcome.kind for case in CASES} == set(map(kind_of, settings_classes(AnyOutcome)))
 
 
 @every_case
 def test_canonical_settings_give_the_population_back(case):
-    assert Population.model_validate(case.canonical()) == case
+    assert NormalSettings.model_validate(case.canonical()) == case
 
 
 def coefficients_of(drawn):
@@ -88,7 +91,7 @@ def coefficients_of(drawn):
 def test_every_draw_is_a_valid_joint_distribution(case):
     case.check()
     drawn = case.draw(streams(100))
-    for batch in drawn, measured(case, drawn):
+    for batch in drawn, case.measured(drawn):
         assert np.array_equal(batch.correlations, batch.correlations.mT)
         assert (batch.correlations.diagonal(axis1=1, axis2=2) == 1).all()
         assert np.linalg.eigvalsh(batch.correlations).min() > 0
@@ -97,7 +100,7 @@ def test_every_draw_is_a_valid_joint_distribution(case):
 
 
 @every_case
-@pytest.mark.parametrize("sample", [None, Sample(n=30)], ids=["population", "sample"])
+@pytest.mark.parametrize("sample", [None, 30], ids=["population", "sample"])
 def test_results_do_not_depend_on_how_a_batch_is_split(case, sample):
     def results(start, stop):
         drawn = case.draw(streams(stop)[start:])

@@ -16,7 +16,7 @@ from tests.population_cases import (
     validities,
 )
 from varimp.base.errors import SettingError
-from varimp.populations.normal.sample import Sample
+from varimp.populations.normal.population import NormalPopulation
 
 
 def assert_refused(case, key, words):
@@ -141,6 +141,6 @@ def test_a_note_says_when_matrices_are_redrawn():
 
 
 def test_a_sample_needs_two_more_rows_than_predictors():
-    Sample(n=7).check(population(5))
+    NormalPopulation(population(5)).check_rows(7)
     with pytest.raises(SettingError, match="at least 7"):
-        Sample(n=6).check(population(5))
+        NormalPopulation(population(5)).check_rows(6)

@@ -14,8 +14,8 @@ from tests.population_cases import (
     population,
     streams,
 )
-from varimp.populations.normal.population import measured
-from varimp.populations.normal.sample import Sample, draw_samples
+from varimp.populations.normal.population import NormalPopulation
+from varimp.populations.normal.sample import draw_samples
 
 OUTCOME = coefficients(values=[0.5, -0.2, 0.3])
 ALTERED = [
@@ -32,7 +32,7 @@ def sampled(n, count=1, correlations=None, **more):
     case = population(3, correlations or ar1(0.6), OUTCOME, **more)
     case.check()
     drawn = case.draw(streams(1)).take([0] * count)
-    return measured(case, drawn), *draw_samples(case, drawn, Sample(n=n), streams(count, "2"))
+    return case.measured(drawn), *draw_samples(case, drawn, n, streams(count, "2"))
 
 
 def joint(batch, place=0):
@@ -97,15 +97,15 @@ def test_without_a_sample_methods_get_the_measured_population():
 def test_measurement_leaves_the_draw_alone():
     plain, with_error = population(3), population(3, measurement={"points": 5})
     drawn = plain.draw(streams(3))
-    assert with_error.draw_settings() == plain.draw_settings()
+    assert NormalPopulation(with_error).draw_key == NormalPopulation(plain).draw_key
     assert np.array_equal(with_error.draw(streams(3)).validities, drawn.validities)
-    assert measured(plain, drawn) is drawn
+    assert plain.measured(drawn) is drawn
 
 
 @pytest.mark.parametrize("rho", [-0.4, 0.3, 0.9, 0.999])
 def test_median_splits_follow_the_arcsine_law(rho):
     case = population(2, equal(rho), measurement={"points": 2})
-    split = measured(case, case.draw(streams(1))).correlations[0, 0, 1]
+    split = case.measured(case.draw(streams(1))).correlations[0, 0, 1]
     assert split == pytest.approx(2 / np.pi * np.arcsin(rho), abs=1e-12)
 
 

@@ -70,11 +70,11 @@ def test_samples_close_in_on_the_methods_value_in_the_whole_table(folder):
 def test_rows_match_their_correlations_and_copies_share_a_cluster(folder, respondent):
     population = {"predictors": ["price", "taste"], "controls": None, "respondent": respondent}
     condition = load_study(study_in(folder, population, sample={"n": 600})).conditions[0]
-    samples = draw(condition, range(3, 6)).samples
+    samples = draw(condition, range(3, 6)).drawn.samples
     rows = samples.rows(2)
     covariances = np.cov(rows.predictors[:, 0], rows.outcome, aweights=rows.weights)
     assert_allclose(samples.validities[2, 0], covariances[0, 1] / np.sqrt(covariances.diagonal().prod()))
-    assert_array_equal(draw(condition, range(5, 6)).samples.validities[0], samples.validities[2])
+    assert_array_equal(draw(condition, range(5, 6)).drawn.samples.validities[0], samples.validities[2])
     drawn = pd.DataFrame({"outcome": rows.outcome, "cluster": rows.clusters})
     assert len(drawn) == 600 > drawn.outcome.nunique()
     assert (drawn.groupby("outcome").cluster.nunique() == 1).all()
@@ -164,4 +164,4 @@ def test_results_are_revised_only_where_the_table_reads_otherwise_than_in_the_fi
 ):
     change(pd.read_csv(folder / "survey.csv")).to_csv(folder / "survey.csv", index=False)
     condition = load_study(study_in(folder)).conditions[0]
-    assert ("table-repairs" in revisions_of(condition.methods[0], condition)) == revised
+    assert ("table-repairs" in revisions_of(condition.methods[0], condition.population)) == revised

@@ -92,7 +92,7 @@ def test_a_run_says_when_the_store_shows_fewer_replications_than_it_asks_for(fol
 
 def test_a_revised_definition_stops_a_replay_only_where_its_scores_differ(tmp_path, monkeypatch):
     run(SMALL, tmp_path)
-    monkeypatch.setitem(REVISIONS, "new", Revision("something changed", lambda chosen, condition: True))
+    monkeypatch.setitem(REVISIONS, "new", Revision("something changed", lambda chosen, population: True))
     assert varimp.replay(tmp_path, 0, 1, study=SMALL).matches_store
     with pytest.raises(varimp.InputError, match="seed"):
         varimp.replay(tmp_path, 0, 1, study=small(seed=987))
@@ -129,7 +129,7 @@ def test_results_of_two_definitions_never_mix(tmp_path, monkeypatch):
     linear = small(methods=["shapley"])
     run(linear, tmp_path / "linear")
     with monkeypatch.context() as patch:
-        taller = Revision("trees grow taller", lambda chosen, condition: chosen.kind == "forest_permutation")
+        taller = Revision("trees grow taller", lambda chosen, population: chosen.name == "forest_permutation")
         patch.setitem(REVISIONS, "taller", taller)
         for overrides in [], ["replications=13"]:
             with pytest.raises(

@@ -173,7 +173,7 @@ def test_only_truths_that_changed_are_revised(method, correlations, measurement,
     population = {"predictors": 3, "correlations": correlations, "measurement": measurement}
     study = {"population": population | {"outcome": {"kind": "sphere", "r2": 0.5}}, "sample": {"n": 40}}
     (condition,) = load_study(study | {"replications": 1, "methods": {"one": method}}).conditions
-    assert revisions_of(*condition.methods, condition).split() == revised
+    assert revisions_of(*condition.methods, condition.population).split() == revised
     if method["kind"] == "forest_conditional":
         found = scored({"one": method | {"trees": 2}, "drop_one": {}}, study["population"])
         assert np.array_equal(found["one"]["truth"], 2 * found["drop_one"]["truth"]) == (not revised)

@@ -10,18 +10,17 @@ import pandas as pd
 
 from varimp.api.store_inputs import inputs_of
 from varimp.base.errors import InputError, RunError
+from varimp.populations.folder import StudyFolder
 from varimp.report.files import table_writer
 from varimp.report.guard import NO_INPUTS, Inputs, check_outputs, write_outputs
 from varimp.store.catalog import Catalog
 from varimp.store.store import Store
 from varimp.store.view import open_view
 from varimp.study.plan.extension import check_asks_for, check_same_meaning, check_same_seed, names_code
-from varimp.study.spec.builder import ConditionBuilder
-from varimp.study.spec.condition import Condition
-from varimp.study.spec.design import Design, Label, describe, predictor_names
-from varimp.study.spec.outline import Outline
+from varimp.study.spec.condition import Condition, ConditionBuilder
+from varimp.study.spec.design import Design, Label, describe
 from varimp.study.spec.study import StudyInput, load_study
-from varimp.study.work.finder import WorkFinder
+from varimp.study.work.job import WorkFinder
 from varimp.study.work.replications import draw, score
 
 _MOST_SAMPLE_VALUES = 50_000_000
@@ -85,8 +84,8 @@ def _from_store(design: Design, number: int) -> tuple[Condition, list[str]]:
     methods = {label: design.settings[key] for label, key in zip(design.methods, keys.methods, strict=True)}
     methods = {label: settings for label, settings in methods.items() if not names_code(settings)}
     population, sample = design.settings[keys.population], design.settings[keys.sample]
-    outline = Outline.model_construct(seed=design.seed, population=population, sample=sample, methods=methods)
-    return ConditionBuilder(outline, folder=None).condition({}), list(methods)
+    blocks = {"population": population, "sample": sample, "methods": methods}
+    return ConditionBuilder(design.seed, blocks, StudyFolder(None)).condition({}), list(methods)
 
 
 def _joint(correlations: Any, validities: Any, variables: list[str]) -> pd.DataFrame:
@@ -118,10 +117,11 @@ def replay(
             loaded, design, set(map(design.conditions[condition].cell, range(len(design.methods))))
         )
         chosen, labels = WorkFinder(loaded).condition(design.conditions[condition]), design.methods
-    drawn = draw(chosen, range(replication, replication + 1))
-    if drawn.error_free.failures:
-        raise RunError(f"This replication's population could not be drawn. {drawn.error_free.failures[0]}")
-    names = chosen.table.variables() if chosen.table else [*predictor_names(chosen.predictors), "y"]
+    batch = draw(chosen, range(replication, replication + 1))
+    drawn = batch.drawn
+    if drawn.population.failures:
+        raise RunError(f"This replication's population could not be drawn. {drawn.population.failures[0]}")
+    names = chosen.population.variables()
     stored = open_view(catalog)["importance"][:, condition, replication, : chosen.predictors].to_pandas().T
     importance = pd.DataFrame(stored, copy=True).rename_axis(columns=None)
     failures = {
@@ -130,7 +130,7 @@ def replay(
         if failure.condition == condition and replication in failure.replications
     }
     for label, method in zip(labels, chosen.methods, strict=True):
-        variables, failed = score(method, drawn)
+        variables, failed = score(method, batch)
         importance[label] = np.nan if failed else variables["importance"][0]
         failures |= dict.fromkeys([label] if failed else [], failed.get(0, ""))
     comparable = [label for label in labels if stored[label].notna().all()]
@@ -145,7 +145,7 @@ def replay(
         condition=condition,
         replication=replication,
         levels=design.levels(condition),
-        population=_joint(drawn.populations.correlations[0], drawn.populations.validities[0], names),
+        population=_joint(drawn.population.correlations[0], drawn.population.validities[0], names),
         sample_correlations=_joint(samples.correlations[0], samples.validities[0], names)
         if chosen.sample and not drawn.failures
         else None,

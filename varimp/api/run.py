@@ -22,7 +22,7 @@ from varimp.study.plan.parts import Part, divided
 from varimp.study.plan.plan import PlannedJob
 from varimp.study.plan.planner import next_plan
 from varimp.study.spec.study import Study, StudyInput, load_study
-from varimp.study.work.finder import WorkFinder
+from varimp.study.work.job import WorkFinder
 
 
 def _join(study: Study, store: Store) -> Catalog:

@@ -57,3 +57,7 @@ def byte_size(size: float) -> str:
 
 def duration(seconds: float) -> str:
     return _in_units(seconds, {"µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "years": 3.156e7})
+
+
+def predictor_names(count: int) -> list[str]:
+    return [f"x{number}" for number in range(1, count + 1)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from varimp.base.keys import digest
 from varimp.study.plan.plan import Plan, Segment, plan_path, without_retired
-from varimp.study.spec.design import VARIABLES, Cell
+from varimp.study.spec.design import VARIABLES, Cell, PopulationFacts, facts_of, truth_notes_of
 
 Content = dict[str, Any]
 
@@ -30,7 +30,7 @@ def _study_plan(written: Content, earlier: list[Content]) -> Content:
     conditions = [[*keys, design["replications"], [""] * len(keys[-1])] for keys in design["conditions"]]
     used = {variable for segment in written["segments"] for _, variable, _ in segment["fields"]}
     content = {
-        "design": design | {"conditions": conditions},
+        "design": design | {"conditions": conditions} | _described(design),
         "segments": written["segments"],
         "retired": written["retired"],
         "variables": {name: VARIABLES[name] for name in used},
@@ -43,6 +43,38 @@ def _study_plan(written: Content, earlier: list[Content]) -> Content:
         _check_segment(plans[-1], segment)
     _check_replications_adjoin(plans)
     return content
+
+
+def _described(design: Content) -> Content:
+    """What plans have since recorded of their populations, from the settings. None of a user's code runs."""
+    from varimp.populations.normal.population import NormalPopulation
+    from varimp.populations.normal.user import UsersSettings
+    from varimp.populations.table.population import TablePopulation
+    from varimp.study.spec.revisions import outdated_in_first_release
+
+    settings, populations, normals = design["settings"], {}, {}
+    pairs = {
+        (key, *method) for _, _, key, _, methods in design["conditions"] for method in enumerate(methods)
+    }
+    for key in dict.fromkeys(key for _, _, key, _, _ in design["conditions"]):
+        if "data" in (own := settings[key]):
+            files = [own["data"]["source"]]
+            populations[key] = PopulationFacts(
+                names=own["names"], is_exchangeable=False, effects=None, files=files
+            )
+        else:
+            normals[key] = UsersSettings.model_validate(own)
+            populations[key] = facts_of(NormalPopulation(normals[key]))
+    outdated: dict[str, set[int]] = {}
+    for key, place, method in pairs:
+        for truth, is_outdated in outdated_in_first_release(settings[method], normals.get(key)).items():
+            outdated.setdefault(truth, set()).update([place] * is_outdated)
+    kinds = [NormalPopulation if key in normals else TablePopulation for key in populations]
+    return {
+        "populations": populations,
+        "truth_notes": truth_notes_of(kinds, {settings[method]["kind"] for _, _, method in pairs}),
+        "outdated_truths": {truth: sorted(places) for truth, places in outdated.items()},
+    }
 
 
 def _check_design(plans: list[Plan]) -> None:

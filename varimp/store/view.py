@@ -75,7 +75,7 @@ def _coordinates(design: Design, numbers: list[int]) -> dict[str, Any]:
     draws = {
         draw: number for number, draw in enumerate(dict.fromkeys(keys.draw for keys in design.conditions))
     }
-    measured = [keys.population != keys.draw for keys in design.conditions]
+    measured = [keys.is_measured for keys in design.conditions]
     return {
         METHOD: coordinate(METHOD, design.methods),
         "condition": coordinate("condition", numbers),

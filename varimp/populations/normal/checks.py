@@ -1,7 +1,7 @@
 """Field types and checks that several kinds of settings share."""
 
 from collections.abc import Sized
-from typing import Annotated, Any, get_args
+from typing import Annotated
 
 from pydantic import Field
 
@@ -14,6 +14,11 @@ MOST_PREDICTORS = 500
 
 Correlation = Annotated[Number, Field(gt=-1, lt=1)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
+
+
+def are_alike(setting: object) -> bool:
+    """A setting can tell one predictor from another only by a list of unequal items."""
+    return not isinstance(setting, list) or all(item == setting[0] for item in setting)
 
 
 def check_length(values: Sized, predictors: int, *key: str | int) -> None:
@@ -36,8 +41,3 @@ def check_common_correlation(value: float, count: int, things: str, *key: str | 
 def trial_streams(count: int) -> Keys:
     """Streams that are the same for every study, so that no check or estimate depends on a seed."""
     return stage_streams("0", range(count))
-
-
-def kinds_of(union: object) -> dict[str, Any]:
-    """The classes of a union of settings, by their `kind`."""
-    return {get_args(member.model_fields["kind"].annotation)[0]: member for member in get_args(union)}

@@ -15,9 +15,9 @@ from varimp.populations.normal import eigenvalues_kernel, wishart_kernel
 from varimp.populations.normal.checks import (
     MOST_PREDICTORS,
     Correlation,
+    are_alike,
     check_common_correlation,
     check_length,
-    kinds_of,
 )
 from varimp.populations.normal.matrices import permutations, repeat, shuffle_variables, with_unit_diagonal
 from varimp.populations.normal.mean_sd import draw_mean_sd, largest_sd, mean_sd_seconds
@@ -40,6 +40,11 @@ class Correlations(Settings):
     def can_be_singular(self) -> bool:
         """Whether it takes trial draws to tell that few are singular to working precision."""
         return not self.is_random
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether it treats all predictors alike."""
+        return False
 
     def check(self, predictors: int) -> None:
         """Refuse settings that no valid matrix has."""
@@ -69,6 +74,10 @@ class Lkj(Correlations):
     )
 
     @property
+    def is_exchangeable(self) -> bool:
+        return True
+
+    @property
     def can_be_singular(self) -> bool:
         return self.eta < 0.5
 
@@ -91,6 +100,10 @@ class MeanSd(Correlations):
     @property
     def is_random(self) -> bool:
         return self.sd > 0
+
+    @property
+    def is_exchangeable(self) -> bool:
+        return True
 
     def check(self, predictors: int) -> None:
         check_common_correlation(self.mean, predictors, "predictors", _KEY, "mean")
@@ -130,6 +143,10 @@ class Eigenvalues(Correlations):
         description="One for each predictor, adding up to their number. "
         "Left out, each draw has its own, uniform among all that do.",
     )
+
+    @property
+    def is_exchangeable(self) -> bool:
+        return True
 
     def check(self, predictors: int) -> None:
         if self.values is None:
@@ -184,6 +201,10 @@ class FactorModel(Correlations):
     @property
     def is_random(self) -> bool:
         return self.loadings is None
+
+    @property
+    def is_exchangeable(self) -> bool:
+        return are_alike(self.loadings)
 
     def check(self, predictors: int) -> None:
         if self.loadings is not None:
@@ -260,6 +281,10 @@ class Equal(Structure):
 
     kind: Literal["equal"]
     rho: Correlation = Field(description="The correlation; above −1/(predictors − 1).")
+
+    @property
+    def is_exchangeable(self) -> bool:
+        return True
 
     def check(self, predictors: int) -> None:
         check_common_correlation(self.rho, predictors, "predictors", _KEY, "rho")
@@ -346,4 +371,3 @@ class Fixed(Structure):
 
 
 AnyCorrelations = Lkj | MeanSd | Eigenvalues | FactorModel | Equal | Ar1 | Blocks | Fixed
-CORRELATIONS: dict[str, type[Correlations]] = kinds_of(AnyCorrelations)

@@ -12,9 +12,9 @@ from pydantic import Field
 from varimp.base.arrays import Floats
 from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
+from varimp.populations.joint import JointCorrelations
 from varimp.populations.normal import margins_kernel
-from varimp.populations.normal.checks import check_length
-from varimp.populations.normal.drawn import Populations
+from varimp.populations.normal.checks import are_alike, check_length
 from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
 from varimp.populations.normal.nonlinear import Nonlinear
 
@@ -58,6 +58,10 @@ class Measurement(Settings):
     def is_normal(self) -> bool:
         return not (self.points or self.skew or self.outcome_points or self.outcome_skew)
 
+    @property
+    def is_exchangeable(self) -> bool:
+        return are_alike(self.reliability)
+
     def margins(self) -> tuple[Margin, Margin]:
         """Of the predictors and of the outcome."""
         return _margin(self.points, self.skew), _margin(self.outcome_points, self.outcome_skew)
@@ -78,12 +82,12 @@ class Measurement(Settings):
                 name,
             )
 
-    def with_errors_alone(self, drawn: Populations) -> Populations:
+    def with_errors_alone(self, drawn: JointCorrelations) -> JointCorrelations:
         """The normal variables behind the margins."""
         errors = Measurement(reliability=self.reliability, outcome_reliability=self.outcome_reliability)
         return errors.apply(drawn, None)
 
-    def apply(self, drawn: Populations, nonlinear: Nonlinear | None) -> Populations:
+    def apply(self, drawn: JointCorrelations, nonlinear: Nonlinear | None) -> JointCorrelations:
         """The exact correlations of the measured variables."""
         predictors = drawn.validities.shape[1]
         scales = np.sqrt(self.reliabilities(predictors))
@@ -100,7 +104,7 @@ class Measurement(Settings):
                 overlap = inner(drawn.correlations @ nonlinear.forms(drawn.correlations), drawn.correlations)
                 validities += np.sqrt(2) * of_predictors.weights[1] * scales[-1] * scales[:-1] ** 2 * overlap
         r2 = inner(validities, regress(factorise(with_unit_diagonal(correlations))[0], validities))
-        return Populations(correlations, validities, r2, dict(drawn.failures))
+        return JointCorrelations(correlations, validities, r2, dict(drawn.failures))
 
 
 @lru_cache(maxsize=64)

@@ -32,6 +32,12 @@ class Nonlinear(Settings):
     def share(self) -> float:
         return self.products + self.squares
 
+    def involves(self, number: int) -> bool:
+        """Whether a predictor, numbered from 1, is in a product or a square."""
+        paired = not self.pairs or any(number in pair for pair in self.pairs)
+        squared = not self.squared or number in self.squared
+        return bool((self.products and paired) or (self.squares and squared))
+
     def check(self, predictors: int) -> None:
         if self.share >= 1:
             raise SettingError(

@@ -11,7 +11,7 @@ from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
 from varimp.numerics.streams import normals, uniforms
-from varimp.populations.normal.checks import MOST_PREDICTORS, Correlation, check_length, kinds_of
+from varimp.populations.normal.checks import MOST_PREDICTORS, Correlation, are_alike, check_length
 from varimp.populations.normal.matrices import apply, inner, permutations, regress, repeat
 from varimp.populations.normal.validities import draw_validities, validities_seconds
 
@@ -33,6 +33,16 @@ class Outcome(Settings):
     @property
     def is_random(self) -> bool:
         return True
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether it treats all predictors alike."""
+        return False
+
+    @property
+    def effects(self) -> list[bool] | None:
+        """Which predictors have a coefficient, where the settings state that."""
+        return None
 
     def check(self, predictors: int, mean_correlation: float | None) -> None:
         """Refuse settings that no matrix admits."""
@@ -72,6 +82,10 @@ class Validities(Outcome):
     @property
     def is_random(self) -> bool:
         return self.sd > 0
+
+    @property
+    def is_exchangeable(self) -> bool:
+        return are_alike(self.values)
 
     def check(self, predictors: int, mean_correlation: float | None) -> None:
         if self.values is not None:
@@ -204,6 +218,14 @@ class Coefficients(Outcome):
     def is_random(self) -> bool:
         return self.distribution is not None
 
+    @property
+    def is_exchangeable(self) -> bool:
+        return are_alike(self.values)
+
+    @property
+    def effects(self) -> list[bool] | None:
+        return [value != 0 for value in self.values] if self.values else None
+
     def check(self, predictors: int, mean_correlation: float | None) -> None:
         if self.r2 and self.noise_sd:
             raise SettingError(
@@ -256,6 +278,10 @@ class Sphere(Outcome):
     kind: Literal["sphere"]
     r2: Explained = Field(description="The share of the outcome's variance that the predictors explain.")
 
+    @property
+    def is_exchangeable(self) -> bool:
+        return True
+
     def known_r2(self) -> float:
         return self.r2
 
@@ -267,4 +293,3 @@ class Sphere(Outcome):
 
 
 AnyOutcome = Validities | Coefficients | Sphere
-OUTCOMES: dict[str, type[Outcome]] = kinds_of(AnyOutcome)

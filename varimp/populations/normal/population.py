@@ -1,207 +1,141 @@
-"""The settings of a population, their check, and the draw."""
+"""Jointly normal predictors as a kind of population."""
 
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from varimp.base.arrays import Keys
-from varimp.base.errors import SettingError
-from varimp.base.settings import Settings, Whole
-from varimp.populations.normal.checks import MOST_PREDICTORS, trial_streams
-from varimp.populations.normal.correlations import CORRELATIONS, AnyCorrelations
-from varimp.populations.normal.drawn import Populations
-from varimp.populations.normal.matrices import factorise, inner
-from varimp.populations.normal.matrix_kernel import LEAST_VARIANCE
-from varimp.populations.normal.measurement import Measurement
-from varimp.populations.normal.nonlinear import Nonlinear
-from varimp.populations.normal.outcomes import OUTCOMES, AnyOutcome
+from varimp.base.errors import InputError, SettingError
+from varimp.base.keys import digest
+from varimp.base.validation import validate
+from varimp.jit.vectors import LANES
+from varimp.methods.bind import BoundMethod
+from varimp.methods.registry import METHODS
+from varimp.methods.samples import Scores
+from varimp.populations.folder import StudyFolder
+from varimp.populations.joint import JointCorrelations
+from varimp.populations.normal.sample import draw_samples, sample_seconds
+from varimp.populations.normal.settings import NormalSettings
+from varimp.populations.normal.user import UsersSettings, users_generators
+from varimp.populations.population import Draw, Population, Truth, known_only
+from varimp.usercode.function import UserFunction
 
-__all__ = ["CORRELATIONS", "OUTCOMES", "Population", "Populations", "measured"]
+_ON_ROWS = (
+    "A forest or learner is held to the true function. Permutation importance does not estimate the Shapley "
+    "value: its truth is 2β². Conditional permutation has that times the predictor's variance given those "
+    "that are held, unless a correlation lies at its threshold. No forest has a truth with products, "
+    "squares, rating scales or a skewed outcome."
+)
+_OF_USERS = (
+    "A function of your own has no truth if it takes rows or random numbers, and no error-free one, "
+    "since it may itself correct for errors."
+)
 
-_SINGULAR = "The predictors' correlation matrix is singular to working precision."
-_NO_NOISE = "The linear R² and the non-linear shares add up to 1 or more."
-_MOST_R2 = 1 - 10 * LEAST_VARIANCE
-_MATRICES = 100  # the most that are tried for one draw, where the outcome allows more than one
-_SEARCH_SECONDS = 1.0
-_CONVINCING_TRIALS = 8
 
+class NormalPopulation(Population[NormalSettings]):
+    schema = NormalSettings
+    draws_at_once = LANES
 
-class Population(Settings):
-    """The joint distribution of the predictors and the outcome, drawn anew for each replication."""
-
-    predictors: Whole = Field(ge=2, le=MOST_PREDICTORS, description="The number of predictors.")
-    correlations: AnyCorrelations = Field(discriminator="kind", description="How the predictors correlate.")
-    outcome: AnyOutcome = Field(discriminator="kind", description="How the outcome relates to them.")
-    nonlinear: Nonlinear | None = Field(
-        default=None, description="Products and squares that add to the outcome."
-    )
-    measurement: Measurement | None = Field(
-        default=None, description="Errors of measurement, rating scales and skew."
-    )
-
-    @field_validator("nonlinear", "measurement")
     @classmethod
-    def _none_without_effect(cls, block: Nonlinear | Measurement | None) -> Nonlinear | Measurement | None:
-        """Such a block must give the keys, and so the results, of a study that leaves it out."""
-        has_effect = block.share if isinstance(block, Nonlinear) else block and block.canonical()
-        return block if has_effect else None
+    def read(cls, written: Any, folder: StudyFolder) -> Self:
+        if not isinstance(written, dict):
+            return super().read(written, folder)
+        if isinstance(correlations := written.get("correlations"), dict):
+            if isinstance(correlations.get("matrix"), str):
+                try:
+                    correlations["matrix"] = folder.matrix(correlations["matrix"])
+                except InputError as error:
+                    raise SettingError(str(error), "correlations", "matrix") from None
+            if isinstance(correlations.get("matrix"), list):
+                written.setdefault("predictors", len(correlations["matrix"]))
+        own = users_generators(written, folder.function)
+        return cls(validate(UsersSettings if own else NormalSettings, written | own))
+
+    def check(self) -> list[str]:
+        return self.settings.check()
+
+    @property
+    def predictors(self) -> int:
+        return self.settings.predictors
 
     @property
     def is_random(self) -> bool:
-        return self.correlations.is_random or self.outcome.is_random
+        return self.settings.is_random
 
     @property
-    def is_normal(self) -> bool:
-        """Whether the measured variables are jointly normal."""
-        return not self.nonlinear and (not self.measurement or self.measurement.is_normal)
+    def is_exchangeable(self) -> bool:
+        settings = self.settings
+        parts = settings.correlations, settings.outcome, settings.measurement
+        return not settings.nonlinear and all(part.is_exchangeable for part in parts if part)
 
     @property
-    def keeps_effects(self) -> bool:
-        """Whether the outcome stays linear in normal predictors that can be told from their measures.
+    def effects(self) -> list[bool] | None:
+        linear, nonlinear = self.settings.outcome.effects, self.settings.nonlinear
+        if linear is None or nonlinear is None:
+            return linear
+        return [has_effect or nonlinear.involves(number) for number, has_effect in enumerate(linear, 1)]
 
-        A skewed predictor loses nothing, but a rated one does, and so does any margin of the outcome.
-        """
-        each = self.measurement
-        return not each or not (each.points or each.outcome_points or each.outcome_skew)
+    def draw(self, n: int | None, streams: Keys, population_streams: Keys) -> Draw:
+        error_free = self.settings.draw(population_streams)
+        each = error_free if self.is_random else error_free.take(np.zeros(len(streams), np.int64))
+        samples, r2, failures = draw_samples(self.settings, each, n, streams)
+        return Draw(self.settings.measured(error_free), samples, r2, failures, error_free)
 
-    @property
-    def _share(self) -> float:
-        return self.nonlinear.share if self.nonlinear else 0.0
+    def truths(self, method: BoundMethod) -> dict[str, Truth]:
+        truths, has_error = super().truths(method), method.method.truth_has_errors
+        has_effects = method.method.true_effects is not None and not self.settings.nonlinear
+        if has_effects and self.settings.keeps_effects:
+            truths["truth"] = Truth(partial(self._true_effects, method), has_error)
+        # A user's method may correct for errors that the error-free population does not have.
+        if self.settings.measurement and (has_effects or (method.method.truth and not method.is_users)):
+            truths["error_free_truth"] = Truth(partial(_error_free_truth, method), has_error)
+        return truths
 
-    @property
-    def _redraws(self) -> bool:
-        return self.outcome.redraws_correlations and self.correlations.is_random
+    def _true_effects(self, method: BoundMethod, drawn: Draw, key: str) -> Scores:
+        assert drawn.error_free is not None
+        measurement = self.settings.measurement
+        normal = measurement.with_errors_alone(drawn.error_free) if measurement else drawn.population
+        return _value_in(normal, method, drawn.population)
 
-    def draw_settings(self) -> dict[str, Any]:
-        """The settings that a draw depends on. Conditions that differ only in measurement share draws."""
-        return {key: value for key, value in self.canonical().items() if key != "measurement"}
-
-    def draw(self, streams: Keys) -> Populations:
-        """One error-free population for each stream, which is read on from where it stands."""
-        drawn = self._attempt(streams)
-        for _ in range(_MATRICES - 1 if self._redraws else 0):
-            if not len(rows := np.flatnonzero(drawn.r2 >= _MOST_R2)):
-                break
-            remaining = streams[rows]
-            drawn.put(rows, self._attempt(remaining))
-            streams[rows] = remaining
-        drawn.fail(drawn.r2 >= _MOST_R2, self.outcome.failure)
-        drawn.fail(drawn.r2 + self._share >= _MOST_R2, _NO_NOISE)
-        return drawn
-
-    def _attempt(self, streams: Keys) -> Populations:
-        """One matrix and one outcome for each stream, whatever R² they imply."""
-        correlations = self.correlations.draw(streams, self.predictors)
-        factors, definite = factorise(correlations)
-        validities, coefficients = self.outcome.draw(streams, correlations, factors)
-        drawn = Populations(correlations, validities, inner(validities, coefficients), {})
-        drawn.fail(~definite, _SINGULAR)
-        return drawn
-
-    def check(self) -> list[str]:
-        """Refuse settings that a bound excludes or a seeded search cannot satisfy, and return notes."""
-        self.correlations.check(self.predictors)
-        self.outcome.check(self.predictors, self.correlations.known_mean())
-        if self.nonlinear:
-            self.nonlinear.check(self.predictors)
-        if self.measurement:
-            self.measurement.check(self.predictors, self.nonlinear)
-        if (r2 := self.outcome.known_r2()) is not None:
-            self._check_room_for_noise(r2)
-            if not self.correlations.can_be_singular:
-                return []
-        return self._search()
-
-    def _check_room_for_noise(self, r2: float) -> None:
-        if self.nonlinear and r2 + self._share >= _MOST_R2:
-            raise SettingError(
-                f"The linear R² of {r2:.4g} leaves {1 - r2:.4g} of the outcome's variance, but products and "
-                f"squares are to have {self._share:g}. Lower their shares, or the R².",
-                "nonlinear",
-                "products" if self.nonlinear.products else "squares",
-            )
-
-    def _trial(self, most: int, seconds: float) -> Populations:
-        """Attempts with fixed streams: as many as the cost formula puts within the time, and at least one."""
-        count = min(most, int(seconds / self._attempt_seconds())) if self.is_random else 1
-        return self._attempt(trial_streams(max(1, count)))
-
-    def _search(self) -> list[str]:
-        if self.is_random and self._attempt_seconds() > _SEARCH_SECONDS:
-            return ["Draws take too long to try in advance, so some may turn out to fail."]
-        for most, seconds in (32, 0.01), (256, 0.2), (4096, _SEARCH_SECONDS):
-            trial = self._trial(most, seconds)
-            usable = trial.r2 + self._share < _MOST_R2
-            usable[list(trial.failures)] = False
-            if usable.all():
-                return []
-            if usable.any() and most > 32:
-                return self._notes(trial, float(usable.mean()))
-        settled = not (self.correlations.is_random if self.outcome.redraws_correlations else self.is_random)
-        if not settled and len(trial) < _CONVINCING_TRIALS:
-            return [f"All {len(trial)} trial draws failed, but they take too long to try more."]
-        raise self._refusal(trial, settled)
-
-    def _notes(self, trial: Populations, usable: float) -> list[str]:
-        notes, impossible = [], float(np.mean(trial.r2 >= _MOST_R2))
-        shares = {
-            _SINGULAR: len(trial.failures) / len(trial),
-            self.outcome.failure: impossible,
-            _NO_NOISE: max(0, 1 - usable - impossible - len(trial.failures) / len(trial)),
+    @classmethod
+    def truth_notes(cls, methods: set[str]) -> list[str]:
+        notes = {
+            _ON_ROWS: any(METHODS[name].needs_rows for name in methods & METHODS.keys()),
+            _OF_USERS: not methods <= METHODS.keys(),
         }
-        if self._redraws and impossible:
-            notes.append(
-                f"About {_percent(impossible)} of the correlation matrices admit no such validities and are "
-                "drawn again, which shifts their distribution."
-            )
-            exhausted = impossible**_MATRICES
-            shares = {reason: share * (1 - exhausted) / (1 - impossible) for reason, share in shares.items()}
-            shares[self.outcome.failure] = exhausted
-        return notes + [
-            f"About {_percent(share)} of trial draws fail. {reason}"
-            for reason, share in shares.items()
-            if share > 0.003
-        ]
+        return super().truth_notes(methods) + [note for note, applies in notes.items() if applies]
 
-    def _refusal(self, trial: Populations, settled: bool) -> SettingError:
-        if len(trial.failures) == len(trial):
-            return SettingError(f"{_SINGULAR} Make the correlations less extreme.", "correlations")
-        least = float(np.delete(trial.r2, list(trial.failures)).min())
-        if least < _MOST_R2:
-            self._check_room_for_noise(least)
-        remedy, name = self.outcome.remedy()
-        where = "" if settled else f" in each of {len(trial):,} trial draws"
-        at_least = "at least " if self.is_random else ""
-        problem = (
-            f"This outcome implies an R² of {at_least}{least:.4g}{where}, but R² must be below 1. {remedy}"
-        )
-        return SettingError(problem, "outcome", name)
+    def seconds(self, n: int | None, with_rows: bool) -> float:
+        return self._draw_seconds + sample_seconds(self.settings, n, with_rows)
 
-    def _attempt_seconds(self) -> float:
-        """The most that one attempt should cost."""
-        return self.correlations.seconds(self.predictors) + self.outcome.seconds(self.predictors)
+    @cached_property
+    def _draw_seconds(self) -> float:
+        """A fixed population is drawn once for many replications."""
+        return self.settings.seconds() + self.settings.measuring_seconds() if self.is_random else 0.0
 
-    def seconds(self) -> float:
-        """The cost of one draw. Where that depends on how often attempts miss, a few are made."""
-        if not self.outcome.redraws_correlations or self._attempt_seconds() > _SEARCH_SECONDS:
-            return self._attempt_seconds()
-        trial = self._trial(32, 0.05)
-        attempts = len(trial) / max(len(trial) / _MATRICES, float(np.sum(trial.r2 < _MOST_R2)))
-        outcome = self.outcome.seconds(self.predictors, factorise(trial.correlations)[0])
-        return (attempts if self._redraws else 1) * (self.correlations.seconds(self.predictors) + outcome)
+    def bytes(self, n: int, with_rows: bool) -> float:
+        return super().bytes(n, with_rows) if with_rows or not self.settings.is_normal else 0.0
 
-    def measuring_seconds(self) -> float:
-        """The cost of `measured` for one draw."""
-        if not self.measurement:
-            return 0.0
-        return self.predictors**2 * ((5e-9 if self.measurement.is_normal else 2e-8) + 5e-11 * self.predictors)
+    @cached_property
+    def draw_key(self) -> str:
+        if not self.settings.measurement:
+            return self.key
+        return digest({key: value for key, value in self.canonical().items() if key != "measurement"})
+
+    @property
+    def code(self) -> list[UserFunction]:
+        generators = self.settings.generators if isinstance(self.settings, UsersSettings) else {}
+        return [each.code for each in generators.values()]
 
 
-def _percent(share: float) -> str:
-    return f"{max(share, 0.01):.0%}"
+def _error_free_truth(method: BoundMethod, drawn: Draw, key: str) -> Scores:
+    assert drawn.error_free is not None
+    return _value_in(drawn.error_free, method, drawn.error_free)
 
 
-def measured(population: Population, drawn: Populations) -> Populations:
-    """The exact populations of the measured variables, from the error-free ones."""
-    return population.measurement.apply(drawn, population.nonlinear) if population.measurement else drawn
+def _value_in(normal: JointCorrelations, method: BoundMethod, measured: JointCorrelations) -> Scores:
+    if method.method.true_effects:
+        return known_only(method.method.true_effects(normal.as_samples(), measured.correlations))
+    assert method.method.truth
+    return known_only(method.method.truth(normal.as_samples()))

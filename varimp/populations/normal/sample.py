@@ -5,39 +5,22 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from pydantic import Field
 
 from varimp.base.arrays import Floats, Keys
-from varimp.base.errors import SettingError
-from varimp.base.settings import Settings, Whole
 from varimp.jit.memory import empty_vectors, kernel_ready
 from varimp.jit.vectors import LANES
-from varimp.methods.linear.chance import Chance
-from varimp.methods.samples import Rows, Samples, single_players
+from varimp.methods.samples import Rows, Samples
 from varimp.numerics.streams import normals, substreams
+from varimp.populations.joint import JointCorrelations
 from varimp.populations.normal import wishart_kernel
-from varimp.populations.normal.drawn import Populations
 from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
 from varimp.populations.normal.measurement import Measurement
-from varimp.populations.normal.population import Population, measured
 from varimp.populations.normal.rows_kernel import Measures, Model, draw_rows
+from varimp.populations.normal.settings import NormalSettings
 
 _TABLE_VALUES = 1_000_000
 _SINGULAR = "A predictor is a linear function of the others in this sample."
 _CONSTANT = "A variable has the same value in every row of this sample."
-
-
-class Sample(Settings):
-    """The independent rows drawn from each population."""
-
-    n: Whole = Field(ge=4, le=10**12, description="The number of rows; at least 2 more than the predictors.")
-
-    def check(self, population: Population) -> None:
-        if self.n < (least := population.predictors + 2):
-            problem = (
-                f"{self.n} rows are too few for {population.predictors} predictors. Use at least {least}."
-            )
-            raise SettingError(problem, "n")
 
 
 def _tables_at_once(n: int, predictors: int) -> int:
@@ -48,8 +31,8 @@ def _tables_at_once(n: int, predictors: int) -> int:
 class _RowsOnDemand:
     """Draws the rows of neighbouring samples together, since methods ask for them in order."""
 
-    draw_tables: Callable[[Populations, Keys], Floats]  # (sample, row, variable), with the outcome last
-    drawn: Populations
+    draw_tables: Callable[[JointCorrelations, Keys], Floats]  # (sample, row, variable), with the outcome last
+    drawn: JointCorrelations
     streams: Keys
     n: int
     _held: dict[int, Floats] = field(default_factory=dict)
@@ -64,47 +47,42 @@ class _RowsOnDemand:
 
 
 def draw_samples(
-    population: Population, drawn: Populations, sample: Sample | None, streams: Keys
+    settings: NormalSettings, drawn: JointCorrelations, n: int | None, streams: Keys
 ) -> tuple[Samples, Floats, dict[int, str]]:
     """A measured sample of each error-free population, its R², and the failures of both."""
-    players = single_players(population.predictors)
-    if sample is None:
-        result, rows = measured(population, drawn), None
-    elif population.is_normal:
-        observed = measured(population, drawn)
-        rows = _RowsOnDemand(
-            partial(_tables_for_cross_products, sample.n), observed, streams.copy(), sample.n
-        )
-        result = _draw_cross_products(observed, sample.n, streams.copy())
+    if n is None:
+        result, rows = settings.measured(drawn), None
+    elif settings.is_normal:
+        observed = settings.measured(drawn)
+        rows = _RowsOnDemand(partial(_tables_for_cross_products, n), observed, streams.copy(), n)
+        result = _draw_cross_products(observed, n, streams.copy())
     else:
-        rows = _RowsOnDemand(partial(_tables_again, population, sample.n), drawn, streams.copy(), sample.n)
-        result = _summarise(_draw_rows(population, drawn, sample.n, streams.copy(), keep=False)[0])
-    chance = None if sample is None else partial(Chance.among_rows, sample.n, len(result), len(players))
-    samples = Samples(result.correlations, result.validities, players, rows, chance=chance)
-    return samples, result.r2, result.failures | drawn.failures
+        rows = _RowsOnDemand(partial(_tables_again, settings, n), drawn, streams.copy(), n)
+        result = _summarise(_draw_rows(settings, drawn, n, streams.copy(), keep=False)[0])
+    return result.as_samples(n, rows), result.r2, result.failures | drawn.failures
 
 
-def sample_seconds(population: Population, sample: Sample | None, with_rows: bool) -> float:
+def sample_seconds(settings: NormalSettings, n: int | None, with_rows: bool) -> float:
     """The cost of one sample."""
-    size, measuring = population.predictors + 1, population.measuring_seconds()
-    if sample is None:
+    size, measuring = settings.predictors + 1, settings.measuring_seconds()
+    if n is None:
         return measuring
-    if population.is_normal:
+    if settings.is_normal:
         products = 2.6e-8 * (size - 1) + 6e-10 * (size - 1) ** 2 + 5e-11 * (size - 1) ** 3
-        rows = 1e-5 + sample.n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
+        rows = 1e-5 + n * size * (5e-9 + 5e-11 * size) + 1e-10 * size**3
         return measuring + products + with_rows * rows
-    measurement = population.measurement or Measurement()
+    measurement = settings.measurement or Measurement()
     drawing = (
         4e-9
         + 3e-9 * (measurement.reliability != 1)
         + 8e-9 * bool(measurement.skew and not measurement.points)
     )
-    summing = sample.n * size * 7.5e-11 * size
-    again = 1e-5 + summing * LANES / _tables_at_once(sample.n, population.predictors)
-    return (1 + with_rows) * sample.n * size * drawing + summing + with_rows * again
+    summing = n * size * 7.5e-11 * size
+    again = 1e-5 + summing * LANES / _tables_at_once(n, settings.predictors)
+    return (1 + with_rows) * n * size * drawing + summing + with_rows * again
 
 
-def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
+def _joint_factors(drawn: JointCorrelations, outcome_variance: float = 1.0) -> Floats:
     """Cholesky factors of the covariances of the predictors and, last, the outcome."""
     size = drawn.validities.shape[1] + 1
     joint = np.full((len(drawn), size, size), outcome_variance)
@@ -113,10 +91,10 @@ def _joint_factors(drawn: Populations, outcome_variance: float = 1.0) -> Floats:
 
 
 def _draw_cross_products(
-    drawn: Populations, n: int, streams: Keys, factors: Floats | None = None
-) -> Populations:
+    drawn: JointCorrelations, n: int, streams: Keys, factors: Floats | None = None
+) -> JointCorrelations:
     """Those of n normal rows. `factors` takes their Cholesky factors, centred, with the outcome last."""
-    result = Populations(
+    result = JointCorrelations(
         np.empty(drawn.correlations.shape), np.empty(drawn.validities.shape), np.empty(len(drawn)), {}
     )
     wishart_kernel.draw_samples(
@@ -131,7 +109,7 @@ def _draw_cross_products(
     return result
 
 
-def _tables_for_cross_products(n: int, drawn: Populations, streams: Keys) -> Floats:
+def _tables_for_cross_products(n: int, drawn: JointCorrelations, streams: Keys) -> Floats:
     """Normal rows' mean, cross-products and orientation are independent, so the other two are drawn now."""
     factors = _joint_factors(drawn)
     of_products = np.empty_like(factors)
@@ -146,18 +124,18 @@ def _tables_for_cross_products(n: int, drawn: Populations, streams: Keys) -> Flo
 
 
 def _draw_rows(
-    population: Population, drawn: Populations, n: int, streams: Keys, *, keep: bool
+    settings: NormalSettings, drawn: JointCorrelations, n: int, streams: Keys, *, keep: bool
 ) -> tuple[Floats, Floats]:
     """Lower triangles of the centred cross-products, and if asked the tables of rows."""
-    count, size = len(drawn), population.predictors + 1
-    measurement, nonlinear = population.measurement or Measurement(), population.nonlinear
+    count, size = len(drawn), settings.predictors + 1
+    measurement, nonlinear = settings.measurement or Measurement(), settings.nonlinear
     if nonlinear:
         forms = nonlinear.forms(drawn.correlations)
         offsets = -inner(forms, drawn.correlations).sum(axis=1)
         model = Model(_joint_factors(drawn, 1 - nonlinear.share), kernel_ready(forms), offsets)
     else:
         model = Model(_joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count))
-    reliabilities, (first, second) = measurement.reliabilities(population.predictors), measurement.margins()
+    reliabilities, (first, second) = measurement.reliabilities(settings.predictors), measurement.margins()
     errors = int((reliabilities < 1).sum())
     measures = Measures(
         reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
@@ -167,18 +145,18 @@ def _draw_rows(
     return products, kept
 
 
-def _summarise(products: Floats) -> Populations:
+def _summarise(products: Floats) -> JointCorrelations:
     spreads = np.sqrt(products.diagonal(axis1=1, axis2=2))
     constant = (spreads == 0).any(axis=1)
     spreads[constant] = 1
     joint = with_unit_diagonal((products + products.mT) / (spreads[:, :, None] * spreads[:, None, :]))
     correlations, validities = joint[:, :-1, :-1].copy(), joint[:, -1, :-1].copy()
     factors, definite = factorise(correlations)
-    result = Populations(correlations, validities, inner(validities, regress(factors, validities)), {})
+    result = JointCorrelations(correlations, validities, inner(validities, regress(factors, validities)), {})
     result.fail(constant, _CONSTANT)
     result.fail(~definite, _SINGULAR)
     return result
 
 
-def _tables_again(population: Population, n: int, drawn: Populations, streams: Keys) -> Floats:
-    return _draw_rows(population, drawn, n, streams, keep=True)[1]
+def _tables_again(settings: NormalSettings, n: int, drawn: JointCorrelations, streams: Keys) -> Floats:
+    return _draw_rows(settings, drawn, n, streams, keep=True)[1]

@@ -1,5 +1,6 @@
 """A user's own function as a generator of correlations or of the outcome."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from varimp.populations.normal.checks import trial_streams
 from varimp.populations.normal.correlations import AnyCorrelations, Correlations
 from varimp.populations.normal.matrices import factorise, regress, with_unit_diagonal
 from varimp.populations.normal.outcomes import AnyOutcome, Outcome
-from varimp.populations.normal.population import Population
+from varimp.populations.normal.settings import NormalSettings
 from varimp.usercode.function import UserFunction
 
 _ROUNDING = 1e-8
@@ -98,10 +99,25 @@ class UsersOutcome(UsersGenerator, Outcome):
         return _SECONDS
 
 
-GENERATORS: dict[str, type[UsersGenerator]] = {"correlations": UsersCorrelations, "outcome": UsersOutcome}
+_GENERATORS: dict[str, type[UsersGenerator]] = {"correlations": UsersCorrelations, "outcome": UsersOutcome}
 
 
-class UsersPopulation(Population):
+def users_generators(
+    written: dict[str, Any], find: Callable[[str], UserFunction]
+) -> dict[str, UsersGenerator]:
+    """Those among a population's settings that name a function."""
+    found = {}
+    for name, generator in _GENERATORS.items():
+        options = written.get(name)
+        if isinstance(options, dict) and isinstance(options.get("kind"), str) and ":" in options["kind"]:
+            try:
+                found[name] = generator.calling(find(options.pop("kind")), options)
+            except SettingError as error:
+                raise error.within(name) from None
+    return found
+
+
+class UsersSettings(NormalSettings):
     """A population with a generator that may raise, so that trial draws are made one at a time."""
 
     correlations: AnyCorrelations | UsersCorrelations = Field(discriminator="kind")  # type: ignore[assignment]
@@ -109,7 +125,7 @@ class UsersPopulation(Population):
 
     @property
     def generators(self) -> dict[str, UsersGenerator]:
-        return {name: each for name in GENERATORS if isinstance(each := getattr(self, name), UsersGenerator)}
+        return {name: each for name in _GENERATORS if isinstance(each := getattr(self, name), UsersGenerator)}
 
     def _search(self) -> list[str]:
         for stream in trial_streams(_TRIALS):

@@ -1,23 +1,30 @@
 """A user's table as the population of a study."""
 
 import hashlib
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+from varimp.base.arrays import Keys
 from varimp.base.errors import InputError, RunError, SettingError
 from varimp.base.keys import digest
-from varimp.base.messages import Option, spelled
 from varimp.base.settings import Settings
+from varimp.base.validation import validate
 from varimp.data.dataset import Dataset
 from varimp.data.options import DataOptions
 from varimp.data.prepare import prepare
 from varimp.data.table import MAX_CELLS
+from varimp.methods.bind import BoundMethod
+from varimp.methods.features import Features
+from varimp.populations.folder import StudyFolder
+from varimp.populations.joint import JointCorrelations
+from varimp.populations.population import Draw, Population, Truth
+from varimp.populations.table.samples import draw_from_table
+from varimp.populations.table.truth import truth_in_table
 
 MOST_BYTES_IN_A_JOB = 1_000_000
 
@@ -50,21 +57,35 @@ class TableSettings(DataOptions, _File):
 
 
 @dataclass(frozen=True)
-class TablePopulation:
+class TablePopulation(Population[TableSettings]):
     """A small table travels with each job. A large one is read from its file, once by each worker."""
 
-    settings: TableSettings
     path: Path
     contents: str  # the digest of the file
-    names: tuple[str, ...]
-    columns: int  # with the controls'
+    players: tuple[str, ...]
+    whole: Features
     carried: Dataset | None
 
-    is_random = False
+    schema = TableSettings
+    title = "from a table"
 
-    @property
-    def predictors(self) -> int:
-        return len(self.names)
+    @classmethod
+    def claims(cls, written: dict[str, Any]) -> bool:
+        return bool(written.keys() & {"data", "target"})
+
+    @classmethod
+    def read(cls, written: Any, folder: StudyFolder) -> Self:
+        settings = validate(TableSettings, written)
+        path = folder.file(settings.data).absolute()
+        try:
+            contents = _contents(path)
+            dataset = _read(settings, path, contents)
+        except SettingError:
+            raise
+        except InputError as error:
+            raise SettingError(error.message, "data") from None
+        small = dataset.complete_cases("A study").values.nbytes <= MOST_BYTES_IN_A_JOB
+        return cls(settings, path, contents, dataset.names, dataset.features, dataset if small else None)
 
     def load(self) -> Dataset:
         try:
@@ -72,8 +93,32 @@ class TablePopulation:
         except InputError as error:
             raise RunError(f"a worker cannot read the table, which is too large to send: {error}") from None
 
+    def check(self) -> list[str]:
+        if self.predictors < 2:
+            raise SettingError(f"a study compares predictors, and {self.names[0]} is the only one.", "data")
+        return [f"{self.path.name}: " + note for note in self.load().notes]
+
+    def check_rows(self, n: int) -> None:
+        columns = self.whole.columns
+        if n < (least := columns + 2):
+            raise SettingError(f"{n} rows are too few for {columns} columns. Use at least {least}.", "n")
+        if n * columns > MAX_CELLS:
+            size = f"{n:,} rows by {columns} columns"
+            raise SettingError(f"{size} exceed the limit of {MAX_CELLS:,} values. Use fewer rows.", "n")
+
+    @property
+    def predictors(self) -> int:
+        return len(self.players)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.players
+
+    def features(self, n: int | None) -> Features:
+        return replace(self.whole, rows=n)
+
     def variables(self) -> list[str]:
-        """The names of a sample's columns, with a category's indicators numbered, and last the target's."""
+        """With a category's indicators numbered."""
         dataset = self.load()
         names = dataset.column_names[:-1]
         numbered = [
@@ -82,42 +127,37 @@ class TablePopulation:
         ]
         return [*numbered, dataset.target]
 
-    def check_rows(self, rows: int) -> None:
-        if rows < (least := self.columns + 2):
-            raise SettingError(
-                f"{rows} rows are too few for {self.columns} columns. Use at least {least}.", "n"
-            )
-        if rows * self.columns > MAX_CELLS:
-            size = f"{rows:,} rows by {self.columns} columns"
-            raise SettingError(f"{size} exceed the limit of {MAX_CELLS:,} values. Use fewer rows.", "n")
+    def draw(self, n: int | None, streams: Keys, population_streams: Keys) -> Draw:
+        dataset = self.load()
+        whole = dataset.samples()  # beyond any controls
+        population = JointCorrelations.of(whole.correlations, whole.validities, whole.players)
+        return Draw(population, *draw_from_table(dataset, n, streams))
+
+    def truths(self, method: BoundMethod) -> dict[str, Truth]:
+        has_error = method.method.truth_has_errors or not method.method.truth
+        return {"truth": Truth(lambda drawn, key: truth_in_table(method, self.load(), key), has_error)}
+
+    @classmethod
+    def truth_notes(cls, methods: set[str]) -> list[str]:
+        return [
+            "A method's truth is its score on the whole table, averaged over many runs where it is random. "
+            "What error remains in that mean is part of the standard errors here."
+        ]
+
+    def seconds(self, n: int | None, with_rows: bool) -> float:
+        columns = self.whole.columns
+        one_row = 2e-8 + 5e-9 * columns + 3e-11 * columns**2
+        return (1 + with_rows) * (1e-4 + (n or 0) * one_row) + 1e-9 * columns**3
 
     def canonical(self) -> dict[str, Any]:
-        """`source` marks settings that a store alone cannot follow."""
         return {"data": {"source": self.contents}, **self.settings.reading(), "names": list(self.names)}
 
-    def draw_settings(self) -> dict[str, Any]:
-        return self.canonical()
+    @property
+    def files(self) -> list[str]:
+        return [self.contents]
 
-
-def open_table(settings: TableSettings, folder: Path) -> TablePopulation:
-    """Read and check the table, or raise a SettingError."""
-    path = (folder / Path(settings.data).expanduser()).absolute()
-    try:
-        contents = _contents(path)
-        dataset = _read(settings, path, contents)
-    except InputError as error:
-        key = error.key if isinstance(error, SettingError) else ["data"]
-        raise SettingError(spelled(error.message, as_key), *key) from None
-    if len(dataset.names) < 2:
-        raise SettingError(f"a study compares predictors, and {dataset.names[0]} is the only one.", "data")
-    small = dataset.complete_cases("A study").values.nbytes <= MOST_BYTES_IN_A_JOB
-    return TablePopulation(
-        settings, path, contents, dataset.names, len(dataset.joint) - 1, dataset if small else None
-    )
-
-
-def notes_on(table: TablePopulation) -> list[str]:
-    return [f"{table.path.name}: {spelled(note, as_key)}" for note in table.load().notes]
+    def check_loads(self) -> None:
+        self.load()
 
 
 def _contents(path: Path) -> str:
@@ -144,9 +184,3 @@ def _read(settings: TableSettings, path: Path, contents: str) -> Dataset:
                 del _tables[next(iter(_tables))]
             _tables[key] = replace(dataset, source=path.name)
         return _tables[key]
-
-
-def as_key(named: Option) -> str:
-    """An option as it can be pasted into a study file."""
-    value = "" if named.value is None else f": {json.dumps(named.value, ensure_ascii=False)}"
-    return f"`{named.name}{value}`"

@@ -13,17 +13,8 @@ from varimp.data.moments import correlations_of, moments_of
 from varimp.methods.linear.regression import regress
 from varimp.methods.samples import Rows, Samples
 from varimp.numerics.streams import uniforms
-from varimp.populations.normal.drawn import Populations
 
 _CONSTANT = "The target has the same value in every row of this sample."
-
-
-def whole_table(dataset: Dataset) -> Populations:
-    """The table's own correlations, beyond any controls."""
-    samples = dataset.samples()
-    return Populations(
-        samples.correlations, samples.validities, regress(samples, samples.players).r_squared(), {}
-    )
 
 
 def draw_from_table(dataset: Dataset, n: int | None, streams: Keys) -> tuple[Samples, Floats, dict[int, str]]:
@@ -38,11 +29,6 @@ def draw_from_table(dataset: Dataset, n: int | None, streams: Keys) -> tuple[Sam
         samples = replace(dataset.samples_from(joints, costs), rows=partial(_rows, dataset, drawing, streams))
     failures = dict.fromkeys(np.flatnonzero(joints[:, -1, -1] == 0).tolist(), _CONSTANT)
     return samples, regress(samples, samples.players).r_squared(), failures
-
-
-def table_sample_seconds(columns: int, n: int, with_rows: bool) -> float:
-    """The cost of one sample."""
-    return (1 + with_rows) * (1e-4 + n * (2e-8 + 5e-9 * columns + 3e-11 * columns**2)) + 1e-9 * columns**3
 
 
 class _Drawing:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from varimp.base.arrays import Floats
 from varimp.base.keys import digest
-from varimp.study.spec.design import Cell, ConditionKeys, Design, Variable, predictor_names
+from varimp.base.text import predictor_names
+from varimp.study.spec.design import Cell, ConditionKeys, Design, Variable
 
 Chunk = tuple[int, int]
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from varimp.base.text import byte_size
-from varimp.jit.vectors import LANES
 from varimp.study.plan.extension import check_asks_for, check_same_meaning, retirable
 from varimp.study.plan.plan import STAMP, Field, Plan, Segment, plan_path
 from varimp.study.spec.condition import Condition
@@ -51,10 +50,9 @@ def _row_bytes(fields: tuple[Field, ...]) -> int:
 
 
 def _fewest_rows(condition: Condition, seconds: float, replications: int) -> float:
-    """Drawing one replication takes as long as drawing LANES, so where draws are dear a job has that many."""
-    return (
-        0 if condition.table else min(replications, LANES, 4 * LANES * condition.drawing_seconds() / seconds)
-    )
+    """Where draws are dear, a job has as many as take no longer than one."""
+    at_once = condition.population.draws_at_once
+    return min(replications, at_once, 4 * at_once * condition.drawing_seconds() / seconds)
 
 
 def _missing(study: Study, earlier: list[Plan]) -> Iterator[tuple[int, tuple[int, ...], int]]:

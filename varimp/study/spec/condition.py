@@ -1,62 +1,52 @@
-"""One condition's checked settings: all that a worker needs to draw and score its replications."""
+"""A condition's checked settings, which are all that a worker needs, and how levels become one."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar, cast
 
-from varimp.base.keys import digest
-from varimp.methods.bind import BoundMethod
-from varimp.populations.normal.population import Population
-from varimp.populations.normal.sample import Sample, sample_seconds
-from varimp.populations.normal.user import UsersPopulation
-from varimp.populations.table.population import TablePopulation
-from varimp.populations.table.samples import table_sample_seconds
+from pydantic import Field
+
+from varimp.base.errors import SettingError
+from varimp.base.messages import Option, spelled
+from varimp.base.settings import Settings, Whole
+from varimp.base.text import duration
+from varimp.base.validation import Key, shown, validate
+from varimp.methods.bind import BoundMethod, bind, options_of
+from varimp.methods.features import Features
+from varimp.populations.folder import StudyFolder
+from varimp.populations.kinds import read_population
+from varimp.populations.population import Population
+from varimp.study.spec.factors import Combination, references, substitute
 from varimp.usercode.function import UserFunction
 
+Built = TypeVar("Built")
 
-@dataclass(frozen=True)
-class ChosenPopulation:
-    settings: Population | TablePopulation
+MAX_REPLICATION_SECONDS = 24 * 3600
+MAX_SAMPLE_CELLS = 500_000_000
 
-    @cached_property
-    def key(self) -> str:
-        return digest(self.settings.canonical())
 
-    @cached_property
-    def draw_key(self) -> str:
-        return digest(self.settings.draw_settings())
+class SampleSettings(Settings):
+    """The independent rows drawn from each population."""
 
-    @cached_property
-    def seconds(self) -> float:
-        """The estimated cost of one draw. A fixed population is drawn once for many replications."""
-        if isinstance(self.settings, TablePopulation) or not self.settings.is_random:
-            return 0.0
-        return self.settings.seconds() + self.settings.measuring_seconds()
-
-    @property
-    def is_measured(self) -> bool:
-        return self.key != self.draw_key
+    n: Whole = Field(ge=4, le=10**12, description="The number of rows; at least 2 more than the predictors.")
 
 
 @dataclass(frozen=True)
 class Condition:
     seed: int
-    population: ChosenPopulation
-    sample: Sample | None
+    population: Population[Any]
+    sample: SampleSettings | None
     methods: tuple[BoundMethod, ...]
 
     @property
     def predictors(self) -> int:
-        return self.population.settings.predictors
+        return self.population.predictors
 
     @property
-    def table(self) -> TablePopulation | None:
-        return self.population.settings if isinstance(self.population.settings, TablePopulation) else None
-
-    @property
-    def columns(self) -> int:
-        """More than the predictors where a table has groups, categories or controls."""
-        return self.table.columns if self.table else self.predictors
+    def n(self) -> int | None:
+        return self.sample.n if self.sample else None
 
     @property
     def sample_settings(self) -> dict[str, Any] | None:
@@ -65,64 +55,129 @@ class Condition:
     @property
     def is_exact(self) -> bool:
         """Whether nothing in it is random, so that its scores are smooth functions of its settings."""
-        random = self.sample or self.population.settings.is_random
+        random = self.sample or self.population.is_random
         return not random and all(each.method.truth and not each.method.has_errors for each in self.methods)
 
     @property
     def users_code(self) -> list[UserFunction]:
-        population = self.population.settings
-        generators = population.generators.values() if isinstance(population, UsersPopulation) else ()
-        methods = [chosen.method for chosen in self.methods]
-        return [each.code for each in (*generators, *methods) if each.code]
+        return self.population.code + [each.method.code for each in self.methods if each.method.code]
 
     def check_loads(self) -> None:
         """Raise where this worker lacks the study's code or table, which leaves the job pending."""
         for code in self.users_code:
             code.check_loads()
-        if self.table:
-            self.table.load()
+        self.population.check_loads()
 
-    def outputs(self, chosen: BoundMethod) -> list[str]:
+    def outputs(self, method: BoundMethod) -> list[str]:
         """The variables in which a method gives one number for each predictor."""
-        method, population = chosen.method, self.population.settings
-        if isinstance(population, TablePopulation):
-            truth, error_free, inexact = True, False, method.truth_has_errors or not method.truth
-        else:
-            effects = method.true_effects is not None and not population.nonlinear
-            truth = method.truth is not None or (effects and population.keeps_effects)
-            # A user's method may correct for errors that the error-free population does not have.
-            known = effects or (method.truth is not None and not chosen.is_users)
-            error_free, inexact = known and self.population.is_measured, method.truth_has_errors
-        variables = {
-            "truth": truth,
-            "error_free_truth": error_free,
-            "truth_error": truth and inexact,
-            "error_free_truth_error": error_free and inexact,
-        }
-        return [*method.outputs, *(variable for variable, given in variables.items() if given)]
+        truths = self.population.truths(method)
+        errors = [f"{name}_error" for name, truth in truths.items() if truth.has_error]
+        return [*method.method.outputs, *truths, *errors]
 
-    def method_seconds(self, chosen: BoundMethod) -> float:
-        """A method's estimated cost for one replication, with its value in the population."""
-        seconds = chosen.seconds(self.sample.n if self.sample else None, self.predictors)
-        twice = self.sample and self.population.settings.is_random and not chosen.method.needs_rows
-        return 2 * seconds if twice else seconds
+    @property
+    def _with_rows(self) -> bool:
+        return any(each.method.needs_rows for each in self.methods)
 
     def bytes(self) -> float:
-        """The estimated memory that one replication's rows take, with their copies and ranks."""
-        population = self.population.settings
-        is_normal = isinstance(population, Population) and population.is_normal
-        with_rows = not is_normal or any(each.method.needs_rows for each in self.methods)
-        return 50.0 * self.sample.n * (self.columns + 3) if self.sample and with_rows else 0.0
+        """The estimated memory that one replication's rows take."""
+        return self.population.bytes(self.n, self._with_rows) if self.n else 0.0
 
     def drawing_seconds(self) -> float:
         """The estimated cost of one population and its sample."""
-        with_rows = any(chosen.method.needs_rows for chosen in self.methods)
-        if isinstance(self.population.settings, TablePopulation):
-            sampling = table_sample_seconds(self.columns, self.sample.n if self.sample else 0, with_rows)
-        else:
-            sampling = sample_seconds(self.population.settings, self.sample, with_rows)
-        return self.population.seconds + sampling
+        return self.population.seconds(self.n, self._with_rows)
+
+    def method_seconds(self, method: BoundMethod) -> float:
+        """A method's estimated cost for one replication, with its value in the population."""
+        twice = self.sample and self.population.is_random and not method.method.needs_rows
+        return (2 if twice else 1) * method.seconds(self.n, self.predictors)
 
     def seconds(self) -> float:
         """The estimated cost of one replication."""
-        return self.drawing_seconds() + sum(self.method_seconds(chosen) for chosen in self.methods)
+        return self.drawing_seconds() + sum(map(self.method_seconds, self.methods))
+
+
+class ConditionBuilder:
+    """Builds each block of settings once for the levels that it uses. Raises SettingError."""
+
+    def __init__(self, seed: int, blocks: dict[str, Any], folder: StudyFolder) -> None:
+        """`blocks` has a study's population, sample and methods, as written."""
+        self.notes: dict[str, None] = {}
+        self._seed, self._folder, self._labels = seed, folder, list(blocks["methods"])
+        self._blocks: dict[Key, Any] = {(name,): blocks[name] for name in ("population", "sample")}
+        self._blocks |= {("methods", label): options for label, options in blocks["methods"].items()}
+        self._uses = {
+            key: sorted({name for _, name in references(block)}) for key, block in self._blocks.items()
+        }
+        self._built: dict[tuple[Any, ...], Any] = {}
+
+    def condition(self, combination: Combination) -> Condition:
+        population = self.population(combination)
+        sample = self._block(("sample",), combination, _sample)
+        if sample:
+            try:
+                population.check_rows(sample.n)
+            except SettingError as error:
+                raise error.within("sample") from None
+        features = population.features(sample.n if sample else None)
+        methods = tuple(
+            self._block(("methods", label), combination, partial(self._method, label, features), features)
+            for label in self._labels
+        )
+        condition = Condition(self._seed, population, sample, methods)
+        for label, method in zip(self._labels, methods, strict=True):
+            _check_cost(condition, method, "methods", label)
+        return condition
+
+    def population(self, combination: Combination) -> Population[Any]:
+        return self._block(("population",), combination, self._population)
+
+    def _block(
+        self, key: Key, combination: Combination, build: Callable[[Any], Built], *context: Features
+    ) -> Built:
+        identity = (key, context, *(combination[name].label for name in self._uses[key]))
+        if identity not in self._built:
+            try:
+                self._built[identity] = build(substitute(self._blocks[key], combination))
+            except SettingError as error:
+                raise SettingError(spelled(error.message, as_key), *key, *error.key) from None
+        return cast(Built, self._built[identity])
+
+    def _population(self, written: Any) -> Population[Any]:
+        population = read_population(written, self._folder)
+        self.notes |= dict.fromkeys(spelled(note, as_key) for note in population.check())
+        return population
+
+    def _method(self, label: str, features: Features, written: Any) -> BoundMethod:
+        if not isinstance(written, dict | None):
+            raise SettingError(f"{shown(written)} is not a mapping of options. Write {{}} for none.")
+        options = dict(written or {})
+        where = ("kind",) if "kind" in options else ()
+        kind = str(options.pop("kind", label))
+        try:
+            model = options_of(kind)
+        except SettingError as error:
+            raise error.within(*where) from None
+        return bind(kind, validate(model, options), features, self._folder.function)
+
+
+def _sample(written: Any) -> SampleSettings | None:
+    return None if written is None else validate(SampleSettings, written)
+
+
+def _check_cost(condition: Condition, method: BoundMethod, *key: str) -> None:
+    n, predictors = condition.n, condition.predictors
+    if method.method.needs_rows and n and n * predictors > MAX_SAMPLE_CELLS:
+        size = f"{n:,} rows by {predictors} predictors"
+        raise SettingError(f"{size} exceed the limit of {MAX_SAMPLE_CELLS:,} values. Use fewer rows.", *key)
+    if (seconds := condition.method_seconds(method)) > MAX_REPLICATION_SECONDS:
+        raise SettingError(
+            f"one replication would take about {duration(seconds)}, so this could never finish. "
+            "The limit is a day: ask for less work.",
+            *key,
+        )
+
+
+def as_key(named: Option) -> str:
+    """An option as it can be pasted into a study file."""
+    value = "" if named.value is None else f": {json.dumps(named.value, ensure_ascii=False)}"
+    return f"`{named.name}{value}`"

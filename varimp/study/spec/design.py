@@ -1,9 +1,13 @@
 """A study in plain values, as a store records it. Reading one runs no code that it names."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from varimp.base.text import counted
+from varimp.base.text import counted, predictor_names
+
+if TYPE_CHECKING:
+    from varimp.populations.population import Population
 
 Label = str | int | float
 
@@ -81,8 +85,35 @@ class ConditionKeys(NamedTuple):
     replications: int
     revisions: list[str]  # for each method, the names of those that apply to it here, joined by spaces
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether the population has errors of measurement, rating scales or skew."""
+        return self.population != self.draw
+
     def cell(self, method: int) -> Cell:
         return Cell(self.population, self.sample, self.methods[method])
+
+
+class PopulationFacts(TypedDict):
+    """What readers of a store may know of a population. Each is a property of `Population`."""
+
+    names: list[str]  # empty for x1, x2 and so on
+    is_exchangeable: bool
+    effects: list[bool] | None
+    files: list[str]
+
+
+def facts_of(population: "Population[Any]") -> PopulationFacts:
+    return PopulationFacts(
+        names=list(population.names),
+        is_exchangeable=population.is_exchangeable,
+        effects=population.effects,
+        files=population.files,
+    )
+
+
+def truth_notes_of(kinds: "Iterable[type[Population[Any]]]", methods: set[str]) -> list[str]:
+    return list(dict.fromkeys(note for kind in dict.fromkeys(kinds) for note in kind.truth_notes(methods)))
 
 
 @dataclass(frozen=True)
@@ -96,19 +127,22 @@ class Design:
     reference: str
     factors: dict[str, list[Label]]  # each condition's level
     conditions: list[ConditionKeys]
-    settings: dict[str, Any]  # by key
+    settings: dict[str, Any]  # by key; to compare and to draw again, not to be interpreted
+    populations: dict[str, PopulationFacts]  # by key
+    truth_notes: list[str]  # sentences on what the methods are held to
     versions: dict[str, str]
     swept: str | None  # the numeric factor of a sweep
     intervals: list[list[float]]  # for each condition, where the population is valid, if that was searched
+    # By "measured" or "error_free": the methods whose stored truths an earlier release got wrong.
+    outdated_truths: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def size(self) -> str:
         return f"{counted(len(self.conditions), 'condition')} × {counted(self.replications, 'replication')}"
 
     def predictor_names(self, count: int) -> list[str]:
-        """A table's own if all conditions agree on them, or else x1, x2 and so on."""
-        populations = {keys.population for keys in self.conditions}
-        names = {tuple(self.settings[key].get("names", ())) for key in populations}
+        """The populations' own if all conditions agree on them, or else x1, x2 and so on."""
+        names = {tuple(facts["names"]) for facts in self.populations.values()}
         longest = max(names, key=len)
         shared = all(each and each == longest[: len(each)] for each in names)
         return list(longest[:count]) if shared else predictor_names(count)
@@ -128,7 +162,3 @@ class Design:
 
 def describe(levels: dict[str, Label]) -> str:
     return ", ".join(f"{name}={label}" for name, label in levels.items())
-
-
-def predictor_names(count: int) -> list[str]:
-    return [f"x{number}" for number in range(1, count + 1)]

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from varimp.base.validation import kind_of, settings_classes
 from varimp.methods.forest.conditional import ConditionalForestOptions
-from varimp.populations.normal.correlations import CORRELATIONS, Structure
+from varimp.populations.normal.correlations import AnyCorrelations, Structure
 from varimp.populations.normal.matrices import with_unit_diagonal
 
 Recorded = dict[str, Any]
 Test = Callable[[Recorded, Recorded], bool]
 
+CORRELATIONS = {kind_of(each): each for each in settings_classes(AnyCorrelations)}
 _FORESTS = ("forest_permutation", "forest_conditional", "forest_shapley", "forest_drop_one")
 _MARGINS = {"points", "skew", "outcome_points", "outcome_skew"}
 _CLEARLY = 1e-6  # far beyond rounding, so that every machine decides alike

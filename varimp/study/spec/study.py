@@ -3,32 +3,91 @@
 import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
 
 from varimp import __version__
 from varimp.base.errors import SettingError
 from varimp.base.keys import digest
+from varimp.base.settings import Settings, Whole
 from varimp.base.text import duration
 from varimp.base.validation import validate
 from varimp.methods.registry import suggest_method
-from varimp.study.spec.builder import ConditionBuilder
-from varimp.study.spec.condition import Condition
-from varimp.study.spec.design import ConditionKeys, Design, describe
+from varimp.populations.folder import StudyFolder
+from varimp.study.spec.condition import Condition, ConditionBuilder
+from varimp.study.spec.design import ConditionKeys, Design, describe, facts_of, truth_notes_of
 from varimp.study.spec.factors import Combination, Grid, Level, check_references, combinations, read_factors
-from varimp.study.spec.interval import levels_within, valid_interval
-from varimp.study.spec.outline import Outline
 from varimp.study.spec.revisions import revisions_of
 from varimp.study.spec.source import Source, read_source
+from varimp.study.spec.sweep import levels_within, swept_factor, valid_interval
 
 StudyInput = str | os.PathLike[str] | Mapping[str, Any]
 
+MAX_REPLICATIONS = 10**9
 MAX_CORE_HOURS = 1_000_000
 
 _PACKAGES = ("numpy", "scipy", "numba", "zarr", "distributed")
+
+_Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+
+
+class Outline(Settings):
+    """A study crosses its factors into conditions, and runs every method on each replication of each."""
+
+    name: _Name | None = Field(None, description="Names the default store. By default, the file's name.")
+    seed: Whole = Field(0, ge=0, description="The one source of all random numbers.")
+    replications: Whole = Field(
+        ge=1, le=MAX_REPLICATIONS, description="How many populations and samples each condition draws."
+    )
+    factors: dict[str, Any] | None = Field(
+        None, description="Settings with several levels, all crossed. `$name` stands for a factor's level."
+    )
+    exclude: list[dict[str, Any]] | None = Field(
+        None, description="Combinations of levels to leave out, such as `- {predictors: 10, n: [20, 30]}`."
+    )
+    population: Any = Field(
+        description="How many predictors there are, and how their correlations are drawn."
+    )
+    sample: Any = Field(
+        None, description="The sample from each population. Without it, the population itself."
+    )
+    methods: dict[str, Any] = Field(
+        min_length=1, description="Each method's label, and its options, such as `shapley: {}`."
+    )
+    reference: _Name | None = Field(
+        None, description="The method that the others are compared with. By default, the first."
+    )
+    time_limit: float | None = Field(
+        None,
+        gt=0,
+        description="The seconds that one call of your own function, or one fit of a learner, may take. "
+        "A call that takes longer is stopped, and its job stays pending. By default there is no limit.",
+    )
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _names_alone(cls, methods: Any) -> Any:
+        """A list of names stands for those methods with their default options."""
+        if isinstance(methods, list) and all(isinstance(name, str) for name in methods):
+            return {name: {} for name in methods}
+        return methods
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _one_rule(cls, rules: Any) -> Any:
+        return [rules] if isinstance(rules, dict) else rules
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_file_name(cls, name: str | None) -> str | None:
+        if name is not None and (not name.strip(". ") or len(name) > 100 or set(name) & set("/\\\0\n")):
+            raise ValueError("the name is used for a file, so it needs 1 to 100 characters and no slash.")
+        return name
 
 
 @dataclass(frozen=True)
@@ -56,10 +115,12 @@ def _located(source: Source, combination: Combination | None = None) -> Iterator
 
 
 def _expand(
-    source: Source, builder: ConditionBuilder, factors: dict[str, list[Level] | Grid]
+    source: Source,
+    builder: ConditionBuilder,
+    factors: dict[str, list[Level] | Grid],
+    exclude: list[dict[str, Any]],
 ) -> tuple[list[Combination], list[list[float]]]:
     """The study's combinations and, where a grid has no ends, the valid interval of each."""
-    exclude = builder.outline.exclude or []
     given = {name: levels for name, levels in factors.items() if isinstance(levels, list)}
     open_grids = [(name, grid) for name, grid in factors.items() if isinstance(grid, Grid)]
     if not open_grids:
@@ -86,42 +147,21 @@ def _expand(
     return [{factor: each[factor] for factor in factors} for each in expanded], intervals
 
 
-def _swept_factor(
-    builder: ConditionBuilder, factors: dict[str, list[Level] | Grid], combined: list[Combination]
-) -> str | None:
-    """With one replication: the open grid, or the continuous factor with the most levels."""
-    if builder.outline.replications > 1:
-        return None
-    levels = {
-        name: list({each[name].label: each[name] for each in combined}.values()) for name in combined[0]
-    }
-    for name in sorted(levels, key=lambda name: (not isinstance(factors[name], Grid), -len(levels[name]))):
-        if len(levels[name]) > 1 and all(type(level.label) in (int, float) for level in levels[name]):
-            first, second = (level.value for level in levels[name][:2])
-            between = first + 1e-6 * (second - first)
-            with suppress(SettingError):
-                builder.condition(combined[0] | {name: Level(between, between)})
-                return name
-    return None
+def _keys(condition: Condition, replications: int) -> ConditionKeys:
+    population, methods = condition.population, condition.methods
+    blocks = population.draw_key, population.key, digest(condition.sample_settings)
+    revisions = [revisions_of(method, population) for method in methods]
+    return ConditionKeys(
+        condition.predictors, *blocks, [each.key for each in methods], replications, revisions
+    )
 
 
-def _keys_and_settings(
-    conditions: list[Condition], replications: int
-) -> tuple[list[ConditionKeys], dict[str, Any]]:
-    keys, settings = [], dict[str, Any]()
-    for condition in conditions:
-        population, sample = condition.population, condition.sample_settings
-        if population.key not in settings:
-            settings[population.key] = population.settings.canonical()
-        settings[sample_key := digest(sample)] = sample
-        settings |= {
-            chosen.key: chosen.canonical() for chosen in condition.methods if chosen.key not in settings
-        }
-        methods = [chosen.key for chosen in condition.methods]
-        revisions = [revisions_of(chosen, condition) for chosen in condition.methods]
-        blocks = population.draw_key, population.key, sample_key
-        keys.append(ConditionKeys(condition.predictors, *blocks, methods, replications, revisions))
-    return keys, settings
+def _settings(conditions: list[Condition], keys: list[ConditionKeys]) -> dict[str, Any]:
+    blocks: dict[str, Any] = {}
+    for condition, own in zip(conditions, keys, strict=True):
+        blocks |= {own.population: condition.population, own.sample: condition.sample}
+        blocks |= zip(own.methods, condition.methods, strict=True)
+    return {key: block and block.canonical() for key, block in blocks.items()}
 
 
 def _check_total_cost(conditions: list[Condition], replications: int) -> None:
@@ -151,14 +191,16 @@ def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
         factors = read_factors(outline.factors or {})
         blocks = {"population": outline.population, "sample": outline.sample, "methods": outline.methods}
         check_references(blocks, list(factors))
-        builder = ConditionBuilder(outline, source.folder)
-        combined, intervals = _expand(source, builder, factors)
+        builder = ConditionBuilder(outline.seed, blocks, StudyFolder(source.folder, outline.time_limit))
+        combined, intervals = _expand(source, builder, factors, outline.exclude or [])
         conditions = []
         for combination in combined:
             with _located(source, combination):
                 conditions.append(builder.condition(combination))
         _check_total_cost(conditions, outline.replications)
-    keys, settings = _keys_and_settings(conditions, outline.replications)
+    keys = [_keys(condition, outline.replications) for condition in conditions]
+    populations = {condition.population.key: condition.population for condition in conditions}
+    method_names = {method.name for condition in conditions for method in condition.methods}
     design = Design(
         name=outline.name or Path(source.name).stem,
         text=source.text,
@@ -169,10 +211,12 @@ def load_study(study: StudyInput, overrides: Sequence[str] = ()) -> Study:
         reference=reference,
         factors={name: [each[name].label for each in combined] for name in factors},
         conditions=keys,
-        settings=settings,
+        settings=_settings(conditions, keys),
+        populations={key: facts_of(population) for key, population in populations.items()},
+        truth_notes=truth_notes_of(map(type, populations.values()), method_names),
         versions={"varimp": __version__, "python": platform.python_version()}
         | {package: version(package) for package in _PACKAGES},
-        swept=_swept_factor(builder, factors, combined),
+        swept=swept_factor(builder, factors, combined) if outline.replications == 1 else None,
         intervals=intervals,
     )
     return Study(source, design, combined, conditions, builder)

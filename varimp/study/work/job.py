@@ -1,7 +1,7 @@
 """One job's work: the block of results for some conditions and replications."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from varimp.base.arrays import Floats
 from varimp.base.errors import RunError, reason_of
 from varimp.jit.memory import blocks_for
 from varimp.jit.vectors import LANES
-from varimp.study.plan.plan import Block, Failure
+from varimp.study.plan.plan import Block, Chunk, Failure, Plan, Segment
 from varimp.study.spec.condition import Condition
-from varimp.study.spec.design import DONE, FAILED
+from varimp.study.spec.design import DONE, FAILED, ConditionKeys
+from varimp.study.spec.study import Study
 from varimp.study.work.replications import draw, score
 
 _BATCH_VALUES = 250_000  # keeps a batch's matrices in the processor's cache
@@ -36,36 +37,36 @@ class _Filler:
     values: Floats
     failed: dict[tuple[int, str], list[int]] = field(default_factory=lambda: defaultdict(list))
 
-    def fill(self, batch: range, slots: list[int]) -> None:
+    def fill(self, numbers: range, slots: list[int]) -> None:
         try:
-            drawn = draw(self.condition, batch)
+            batch = draw(self.condition, numbers)
         except Exception as error:
-            self._isolate(batch, slots, error)
+            self._isolate(numbers, slots, error)
             return
-        self._put(batch, None, drawn.variables(), list(drawn.failures))
+        self._put(numbers, None, batch.variables(), list(batch.drawn.failures))
         for slot in slots:
             try:
-                variables, failures = score(self.condition.methods[slot], drawn)
+                variables, failures = score(self.condition.methods[slot], batch)
             except Exception as error:
-                self._isolate(batch, [slot], error)
+                self._isolate(numbers, [slot], error)
                 continue
-            self._put(batch, slot, variables | {"status": np.array([DONE])}, list(failures))
+            self._put(numbers, slot, variables | {"status": np.array([DONE])}, list(failures))
             for place, reason in failures.items():
-                self._fail(batch[place], slot, reason)
+                self._fail(numbers[place], slot, reason)
 
-    def _isolate(self, batch: range, slots: list[int], error: Exception) -> None:
+    def _isolate(self, numbers: range, slots: list[int], error: Exception) -> None:
         """Find the replications that raise. Their streams stay the same, so nothing is redrawn."""
         if isinstance(error, MemoryError | RunError):
             raise error  # the machine's fault, so the job stays pending
-        if len(batch) > 1:
-            self.fill(batch[: len(batch) // 2], slots)
-            self.fill(batch[len(batch) // 2 :], slots)
+        if len(numbers) > 1:
+            self.fill(numbers[: len(numbers) // 2], slots)
+            self.fill(numbers[len(numbers) // 2 :], slots)
             return
         for slot in slots:
-            self._fail(batch[0], slot, reason_of(error))
+            self._fail(numbers[0], slot, reason_of(error))
 
-    def _put(self, batch: range, slot: int | None, variables: dict[str, Floats], failed: list[int]) -> None:
-        rows = self.values[batch.start - self.replications.start :][: len(batch)]
+    def _put(self, numbers: range, slot: int | None, variables: dict[str, Floats], failed: list[int]) -> None:
+        rows = self.values[numbers.start - self.replications.start :][: len(numbers)]
         for variable, values in variables.items():
             if (slot, variable) not in self.columns:  # an earlier release planned this segment without it
                 continue
@@ -92,10 +93,38 @@ class StudyWork:
         for place, condition in enumerate(self.conditions):
             condition.check_loads()
             filler = _Filler(condition, self.replications, self.columns, values[place])
-            size = _batch_size(condition.columns)
+            size = _batch_size(condition.population.features(condition.n).columns)
             for start in range(0, len(self.replications), size):
                 filler.fill(self.replications[start : start + size], list(range(len(condition.methods))))
             failures += [
                 Failure(place, slot, reason, found) for (slot, reason), found in filler.failed.items()
             ]
         return Block(values, failures)
+
+
+class WorkFinder:
+    """Finds the settings of any plan's job in the study at hand, so that a store never supplies code."""
+
+    def __init__(self, study: Study) -> None:
+        pairs = list(zip(study.design.conditions, study.conditions, strict=True))
+        self._draws = {(keys.population, keys.sample): condition for keys, condition in pairs}
+        self._methods = {
+            keys.cell(place): method
+            for keys, condition in pairs
+            for place, method in enumerate(condition.methods)
+        }
+
+    def condition(self, keys: ConditionKeys, methods: list[int] | None = None) -> Condition:
+        """A stored condition, with some or all of its methods."""
+        cells = map(keys.cell, range(len(keys.methods)) if methods is None else methods)
+        return replace(
+            self._draws[keys.population, keys.sample], methods=tuple(self._methods[cell] for cell in cells)
+        )
+
+    def work(self, plan: Plan, segment: Segment, chunk: Chunk) -> StudyWork:
+        places, span = segment.region(chunk)
+        keys = [plan.design.conditions[segment.conditions[place]] for place in places]
+        replications = range(segment.first + span.start, segment.first + span.stop)
+        return StudyWork(
+            [self.condition(each, segment.methods) for each in keys], replications, segment.columns
+        )

@@ -1,11 +1,12 @@
-"""Finds the interval of a swept setting in which a fixed population stays valid."""
+"""Which factor a study sweeps, and the interval in which a fixed population stays valid."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from varimp.base.errors import SettingError
-from varimp.study.spec.builder import ConditionBuilder
+from varimp.study.spec.condition import ConditionBuilder
 from varimp.study.spec.factors import Combination, Grid, Level, spaced
 
 _FAR = 1000.0
@@ -29,7 +30,7 @@ def valid_interval(builder: ConditionBuilder, combination: Combination, name: st
         except SettingError as error:
             refusals.append(error)
             return False
-        if population.settings.is_random:
+        if population.is_random:
             problem = "only a fixed population has one valid interval. Add 'from' and 'to'."
             raise SettingError(problem, "factors", name)
         return True
@@ -48,3 +49,20 @@ def valid_interval(builder: ConditionBuilder, combination: Combination, name: st
 def levels_within(interval: list[float], grid: Grid) -> list[Level]:
     """The grid's points inside the open interval."""
     return spaced(interval[0], interval[1], grid.points + 2)[1:-1]
+
+
+def swept_factor(
+    builder: ConditionBuilder, factors: dict[str, list[Level] | Grid], combined: list[Combination]
+) -> str | None:
+    """The open grid, or the continuous factor with the most levels."""
+    levels = {
+        name: list({each[name].label: each[name] for each in combined}.values()) for name in combined[0]
+    }
+    for name in sorted(levels, key=lambda name: (not isinstance(factors[name], Grid), -len(levels[name]))):
+        if len(levels[name]) > 1 and all(type(level.label) in (int, float) for level in levels[name]):
+            first, second = (level.value for level in levels[name][:2])
+            between = first + 1e-6 * (second - first)
+            with suppress(SettingError):
+                builder.condition(combined[0] | {name: Level(between, between)})
+                return name
+    return None

@@ -1,0 +1,184 @@
+"""What a study asks of every kind of population. Nothing outside this folder tells the kinds apart."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from varimp.base.arrays import Floats, Keys
+from varimp.base.errors import SettingError
+from varimp.base.keys import digest
+from varimp.base.settings import Settings
+from varimp.base.text import predictor_names
+from varimp.base.validation import kind_of, validate
+from varimp.methods.bind import BoundMethod
+from varimp.methods.features import Features
+from varimp.methods.samples import Samples, Scores
+from varimp.populations.folder import StudyFolder
+from varimp.populations.joint import JointCorrelations
+from varimp.usercode.function import UserFunction
+
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A batch of replications, as every method sees it."""
+
+    population: JointCorrelations  # of the variables as measured; just one where the population is fixed
+    samples: Samples
+    sample_r2: Floats
+    failures: dict[int, str]  # the reason, by place in the batch
+    error_free: JointCorrelations | None = None  # where there can be errors of measurement
+
+
+class Truth(NamedTuple):
+    """What a method is held to."""
+
+    find: Callable[[Draw, str], Scores]  # also given a key for random streams, the same in every batch
+    has_error: bool = False
+
+
+@dataclass(frozen=True)
+class Population(ABC, Generic[OwnSettings]):
+    """A joint distribution of predictors and an outcome, or a way to draw one for each replication.
+
+    A kind supplies `schema`, `predictors` and `draw`, and is listed in kinds.py. The rest has defaults,
+    which suit one fixed distribution of plain columns and claim nothing else about it.
+    """
+
+    settings: OwnSettings
+
+    schema: ClassVar[type[Any]]  # the class of its settings
+    title: ClassVar[str] = ""  # completes the heading `population` in the reference
+
+    # Reading it from a study. These raise SettingError.
+
+    @classmethod
+    def claims(cls, written: dict[str, Any]) -> bool:
+        """Whether a study's `population` block is meant as this kind."""
+        return written.get("kind") == kind_of(cls.schema)
+
+    @classmethod
+    def read(cls, written: Any, folder: StudyFolder) -> Self:
+        return cls(validate(cls.schema, written))
+
+    def check(self) -> list[str]:
+        """Refuse settings that cannot be drawn from, and return notes for the user."""
+        return []
+
+    def check_rows(self, n: int) -> None:
+        if n < (least := self.predictors + 2):
+            problem = f"{n} rows are too few for {self.predictors} predictors. Use at least {least}."
+            raise SettingError(problem, "n")
+
+    # What it is
+
+    @property
+    @abstractmethod
+    def predictors(self) -> int:
+        """How many get a score."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The predictors' own, if they are not just x1, x2 and so on."""
+        return ()
+
+    @property
+    def is_random(self) -> bool:
+        """Whether each replication has a population of its own."""
+        return False
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether it treats all predictors alike, so that x1 is just like x2."""
+        return False
+
+    @property
+    def effects(self) -> list[bool] | None:
+        """Which predictors are in the outcome's equation, where that is known and the same in every draw."""
+        return None
+
+    def features(self, n: int | None) -> Features:
+        """What its samples have, which decides the methods that suit it."""
+        return Features.plain(self.predictors, n)
+
+    def variables(self) -> list[str]:
+        """The names of a sample's columns, and last the outcome's."""
+        return [*(self.names or predictor_names(self.predictors)), "y"]
+
+    # Drawing
+
+    @abstractmethod
+    def draw(self, n: int | None, streams: Keys, population_streams: Keys) -> Draw:
+        """A sample of n rows for each of the `streams`; without n, the population itself in its place.
+
+        A random population is drawn from `population_streams`. A fixed one gets just one of them.
+        A replication must depend on its own streams alone, whatever batch it is in.
+        """
+
+    def truths(self, method: BoundMethod) -> dict[str, Truth]:
+        """By result variable: `truth`, and perhaps `error_free_truth`. Only those known to be right."""
+        if not method.method.truth:
+            return {}
+        return {"truth": Truth(partial(_own_value, method), method.method.truth_has_errors)}
+
+    @classmethod
+    def truth_notes(cls, methods: set[str]) -> list[str]:
+        """What the report says of the truths of the methods with these names."""
+        return ["A method that needs only correlations has its value in the population as its truth."]
+
+    # Its cost, which sizes jobs. `with_rows` says whether a method will ask for a sample's rows.
+
+    draws_at_once: ClassVar[int] = 1  # so many replications take no longer to draw than one
+
+    def seconds(self, n: int | None, with_rows: bool) -> float:
+        """For one replication."""
+        return 1e-5 + 2e-8 * (n or 0) * self.predictors
+
+    def bytes(self, n: int, with_rows: bool) -> float:
+        """Of one replication's rows, with their copies and ranks."""
+        return 50.0 * n * (self.features(n).columns + 3)
+
+    # What it depends on
+
+    def canonical(self) -> dict[str, Any]:
+        """Plain values that identify it in a store. Those with a key `source` need the study's own files."""
+        return self.settings.canonical()
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.canonical())
+
+    @cached_property
+    def draw_key(self) -> str:
+        """Shared by populations that differ only in how they are measured, and so share their draws."""
+        return self.key
+
+    @property
+    def code(self) -> list[UserFunction]:
+        """The user's functions that it calls."""
+        return []
+
+    @property
+    def files(self) -> list[str]:
+        """How the SHA-256 of each file that it reads begins, so that no output replaces one."""
+        return []
+
+    def check_loads(self) -> None:
+        """Raise a RunError where this worker lacks those files."""
+
+
+def _own_value(method: BoundMethod, drawn: Draw, key: str) -> Scores:
+    assert method.method.truth
+    return known_only(method.method.truth(drawn.population.as_samples()))
+
+
+def known_only(truth: Scores) -> Scores:
+    """With NaN where it could not be found."""
+    values = truth.importance.copy()
+    values[list(truth.failures)] = np.nan
+    return replace(truth, importance=values)
