@@ -10,11 +10,11 @@ __version__ = "0.2.0.dev0"
 if TYPE_CHECKING:
     from varimp.analysis.accuracy import accuracy as accuracy
     from varimp.analysis.agreement import agreement as agreement
-    from varimp.analysis.crossings import crossings as crossings
-    from varimp.analysis.crossings import disputes as disputes
     from varimp.analysis.disagreement import drivers as drivers
     from varimp.analysis.disagreement import worst_cases as worst_cases
     from varimp.analysis.summary import summary as summary
+    from varimp.analysis.sweeps import crossings as crossings
+    from varimp.analysis.sweeps import disputes as disputes
     from varimp.api.replay import replay as replay
     from varimp.api.report import write_report as write_report
     from varimp.api.run import run as run
@@ -34,8 +34,8 @@ _HOMES = {
     "RunError": "base.errors",
     "accuracy": "analysis.accuracy",
     "agreement": "analysis.agreement",
-    "crossings": "analysis.crossings",
-    "disputes": "analysis.crossings",
+    "crossings": "analysis.sweeps",
+    "disputes": "analysis.sweeps",
     "drivers": "analysis.disagreement",
     "explain": "explain.explain",
     "forest_permutation": "methods.forest.public",

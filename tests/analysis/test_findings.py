@@ -18,6 +18,7 @@ from tests.studies import CONFIGS, chunks, cli, run
 from varimp.analysis import facts
 from varimp.analysis.findings import findings_of
 from varimp.analysis.overview import overview_of
+from varimp.analysis.sweeps import SweptOrders
 from varimp.api.export import table_parts
 from varimp.store.catalog import Catalog
 from varimp.store.store import Store
@@ -289,7 +290,7 @@ def sweep(methods, r=0.5, points=41, **factors):
 
 def test_a_sweep_says_where_its_methods_could_be_compared_and_keeps_the_dispute_there(folder):
     results, report = reported(sweep({"shapley": {}, "partly": {"kind": "mine:fails_above_zero"}}))
-    ((line,),) = (fact.lines for fact in facts_in("study.zarr", facts.SweptOrders))
+    ((line,),) = (fact.lines for fact in facts_in("study.zarr", SweptOrders))
     # The validities of x2 and x3 are −0.175 + 0.5·rho12 and 0.2.
     assert_allclose([*line.compared, *line.disputed], [(-0.5, 0), (-0.05, 0)], atol=1e-7)
     assert_allclose(varimp.disputes(results)[["from", "to"]], line.disputed)

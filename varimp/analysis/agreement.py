@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Literal
 
@@ -10,16 +11,14 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.lanes import Lanes
-from varimp.analysis.pooling import By, Pool, with_figures
-from varimp.analysis.ranks import compare
-from varimp.analysis.ranks_kernel import AGREEMENT, MATTER, REVERSALS, TAU, TOP
-from varimp.analysis.tiles import Tile, checked, method_labels, method_place, tiles
+from varimp.analysis.measures.registry import Measured, evaluate, rates
+from varimp.analysis.pooling import By, Pool
+from varimp.analysis.tiles import Tile, checked, method_index, method_labels, tiles
+from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
-from varimp.study.spec.design import DONE, FAILED
+from varimp.study.spec.design import FAILED
 
 ALL_PAIRS = "all"
-SHARES = ("same_top", "top_k_overlap", "same_order", "reversed_pairs", "reversals_that_matter")
 COUNTS = {  # the columns that count replications, in words
     "done": "done",
     "failed": "failed",
@@ -60,8 +59,8 @@ class Comparison:
         highest = np.maximum(first, second)
         return np.asarray(np.where(highest == FAILED, highest, np.minimum(first, second)))
 
-    def measure(self, tile: Tile) -> Lanes:
-        """(pair, condition, replication, statistic)"""
+    def measure(self, tile: Tile) -> Measured:
+        """The standard measures, with a first axis of pairs."""
         seconds, truth = [second for _, second in self.pairs], None
         if (
             seconds
@@ -69,9 +68,12 @@ class Comparison:
             and tile.may_tie_in_truth(slice(min(seconds), max(seconds) + 1))
         ):
             truth = tile.true_scores
-        return compare(
-            tile.ranking, self.pairs, int(self.top_k), self.tolerance, self.scale == "share", truth
-        )
+        return tile.ranked.compare(self.pairs, int(self.top_k), self.tolerance, self.scale == "share", truth)
+
+    def named(self, tile: Tile, name: str) -> Floats:
+        """What a measure asks for: of each pair's first method, or of its `reference_`."""
+        own = name.removeprefix("reference_")
+        return tile.named(own)[[first if own == name else second for first, second in self.pairs]]
 
 
 def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, int]]:
@@ -81,7 +83,7 @@ def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, 
     if reference is None or (reference == ALL_PAIRS and ALL_PAIRS not in labels):
         base = labels.index(own) if own in labels else 0
     else:
-        base, reference = method_place(results, reference), None
+        base, reference = method_index(results, reference), None
     others = [method for method in range(len(labels)) if method != base]
     return [(method, base) for method in others] + [(b, a) for a, b in combinations(others, 2) if reference]
 
@@ -89,19 +91,15 @@ def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, 
 class AgreementTables:
     def __init__(self, results: xr.Dataset, comparison: Comparison, groupings: Sequence[By]) -> None:
         self.comparison = comparison
-        self._pool = Pool(results, groupings, len(comparison.pairs), len(AGREEMENT), {MATTER: REVERSALS})
+        self._pool = Pool(results, groupings, comparison.names, rates("agreement"))
 
-    def add(self, tile: Tile, measured: Lanes) -> None:
-        self._pool.add(tile, measured, self.comparison.status(tile))
+    def add(self, tile: Tile, measured: Measured) -> None:
+        statistics = dict(measured)
+        weights = {"reversals_that_matter": statistics.pop("reversals")}
+        self._pool.add(tile, statistics, self.comparison.status(tile), weights)
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
-        estimates = self._pool.estimates(grouping)
-        undefined = (estimates.counts[:, :, DONE, None] - estimates.weight.astype(np.int64)).T
-        return with_figures(
-            estimates.table(self.comparison.names, AGREEMENT, SHARES),
-            undefined_tau=undefined[TAU].ravel(),
-            undefined_top=undefined[TOP].ravel(),
-        )
+        return self._pool.table(grouping, {"undefined_tau": "kendall_tau", "undefined_top": "same_top"})
 
 
 def agreement(
@@ -127,5 +125,5 @@ def agreement(
     comparison = Comparison(method_labels(results), method_pairs(results, reference), top_k, tolerance, scale)
     tables = AgreementTables(results, comparison, [by])
     for tile in tiles(results):
-        tables.add(tile, comparison.measure(tile))
+        tables.add(tile, comparison.measure(tile) | evaluate("agreement", partial(comparison.named, tile)))
     return tables.table()

@@ -3,19 +3,17 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from varimp.analysis.lanes import Lanes, empty_lanes
-from varimp.analysis.pooling import Estimates, Pool
-from varimp.analysis.pooling_kernel import add_common
-from varimp.analysis.ranks import TrueScores
-from varimp.analysis.ranks_kernel import ORDER, TAU, TOP
+from varimp.analysis.measures.registry import Measured, rates
+from varimp.analysis.pooling import Means, Pool
+from varimp.analysis.ranking import TrueScores
 from varimp.analysis.tiles import Tile
-from varimp.analysis.truth_kernel import TRUE_TOP
 from varimp.base.arrays import Floats, Integers
 from varimp.study.spec.design import METHOD
 
-COMMON_AGREEMENT = (TAU, TOP, ORDER)
+_COMMON_AGREEMENT = ("kendall_tau", "same_top", "same_order")
 
 _LEAST_PART = 0.1
 _MOST_PAIRED = 10
@@ -23,7 +21,7 @@ _ROUNDING, _ERRORS_APART = 1e-9, 5
 
 
 def well_covered(done: Integers) -> Integers:
-    """The places of the counts that are not so small that they would leave the others little in common."""
+    """The indices of the counts that are not so small that they would leave the others little in common."""
     return np.flatnonzero((done > 0) & (done >= _LEAST_PART * done.max(initial=0)))
 
 
@@ -35,30 +33,31 @@ class CommonSums:
         self.counts = np.zeros(results.sizes["condition"])
         self.sums = np.zeros((len(self.counts), len(methods), items))
 
-    def add(self, tile: Tile, values: Lanes) -> None:
+    def add(self, tile: Tile, values: Floats) -> None:
         """(method, condition, replication, item)"""
-        if len(self.methods):
-            room = empty_lanes(len(self.methods), values.shape[-2])
-            add_common(values, self.methods, tile.conditions, room, self.sums, self.counts)
+        known = ~np.isnan(values[self.methods, ..., 0].sum(axis=0))
+        if not known.all():
+            values = np.where(known[..., None], values, 0.0)
+        self.counts[tile.conditions] += np.count_nonzero(known, axis=1)
+        self.sums[tile.conditions, :, : values.shape[-1]] += np.einsum("mcri->cmi", values)[:, self.methods]
 
 
 class CommonAgreement:
-    """COMMON_AGREEMENT of some pairs of methods, each statistic where all of those pairs have it."""
+    """Tau, top and order of some pairs of methods, each statistic where all of those pairs have it."""
 
     def __init__(self, results: xr.Dataset, pairs: Integers) -> None:
         self.pairs = pairs
-        self._pool = Pool(results, [None], len(pairs), len(COMMON_AGREEMENT))
+        self._pool = Pool(results, [None], pd.DataFrame(index=pairs), rates("agreement"))
 
-    def add(self, tile: Tile, measured: Lanes) -> None:
-        values = empty_lanes(len(self.pairs), *measured.shape[1:3], len(COMMON_AGREEMENT))
-        for own, pair in zip(values, self.pairs, strict=True):
-            measured[pair].take(COMMON_AGREEMENT, axis=2, out=own, mode="clip")
-        values += 0 * values.sum(axis=0)
+    def add(self, tile: Tile, measured: Measured) -> None:
+        own = {name: measured[name][self.pairs] for name in _COMMON_AGREEMENT}
+        for values in own.values():
+            values += 0 * values.sum(axis=0)
         status = tile.status.min(axis=0)
-        self._pool.add(tile, values, np.broadcast_to(status, (len(values), *status.shape)))
+        self._pool.add(tile, own, np.broadcast_to(status, (len(self.pairs), *status.shape)))
 
-    def estimates(self) -> Estimates:
-        return self._pool.estimates()
+    def means(self) -> list[Means]:
+        return [self._pool.means(name) for name in _COMMON_AGREEMENT]
 
 
 class SharedTruths:
@@ -69,13 +68,13 @@ class SharedTruths:
         # The replications in which both have a true top to find, and in how many each does.
         self.counts = {pair: np.zeros(3, np.int64) for pair in combinations(methods, 2)}
 
-    def add(self, truth: TrueScores, recovered: Lanes) -> None:
+    def add(self, truth: TrueScores, found_top: Floats) -> None:
         for pair in list(self.counts):
             # Most pairs differ in their very first replication.
             if any(_differ(truth, pair, span) for span in (slice(1), slice(None))):
                 del self.counts[pair]
             else:
-                first, second = recovered[list(pair), :, :, TRUE_TOP]
+                first, second = found_top[list(pair)]
                 both = ~np.isnan(first + second)
                 self.counts[pair] += [np.count_nonzero(each) for each in (both, first[both], second[both])]
 

@@ -9,20 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from varimp.analysis.agreement import Comparison, method_pairs
-from varimp.analysis.lanes import Lanes, from_lanes
-from varimp.analysis.pooling import factor_names, group_conditions, with_figures
-from varimp.analysis.ranks_kernel import RMS, TAU
+from varimp.analysis.measures.registry import Measured
+from varimp.analysis.pooling import factor_names, first_siblings, group_conditions, with_figures
 from varimp.analysis.tiles import Tile, checked, count_statuses, method_labels, tiles
-from varimp.analysis.units import unit_leaders
 from varimp.base.arrays import Floats, Integers
 from varimp.study.spec.design import DONE, FAILED, PENDING
 
 _FOLDS = 50
-
-
-def _statistic(tile: Tile, measured: Lanes, item: int) -> Floats:
-    """(..., condition, replication)"""
-    return from_lanes(measured[..., item : item + 1, :], tile.status.shape[-1])[..., 0]
 
 
 def _between(groups: Integers, counts: Floats, totals: Floats) -> float:
@@ -55,17 +48,17 @@ class Drivers:
         terms = [*combinations(factors, 1), *combinations(factors, 2)]
         self._groups = {term: group_conditions(results, term).of_condition for term in terms}
         populations = results["population_id"].values
-        units = (len(np.unique(unit_leaders(groups, populations))) for groups in self._groups.values())
-        self._copies = len(populations) / np.fromiter(units, float)
+        sets = (len(np.unique(first_siblings(groups, populations))) for groups in self._groups.values())
+        self._copies = len(populations) / np.fromiter(sets, float)
         self._folds = min(_FOLDS, results.sizes["replication"])
         self._sums = np.zeros((len(comparison.pairs), 3, results.sizes["condition"], self._folds))
         self._counts = np.zeros((len(comparison.pairs), 3), np.int64)
 
-    def add(self, tile: Tile, measured: Lanes) -> None:
+    def add(self, tile: Tile, measured: Measured) -> None:
         if not self._groups:
             return
         self._counts += count_statuses(self._comparison.status(tile)).sum(axis=1)[:, [DONE, FAILED, PENDING]]
-        tau = _statistic(tile, measured, TAU)
+        tau = measured["kendall_tau"]
         # Whole rounds of the folds, so that each fold is one column.
         before, defined = tile.replications.start % self._folds, ~np.isnan(tau)
         rounds = -(-(before + tau.shape[-1]) // self._folds)
@@ -115,11 +108,11 @@ class Drivers:
             left_out = np.array([self._shares(*(whole - sums[..., fold])) for fold in range(self._folds)])
             errors = left_out.std(axis=0) * np.sqrt(self._folds - 1)
             taus = whole[0]
-            tallies = *counts, counts[0] - int(taus.sum()), np.count_nonzero(2 * taus < max(taus.max(), 1))
+            counted = *counts, counts[0] - int(taus.sum()), np.count_nonzero(2 * taus < max(taus.max(), 1))
             terms = zip(self._groups, self._shares(*whole), errors, self._by_chance(taus), strict=True)
             for term, share, error, chance in terms:
                 known = (share, error if self._folds > 1 else np.nan) if chance > 0 else (np.nan, np.nan)
-                rows.append((*names, " × ".join(term), *known, chance, *tallies))
+                rows.append((*names, " × ".join(term), *known, chance, *counted))
         figures = [
             "variance_explained",
             "variance_explained_se",
@@ -140,18 +133,18 @@ class WorstCases:
         self._results, self._comparison, self._count = results, comparison, count
         self._cases = [np.empty((0, 4)) for _ in comparison.pairs]  # tau, -difference, condition, replication
 
-    def add(self, tile: Tile, measured: Lanes) -> None:
-        taus = _statistic(tile, measured, TAU)
+    def add(self, tile: Tile, measured: Measured) -> None:
+        taus = measured["kendall_tau"]
         for pair, (cases, tau) in enumerate(zip(self._cases, taus, strict=True)):
             bar = cases[-1, 0] if len(cases) == self._count else np.inf
-            places = np.unravel_index(np.flatnonzero((tau <= bar) & (tau < 1)), tau.shape)
-            if not places[0].size:
+            where = np.unravel_index(np.flatnonzero((tau <= bar) & (tau < 1)), tau.shape)
+            if not where[0].size:
                 continue
             found = (
-                tau[places],
-                -np.nan_to_num(_statistic(tile, measured[pair], RMS)[places]),
-                tile.conditions[places[0]],
-                places[1] + tile.replications.start,
+                tau[where],
+                -np.nan_to_num(measured["rms_difference"][pair][where]),
+                tile.conditions[where[0]],
+                where[1] + tile.replications.start,
             )
             cases = np.concatenate([cases, np.column_stack(found)])
             self._cases[pair] = cases[np.lexsort(cases.T[::-1])[: self._count]]

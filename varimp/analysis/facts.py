@@ -4,11 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from varimp.analysis.accuracy import Truth
-from varimp.study.spec.design import Label
-
-Stretch = tuple[float, float]
-
-SAME_PLACE = 1e-7  # along a sweep
+from varimp.analysis.sweeps import SweptOrders
 
 
 class Base(NamedTuple):
@@ -54,29 +50,6 @@ class TooFewResults:
     """Methods that are left out where the others are compared."""
 
     done: dict[str, int]
-
-
-@dataclass(frozen=True)
-class LineOfSweep:
-    levels: dict[str, Label]
-    interval: Stretch
-    compared: list[Stretch]  # where both methods have an order
-    disputed: list[Stretch]
-
-    @property
-    def is_whole(self) -> bool:
-        return len(self.compared) == 1 and all(
-            abs(a - b) <= SAME_PLACE for a, b in zip(self.compared[0], self.interval, strict=True)
-        )
-
-
-@dataclass(frozen=True)
-class SweptOrders:
-    """One method against the reference, along every line of a sweep."""
-
-    method: str
-    factor: str
-    lines: list[LineOfSweep]
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,15 @@ from varimp.analysis.accuracy import Truth
 from varimp.analysis.common import well_covered
 from varimp.analysis.facts import Agreeing, Base, Fact, Figure
 from varimp.analysis.overview import Agreement, Overview
-from varimp.analysis.predictor_findings import predictor_findings
+from varimp.analysis.pooling import Means
 from varimp.analysis.rates import unseen_error
+from varimp.base.arrays import Flags, Floats, Integers
 
 _APART = 2  # standard errors of a difference, before one figure is said to exceed another
 _CLEAR = 3  # standard errors beyond chance, before a factor is said to matter
 _ROUNDING = 1e-9
 _MOST_THIN = 0.1  # of the conditions, where factors are still ranked
-_NOTABLE_RATIO = 3
+_NOTABLE_RATIO, _NOTABLE_SHARE, _NOTABLE_GAP = 3, 0.02, 0.01
 
 Row = dict[Any, Any]
 
@@ -68,13 +69,16 @@ def _alone(overview: Overview, row: Row) -> Agreeing:
 
 
 def _together(overview: Overview, agreement: Agreement, rows: list[Row]) -> facts.Closeness | None:
-    if agreement.common is None or not (common := agreement.common.estimates()).weight[0, 0, 0]:
+    if agreement.common is None or not (common := agreement.common.means())[0].weight.any():
         return None
-    errors = np.column_stack([common.error[0, :, 0], common.share_error(1)[0], common.share_error(2)[0]])
-    bases = [_base(overview, weight) for weight in common.weight[0, 0]]
+
+    def figure(means: Means, index: int) -> Figure:
+        at = 0, index, 0
+        return Figure(means.mean[at], means.error[at], _base(overview, means.weight[at]))
+
     methods = [
-        Agreeing(rows[pair]["method"], *map(Figure, means, own, bases))
-        for pair, means, own in zip(agreement.common.pairs, common.mean[0], errors, strict=True)
+        Agreeing(rows[pair]["method"], *(figure(means, index) for means in common))
+        for index, pair in enumerate(agreement.common.pairs)
     ]
     methods.sort(key=lambda each: -each.tau.value)
 
@@ -141,6 +145,69 @@ def _driver(overview: Overview, agreement: Agreement) -> Iterator[Fact]:
             yield facts.NoDriver(int(thin.min()) if len(thin) else 0, len(conditions))
 
 
+def _mean_shares(overview: Overview, chosen: Flags) -> Floats:
+    """(method, predictor), each over its own choice of (condition, predictor). 0 where that has nothing."""
+    common = overview.profiles.common
+    return np.asarray(np.einsum("cmp,cp->mp", common.sums, chosen) / np.maximum(common.counts @ chosen, 1))
+
+
+def _asked(overview: Overview) -> Integers:
+    return np.array([keys.replications for keys in overview.design.conditions])
+
+
+def _labels(overview: Overview) -> list[str]:
+    return [overview.design.methods[method] for method in overview.profiles.common.methods]
+
+
+def idle_credit(overview: Overview) -> facts.IdleCredit | None:
+    """The predictor without an effect that gets most, and the strongest with one that it overtakes.
+
+    Where it overtakes none, the rival is the weakest. Only conditions in which both hold are pooled.
+    """
+    profiles, counts = overview.profiles, overview.profiles.common.counts
+    idle = profiles.without_effect & profiles.with_effect.any(axis=1, keepdims=True)
+    if (highest := _mean_shares(overview, idle)).max(initial=0) < _NOTABLE_SHARE:
+        return None
+    method, favoured = map(int, np.unravel_index(highest.argmax(), highest.shape))
+    beside = idle[:, favoured, None] & profiles.with_effect
+    rivals = np.flatnonzero(counts @ beside)
+    theirs = _mean_shares(overview, beside)
+    own = profiles.common.sums[:, :, favoured].T @ beside / np.maximum(counts @ beside, 1)
+    overtaken = rivals[theirs[method, rivals] < own[method, rivals]]
+    rival = (
+        max(overtaken, key=theirs[method].item) if len(overtaken) else min(rivals, key=theirs[method].item)
+    )
+    labels, conditions = _labels(overview), int(beside[:, rival].sum())
+    shares = {labels[each]: (own[each, rival], theirs[each, rival]) for each in np.argsort(-own[:, rival])}
+    base = Base(int(counts @ beside[:, rival]), int(_asked(overview) @ beside[:, rival]))
+    return facts.IdleCredit(favoured, int(rival), shares, conditions, base)
+
+
+def _predictors(overview: Overview) -> Iterator[Fact]:
+    """From mean shares over the replications that all methods have."""
+    profiles, design, counts = overview.profiles, overview.design, overview.profiles.common.counts
+    if profiles.by_place or profiles.mixes_predictors or not counts.any():
+        return
+    if credit := idle_credit(overview):
+        yield credit
+    # Shares of pure noise say nothing, and predictors are compared where the population has them all.
+    sizes = np.array([keys.predictors for keys in design.conditions])
+    telling = (counts > 0) & (profiles.without_effect.sum(axis=1) < sizes)
+    if not telling.any():
+        return
+    chosen = telling & (sizes == sizes[telling].max())
+    shares = profiles.common.sums[chosen, :, : sizes[chosen][0]].sum(axis=0) / counts[chosen].sum()
+    labels, base = _labels(overview), Base(int(counts[chosen].sum()), int(_asked(overview).sum()))
+    if len(labels) == 1:
+        leaders = np.argsort(-shares[0], kind="stable")[: np.sum(shares > shares.max() - _NOTABLE_GAP)]
+        yield facts.Leaders(labels[0], {int(each): shares[0, each] for each in leaders}, base)
+    elif (gaps := np.ptp(shares, axis=0)).max() >= _NOTABLE_GAP:
+        widest = int(gaps.round(12).argmax())
+        yield facts.WidestGap(
+            widest, {labels[each]: shares[each, widest] for each in np.argsort(-shares[:, widest])}, base
+        )
+
+
 def _recovery(overview: Overview, truth: Truth) -> Iterator[Fact]:
     labels = overview.design.methods
     rows = overview.accuracy[truth].overall.to_dict("records")
@@ -195,7 +262,7 @@ def findings_of(overview: Overview) -> list[Fact]:
         found += [*_agreement(overview, overview.agreement), *_driver(overview, overview.agreement)]
     else:
         found.append(facts.OneMethod(overview.design.reference))
-    found += predictor_findings(overview)
+    found += _predictors(overview)
     for truth in overview.accuracy:
         found += _recovery(overview, truth)
         if methods := overview.withheld[truth]:

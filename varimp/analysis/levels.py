@@ -22,6 +22,11 @@ class Factor:
     merged: bool  # whether neighbouring numbers, or the last names, are pooled
 
 
+def spread_out(items: Integers, most: int) -> Integers:
+    """At most so many of the items, at even steps from the first to the last."""
+    return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(np.int64))
+
+
 def _numeric(name: str, column: str, levels: list[Label], most: int) -> Factor:
     values, codes = np.unique(np.array(levels, float), return_inverse=True)
     if merged := len(values) > most:
@@ -40,9 +45,9 @@ def _named(name: str, column: str, levels: list[Label]) -> Factor:
 
 def varying_factors(design: Design, most_numbers: int) -> list[Factor]:
     return [
-        _named(name, f"f{place}", levels)
+        _named(name, f"f{index}", levels)
         if any(isinstance(level, str) for level in levels)
-        else _numeric(name, f"f{place}", levels, most_numbers)
-        for place, (name, levels) in enumerate(design.factors.items())
+        else _numeric(name, f"f{index}", levels, most_numbers)
+        for index, (name, levels) in enumerate(design.factors.items())
         if len(set(levels)) > 1
     ]

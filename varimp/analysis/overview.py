@@ -13,13 +13,12 @@ from varimp.analysis.agreement import AgreementTables, Comparison, method_pairs
 from varimp.analysis.common import CommonAgreement, CommonSums, SharedTruths, well_covered
 from varimp.analysis.disagreement import Drivers, WorstCases
 from varimp.analysis.levels import Factor, varying_factors
-from varimp.analysis.pairings import RankTables, ShareSample
 from varimp.analysis.profiles import ProfileGatherer, Profiles
-from varimp.analysis.ranks import TrueScores
+from varimp.analysis.ranking import TrueScores
 from varimp.analysis.summary import CostTables, DrawTables
-from varimp.analysis.sweeps import SWEEP_POINTS, Sweep, sweep_of
+from varimp.analysis.sweeps import SWEEP_POINTS, SweepCurves, sweep_curves
 from varimp.analysis.tiles import Tile, tiles
-from varimp.base.arrays import Integers
+from varimp.base.arrays import Floats, Integers
 from varimp.store.catalog import Catalog, Tally
 from varimp.store.view import coordinate, open_view
 from varimp.study.spec.design import Design
@@ -28,6 +27,47 @@ from varimp.study.spec.revised_truths import REVISED
 _MOST_FACTORS, _MOST_LEVELS = 8, 60
 _WORST_CASES = 12  # shared among the methods
 _CANDIDATES = 40  # for each method, since conditions that share their samples repeat a case
+_MOST_RANKS = 12
+_POINTS, _POINTS_IN_ALL = 1500, 9000
+
+
+class RankTables:
+    """Counts as (method, its rank, the reference's rank), in the conditions with one predictor count.
+
+    Tied predictors all take the best of their places. The last rank holds all later ones.
+    """
+
+    def __init__(self, methods: int, reference: int, predictors: int) -> None:
+        self._reference, self.predictors = reference, predictors
+        ranks = min(predictors, _MOST_RANKS)
+        self.counts = np.zeros((methods, ranks, ranks), np.int64)
+
+    def add(self, tile: Tile) -> None:
+        if tile.predictors != self.predictors:
+            return
+        for method, counts in enumerate(self.counts):
+            if method != self._reference:
+                tile.ranked.count_places(method, self._reference, counts)
+
+
+class ShareSample:
+    """A seeded random sample of predictors from all replications, with their shares under each method."""
+
+    def __init__(self, methods: int, available: int) -> None:
+        self.fraction = min(1.0, min(_POINTS, _POINTS_IN_ALL / methods) / max(available, 1))
+        self._random = np.random.default_rng(0)
+        self._parts = [np.empty((methods, 0))]
+
+    def add(self, tile: Tile) -> None:
+        shape, size = tile.scores.shape[1:], tile.scores[0].size
+        chosen = self._random.choice(size, self._random.binomial(size, self.fraction), replace=False)
+        picked = tile.ranked.shares_at(*np.unravel_index(chosen, shape))
+        self._parts.append(picked[:, np.count_nonzero(~np.isnan(picked), axis=0) > 1])
+
+    @property
+    def shares(self) -> Floats:
+        """(method, point)"""
+        return np.concatenate(self._parts, axis=1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +118,7 @@ class Overview:
     withheld: dict[Truth, list[int]]  # methods whose stored truths have since been found wrong
     shared_truths: dict[Truth, dict[tuple[int, int], Integers]]
     profiles: Profiles
-    sweep: Sweep | None
+    sweep: SweepCurves | None
 
 
 def _failures(catalog: Catalog) -> list[Failure]:
@@ -118,7 +158,7 @@ def _without(truth: TrueScores, methods: list[int]) -> TrueScores:
 
 
 def _breakdown(table: Callable[[int], pd.DataFrame], factors: list[Factor]) -> Breakdown:
-    return Breakdown(table(0), [table(1 + place) for place in range(len(factors))])
+    return Breakdown(table(0), [table(1 + index) for index in range(len(factors))])
 
 
 class _AgreementGatherer:
@@ -144,9 +184,10 @@ class _AgreementGatherer:
 
     def add(self, tile: Tile) -> None:
         measured = self._all.measure(tile)
-        own, others = np.split(measured, [len(self._own.comparison.pairs)])
-        if len(others):
-            self._others.add(tile, others)
+        count = len(self._own.comparison.pairs)
+        own = {name: values[:count] for name, values in measured.items()}
+        if self._others.comparison.pairs:
+            self._others.add(tile, {name: values[count:] for name, values in measured.items()})
         for gatherer in (self._own, self._drivers, self._worst, self._common):
             if gatherer:
                 gatherer.add(tile, own)
@@ -195,9 +236,9 @@ def overview_of(catalog: Catalog) -> Overview:
     for tile in tiles(results):
         for truth, tables in accuracy.items():
             true = _without(true_scores(tile, truth), withheld[truth])
-            shared[truth].add(true, tables.add_against(tile, true))
-        seconds.add(tile, costs.add_seconds(tile))
-        for gatherer in (draws, profiles, agreement):
+            shared[truth].add(true, tables.add_standard(tile, true)["true_top"])
+        seconds.add(tile, tile.read("seconds")[..., None])
+        for gatherer in (draws, costs, profiles, agreement):
             if gatherer:
                 gatherer.add(tile)
 
@@ -215,5 +256,5 @@ def overview_of(catalog: Catalog) -> Overview:
         withheld,
         {truth: each.counts for truth, each in shared.items()},
         profiles.profiles(),
-        sweep_of(stored, design),
+        sweep_curves(stored, design),
     )

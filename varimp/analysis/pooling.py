@@ -1,15 +1,16 @@
 """Means over groups of conditions, with Monte Carlo standard errors.
 
-A mean is a ratio θ = Σt / Σw of totals and weights. Conditions that share populations are not independent,
-so within each group they form one *unit*, whose t and w are summed for each replication number. Units are
-independent of each other, and so are a unit's replications. Hence
+A mean is a ratio θ = Σt / Σw of totals and weights. A group's conditions that share their populations are
+*siblings*. They are not independent, so their t and w are summed for each replication number. Sets of
+siblings are independent of each other, and so are a set's replications. Hence
 
-    Var θ = Σ over units of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
+    Var θ = Σ over sets of n / (n − 1) · Σ over its n replications of (e − ē)² / (Σw)²,   e = t − θw.
 
-A share that never varied gets `unseen_error`, for (Σw)² / Σw² independent tries.
+A rate that never varied gets `unseen_error`, for (Σw)² / Σw² independent tries.
 """
 
 import json
+import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,16 +20,21 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.lanes import Lanes
-from varimp.analysis.pooling_kernel import UNWEIGHTED
+from varimp.analysis.pooling_kernel import add_moments
 from varimp.analysis.rates import unseen_error
 from varimp.analysis.tiles import Tile, count_statuses, method_labels
-from varimp.analysis.units import ROUNDING, UnitSums, unit_leaders
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.errors import InputError, suggest
+from varimp.jit.memory import blocks_for, kernel_ready
+from varimp.jit.vectors import LANES
 from varimp.study.spec.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
+
+STATUSES = {"done": DONE, "failed": FAILED, "pending": PENDING}
+
+_ROUNDING = 1e-13
+_UNWEIGHTED = np.empty((0, 0, 0))
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
@@ -75,118 +81,171 @@ def with_figures(table: pd.DataFrame, **figures: Any) -> pd.DataFrame:
     return pd.concat([kept, pd.DataFrame(figures, table.index)], axis=1)
 
 
+def first_siblings(groups: Integers, populations: Integers) -> Integers:
+    """For each condition, the first one of its group that has its populations."""
+    _, first, sets = np.unique(populations * len(groups) + groups, return_index=True, return_inverse=True)
+    return first[sets]
+
+
+def _as_rows(values: Floats) -> Floats:
+    """(row, condition, replication), padded with NaN to whole vectors. Rows go by predictor, then method."""
+    values = values.transpose(3, 0, 1, 2) if values.ndim == 4 else values
+    *outer, conditions, replications = values.shape
+    shape = math.prod(outer), conditions, LANES * blocks_for(replications)
+    if shape[-1] == replications:
+        return kernel_ready(values).reshape(shape)
+    rows = np.full(shape, np.nan)
+    rows.reshape(*outer, *shape[1:])[..., :replications] = values
+    return rows
+
+
+class _SiblingSums:
+    """The moments of the sets of siblings in some conditions, gathered over runs of their replications."""
+
+    def __init__(self, firsts: Integers, statistics: int, predictors: int, methods: int) -> None:
+        self._members = np.argsort(firsts, kind="stable")
+        self.firsts, starts = np.unique(firsts[self._members], return_index=True)
+        self._starts = np.append(starts, len(firsts))
+        self._moments = np.zeros((statistics, len(starts), predictors, methods, 5))
+        self._tried = np.zeros((len(starts), methods))
+
+    def add(self, statistics: Sequence[tuple[Floats, Floats]], tried: Flags) -> None:
+        """Each statistic has rows of values and of weights. `tried` is (method, condition, replication)."""
+        for (values, weights), moments in zip(statistics, self._moments, strict=True):
+            add_moments(values, weights, self._members, self._starts, moments.reshape(len(moments), -1, 5))
+        if tried.all():
+            self._tried += tried.shape[2]
+        else:
+            self._tried += np.logical_or.reduceat(tried[:, self._members], self._starts[:-1], axis=1).sum(2).T
+
+    def closed(self) -> Floats:
+        """(set, statistic, predictor, method, 6): Σt, Σw; n / (n − 1) · the centred Σt², Σtw and Σw²; Σw²."""
+        tried = self._tried[:, None, None]
+        total, weight, *squares = self._moments.transpose(4, 1, 0, 2, 3)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # With one replication the variance is unknown, and stays NaN.
+            centred = [
+                np.where(weight > 0, (square * tried - product) / (tried - 1), 0.0)
+                for square, product in zip(
+                    squares, (total * total, total * weight, weight * weight), strict=True
+                )
+            ]
+        centred[0][np.abs(centred[0]) < _ROUNDING * squares[0]] = 0.0
+        return np.stack([total, weight, *centred, squares[2]], axis=-1)
+
+
 @dataclass(frozen=True)
-class Estimates:
+class Means:
+    """Of one statistic, as (group, method, predictor). One of whole replications has a single predictor."""
+
     groups: Groups
-    mean: Floats  # (group, series, statistic)
+    mean: Floats
     error: Floats
     weight: Floats
-    tries: Floats  # how many independent replications the weight is worth
-    counts: Integers  # (group, series, status)
-
-    def share_error(self, statistic: int) -> Floats:
-        error = self.error[:, :, statistic]
-        return np.where(error == 0, unseen_error(self.tries[:, :, statistic]), error)
-
-    def table(
-        self, series: pd.DataFrame, statistics: Sequence[str], shares: Container[str] = ()
-    ) -> pd.DataFrame:
-        """One row for each series and group: its names, each statistic with its error, and the counts."""
-        groups = len(self.groups.levels)
-        columns = {name: np.repeat(series[name].to_numpy(), groups) for name in series}
-        figures: dict[str, NDArray[Any]] = {}
-        for place, name in enumerate(statistics):
-            figures[name] = self.mean[:, :, place].T.ravel()
-            figures[f"{name}_se"] = (
-                self.share_error(place) if name in shares else self.error[:, :, place]
-            ).T.ravel()
-        for name, status in (("done", DONE), ("failed", FAILED), ("pending", PENDING)):
-            figures[name] = self.counts[:, :, status].T.ravel()
-        columns |= {
-            str(name): np.tile(levels.to_numpy(), len(series)) for name, levels in self.groups.levels.items()
-        }
-        return with_figures(pd.DataFrame(columns, index=range(groups * len(series))), **figures)
 
 
 class Pool:
-    """Gathers series of statistics, tile by tile, for several groupings at once."""
+    """Gathers statistics by name, tile by tile, for several groupings at once."""
 
     def __init__(
         self,
         results: xr.Dataset,
         groupings: Sequence[By],
-        series: int,
-        statistics: int,
-        weighed_by: Mapping[int, int] = {},
+        methods: pd.DataFrame | None = None,
+        rates: Container[str] = (),
+        predictors: int | None = None,
     ) -> None:
-        """A statistic weighs 1, unless `weighed_by` names the item of the values that holds its weight."""
-        self.groupings = [group_conditions(results, by) for by in groupings]
-        self._weighed_by = np.array([weighed_by.get(place, UNWEIGHTED) for place in range(statistics)])
-        self._sums = [np.zeros((len(groups.levels), series, statistics, 6)) for groups in self.groupings]
-        self._counts = np.zeros((series, results.sizes["condition"], 3), np.int64)
-        # Groupings often have the same units, which are then summed once.
+        """methods: the labels of the statistics' first axis, if that is not the results' methods.
+        rates: the statistics that lie between 0 and 1.
+        predictors: how many at most, for statistics of each predictor.
+        """
+        self._groupings = [group_conditions(results, by) for by in groupings]
+        self._methods = pd.DataFrame({"method": method_labels(results)}) if methods is None else methods
+        self._rates, self._results, self._predictors = rates, results, predictors
+        self._statistics: list[str] = []
+        self._sums: list[Floats] = []
+        self._counts = np.zeros((results.sizes["condition"], len(self._methods), len(STATUSES)), np.int64)
+        # Groupings often have the same siblings, which are then summed once.
         populations = results["population_id"].values
-        leaders = [unit_leaders(groups.of_condition, populations) for groups in self.groupings]
-        self._keys = [each.tobytes() for each in leaders]
-        self._leaders = dict(zip(self._keys, leaders, strict=True))
-        self._open: dict[bytes, UnitSums] = {}
+        firsts = [first_siblings(groups.of_condition, populations) for groups in self._groupings]
+        self._keys = [each.tobytes() for each in firsts]
+        self._firsts = dict(zip(self._keys, firsts, strict=True))
+        self._open: dict[bytes, _SiblingSums] = {}
 
-    def add(self, tile: Tile, values: Lanes, status: NDArray[np.integer]) -> None:
-        """Add (series, condition, replication, item) with NaN where undefined, and each row's status."""
-        statistics = min(values.shape[-2], len(self._weighed_by))
+    def add(
+        self,
+        tile: Tile,
+        statistics: Mapping[str, Floats],
+        status: NDArray[np.integer] | None = None,
+        weights: Mapping[str, Floats] = {},
+    ) -> None:
+        """Each is (method, condition, replication), and perhaps by predictor, with NaN where undefined.
+
+        status: of each replication, if not the tile's.
+        weights: for the statistics whose values are totals of other than one case.
+        """
+        status = tile.status if status is None else status
+        predictors = min(self._predictors or 1, tile.predictors)
+        if not self._sums:
+            self._statistics, shape = list(statistics), (self._predictors or 1, len(self._methods), 6)
+            self._sums = [np.zeros((len(each.levels), len(statistics), *shape)) for each in self._groupings]
         self._open = self._open or {
-            key: UnitSums(leaders[tile.conditions], len(values), statistics)
-            for key, leaders in self._leaders.items()
+            key: _SiblingSums(firsts[tile.conditions], len(statistics), predictors, len(self._methods))
+            for key, firsts in self._firsts.items()
         }
-        self._counts[:, tile.conditions] += count_statuses(status)
+        self._counts[tile.conditions] += count_statuses(status).swapaxes(0, 1)
+        rows = [
+            (_as_rows(statistics[name]), _as_rows(weights[name]) if name in weights else _UNWEIGHTED)
+            for name in self._statistics
+        ]
         tried = status != PENDING
-        for units in self._open.values():
-            units.add(values, self._weighed_by, tried)
+        for siblings in self._open.values():
+            siblings.add(rows, tried)
         if tile.is_last:
-            closed = {key: units.closed() for key, units in self._open.items()}
-            for key, groups, sums in zip(self._keys, self.groupings, self._sums, strict=True):
-                np.add.at(sums[:, :, :statistics], groups.of_condition[self._open[key].leaders], closed[key])
+            closed = {key: siblings.closed() for key, siblings in self._open.items()}
+            for key, groups, sums in zip(self._keys, self._groupings, self._sums, strict=True):
+                np.add.at(sums[:, :, :predictors], groups.of_condition[self._open[key].firsts], closed[key])
             self._open = {}
 
-    def estimates(
-        self, grouping: int = 0, statistics: slice = slice(None), counted: Flags | slice = slice(None)
-    ) -> Estimates:
-        """Some statistics of one grouping, with the counts of the conditions that have them."""
-        groups = self.groupings[grouping]
-        sums = self._sums[grouping][:, :, statistics]
-        total, weight, total_squares, products, weight_squares, raw_squares = np.moveaxis(sums, -1, 0)
+    def means(self, name: str, grouping: int = 0) -> Means:
+        sums = self._sums[grouping][:, self._statistics.index(name)]
+        total, weight, total_squares, products, weight_squares, raw_squares = sums.transpose(3, 0, 2, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = total / weight
             spread = total_squares - 2 * mean * products + mean * mean * weight_squares
-            error = np.sqrt(np.where(spread < ROUNDING * total_squares, 0.0, spread)) / weight
-            tries = weight * weight / raw_squares
-        counts = np.zeros((len(groups.levels), len(self._counts), 3), np.int64)
-        np.add.at(counts, groups.of_condition[counted], self._counts.swapaxes(0, 1)[counted])
-        return Estimates(groups, mean, np.where(weight > 1, error, np.nan), weight, tries, counts)
+            error = np.sqrt(np.where(spread < _ROUNDING * total_squares, 0.0, spread)) / weight
+            if name in self._rates:
+                error = np.where(error == 0, unseen_error(weight * weight / raw_squares), error)
+        return Means(self._groupings[grouping], mean, np.where(weight > 1, error, np.nan), weight)
 
+    def groups(self, grouping: int = 0) -> Groups:
+        return self._groupings[grouping]
 
-class PredictorPool:
-    """A pool of statistics for each predictor. A condition adds nothing to predictors that it lacks."""
+    def _statuses(self, grouping: int) -> Integers:
+        """(group, method, predictor, status), over the conditions that have the predictor."""
+        groups, predictors = self._groupings[grouping], self._predictors or 1
+        last = np.minimum(self._results["predictor_count"].values, predictors) - 1
+        counts = np.zeros((len(groups.levels), predictors, *self._counts.shape[1:]), np.int64)
+        np.add.at(counts, (groups.of_condition, last), self._counts)
+        return counts[:, ::-1].cumsum(axis=1)[:, ::-1].swapaxes(1, 2)
 
-    def __init__(self, results: xr.Dataset, groupings: Sequence[By], statistics: Sequence[str]) -> None:
-        self._statistics = statistics
-        self._methods, self._predictors = method_labels(results), results["predictor"].values
-        self._pool = Pool(results, groupings, len(self._methods), len(self._predictors) * len(statistics))
-        self._counts = results["predictor_count"].values
+    def table(self, grouping: int = 0, undefined: Mapping[str, str] = {}) -> pd.DataFrame:
+        """A row for each method, group and predictor: its names, each mean with its error, and the counts.
 
-    def add(self, tile: Tile, statistics: Sequence[Lanes]) -> None:
-        """Add each statistic as (method, condition, replication, predictor), with NaN where undefined."""
-        values = np.stack(statistics, axis=-2)
-        self._pool.add(tile, values.reshape(*values.shape[:3], -1, values.shape[-1]), tile.status)
-
-    def table(self, grouping: int = 0) -> pd.DataFrame:
-        tables: list[pd.DataFrame] = []
-        width = len(self._statistics)
-        for place, predictor in enumerate(self._predictors):
-            estimates = self._pool.estimates(
-                grouping, slice(place * width, (place + 1) * width), self._counts > place
-            )
-            table = estimates.table(pd.DataFrame({"method": self._methods}), self._statistics)
-            table.insert(1 + estimates.groups.levels.shape[1], "predictor", predictor)
-            tables.append(table[estimates.counts.sum(axis=2).T.ravel() > 0])
-        return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+        undefined: more columns, each with the statistic for which it counts the done replications without it.
+        """
+        counts = self._statuses(grouping)
+        methods, groups, predictors = np.nonzero(counts.sum(axis=-1).swapaxes(0, 1))
+        rows = groups, methods, predictors
+        columns = {name: labels.to_numpy()[methods] for name, labels in self._methods.items()}
+        columns |= {name: levels.to_numpy()[groups] for name, levels in self.groups(grouping).levels.items()}
+        if self._predictors:
+            columns["predictor"] = self._results["predictor"].values[predictors]
+        means = {name: self.means(name, grouping) for name in self._statistics}
+        figures: dict[str, NDArray[Any]] = {}
+        for name, each in means.items():
+            figures |= {name: each.mean[rows], f"{name}_se": each.error[rows]}
+        figures |= {name: counts[*rows, status] for name, status in STATUSES.items()}
+        for column, name in undefined.items():
+            figures[column] = figures["done"] - means[name].weight[rows].astype(np.int64)
+        return with_figures(pd.DataFrame(columns, index=range(len(methods))), **figures)

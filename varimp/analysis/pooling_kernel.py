@@ -1,70 +1,36 @@
-"""Sums over the replications of conditions that share their populations."""
+"""The sums over replications from which `pooling.py` gets a mean and its error."""
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import kernel
-from varimp.jit.vectors import lane_sum, spread, vectors_in, where
-
-UNWEIGHTED = -1
+from varimp.jit.vectors import LANES, lane_sum, spread, vectors_in, where
 
 
 @kernel
 def add_moments(
-    values: Floats, weighed_by: Integers, members: Integers, starts: Integers, moments: Floats
+    values: Floats, weights: Floats, members: Integers, starts: Integers, moments: Floats
 ) -> None:
-    """Add to (unit, series, statistic, 5) the sums of t, w, t², tw and w² over replications.
+    """Add to (set of siblings, row, 5) the sums of t, w, t², tw and w² over replications.
 
-    `values` is (series, condition, block, item, lane), and its first items are the statistics. Within a
-    replication, t and w are the totals and weights of the conditions members[starts[unit]:starts[unit + 1]].
-    NaN weighs nothing. Any other total weighs 1, unless `weighed_by` names an item that holds its weight.
+    `values` is (row, condition, replication), in whole vectors. Within a replication, t and w are the totals
+    of the values and weights of the conditions members[starts[siblings]:starts[siblings + 1]].
+    NaN weighs nothing. Any other value weighs 1, if `weights` has no rows.
     """
-    _, conditions, blocks, items, _ = values.shape
-    vectors = vectors_in(values)
-    for unit in range(len(starts) - 1):
-        for series in range(len(values)):
-            for statistic in range(moments.shape[2]):
-                totals = weights = total_squares = products = weight_squares = spread(0.0)
-                item = weighed_by[statistic]
-                for block in range(blocks):
-                    total = weight = spread(0.0)
-                    for member in range(starts[unit], starts[unit + 1]):
-                        own = vectors[((series * conditions + members[member]) * blocks + block) * items :]
-                        value = own[statistic]
-                        total += where(value == value, value, 0.0)
-                        weight += where(value == value, spread(1.0) if item == UNWEIGHTED else own[item], 0.0)
-                    totals += total
-                    weights += weight
-                    total_squares += total * total
-                    products += total * weight
-                    weight_squares += weight * weight
-                target = moments[unit, series, statistic]
-                for place, sums in enumerate((totals, weights, total_squares, products, weight_squares)):
-                    target[place] += lane_sum(sums)
-
-
-@kernel
-def add_common(
-    values: Floats, series: Integers, conditions: Integers, room: Floats, sums: Floats, counts: Floats
-) -> None:
-    """Add to (condition, series, item) the replications in which none of these series starts with NaN.
-
-    `values` is (series, condition, block, item, lane), for the given `conditions` of `sums` and `counts`.
-    """
-    _, _, blocks, items, _ = values.shape
-    vectors, totals = vectors_in(values), vectors_in(room)
-    for place, condition in enumerate(conditions):
-        count = spread(0.0)
-        for item in range(len(series) * items):
-            totals[item] = count
-        for block in range(blocks):
-            unknown = spread(0.0)
-            for each in series:
-                unknown *= vectors[((each * len(conditions) + place) * blocks + block) * items]
-            count += where(unknown == 0, 1.0, 0.0)
-            for row, each in enumerate(series):
-                own = vectors[((each * len(conditions) + place) * blocks + block) * items :]
-                for item in range(items):
-                    totals[row * items + item] += where(unknown == 0, own[item], 0.0)
-        counts[condition] += lane_sum(count)
-        for row in range(len(series)):
-            for item in range(items):
-                sums[condition, row, item] += lane_sum(totals[row * items + item])
+    rows, conditions, replications = values.shape
+    blocks, own_values, own_weights = replications // LANES, vectors_in(values), vectors_in(weights)
+    for row in range(rows):
+        for siblings in range(len(starts) - 1):
+            totals = sum_of_weights = total_squares = products = weight_squares = spread(0.0)
+            for block in range(blocks):
+                total = weight = spread(0.0)
+                for member in range(starts[siblings], starts[siblings + 1]):
+                    at = (row * conditions + members[member]) * blocks + block
+                    value = own_values[at]
+                    total += where(value == value, value, 0.0)
+                    weight += where(value == value, own_weights[at] if len(weights) else spread(1.0), 0.0)
+                totals += total
+                sum_of_weights += weight
+                total_squares += total * total
+                products += total * weight
+                weight_squares += weight * weight
+            for moment, sums in enumerate((totals, sum_of_weights, total_squares, products, weight_squares)):
+                moments[siblings, row, moment] += lane_sum(sums)

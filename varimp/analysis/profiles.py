@@ -11,10 +11,8 @@ import numpy as np
 import xarray as xr
 
 from varimp.analysis.common import CommonSums, well_covered
-from varimp.analysis.lanes import Lanes, empty_lanes, flat_blocks, from_lanes, runs_of, to_lanes
-from varimp.analysis.levels import Factor
-from varimp.analysis.places_kernel import pick_leaders
-from varimp.analysis.pooling import Estimates, Pool
+from varimp.analysis.levels import Factor, spread_out
+from varimp.analysis.pooling import Means, Pool
 from varimp.analysis.summary import QUANTILES, quantiles
 from varimp.analysis.tiles import Tile
 from varimp.base.arrays import Flags, Floats, Integers
@@ -78,9 +76,10 @@ def _curve_factors(factors: list[Factor], counts: Integers) -> tuple[Factor | No
     return along, max(others, key=lambda factor: (sets_count(factor), factor.values is None), default=None)
 
 
-def spread_out(items: Integers, most: int) -> Integers:
-    """At most so many of the items, at even steps from the first to the last."""
-    return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(np.int64))
+def _in_order(values: Floats, keys: Floats) -> Floats:
+    """(..., replication, predictor), from the largest key down. A key of NaN picks NaN."""
+    order = np.arange(len(keys))[:, None], np.argsort(-keys, kind="stable")
+    return np.where(np.isnan(keys[order]), np.nan, values[..., *order])
 
 
 @dataclass(frozen=True)
@@ -102,9 +101,9 @@ class Profiles:
     common: CommonSums  # of shares; empty if `by_place`
     along: Factor | None
     split: Factor | None
-    shares: Estimates  # over all conditions, with a series for each method and a statistic for each predictor
-    curves: Estimates  # the same, by `split` and `along`
-    pooled_curves: Estimates  # by `along` alone
+    shares: Means  # over all conditions
+    curves: Means  # the same, by `split` and `along`
+    pooled_curves: Means  # by `along` alone
     boxes: list[Boxes]
 
 
@@ -124,35 +123,29 @@ class ProfileGatherer:
         self._along, self._split = _curve_factors(factors, results["predictor_count"].values)
         self._width = min(predictors, _CURVE_PLACES) if self._by_place else predictors
         columns = [factor.column for factor in (self._split, self._along) if factor]
-        self._pool = Pool(results, [None, columns, columns[-1:]], len(design.methods), self._width)
+        self._pool = Pool(results, [None, columns, columns[-1:]], predictors=self._width)
         boxed = spread_out(started, _BOX_CONDITIONS if design.replications > 1 else 0)
         self._kept: dict[int, list[Floats]] = {condition: [] for condition in boxed.tolist()}
 
-    def _ordered(self, tile: Tile, values: Lanes, width: int, conditions: slice = slice(None)) -> Lanes:
-        """The first predictors or places of (series, condition, replication, predictor)."""
-        if not self._by_place:
-            return values
-        keys = tile.truth[self._reference, conditions]
-        if (unknown := np.isnan(keys[..., :1])).any():
-            keys = np.where(unknown, tile.scores[self._reference, conditions], keys)
-        ordered, room = (
-            empty_lanes(*values.shape[:-2], min(width, tile.predictors)),
-            empty_lanes(tile.predictors),
-        )
-        pick_leaders(*runs_of(keys), flat_blocks(values, 1), room, flat_blocks(ordered, 1))
-        return ordered
+    def _keys(self, tile: Tile) -> Floats:
+        """What gives predictors their places, as (condition, replication, predictor)."""
+        keys: Floats = tile.truth[self._reference]
+        unknown = np.isnan(keys[..., :1])
+        return np.where(unknown, tile.scores[self._reference], keys) if unknown.any() else keys
 
     def add(self, tile: Tile) -> None:
-        self._pool.add(tile, self._ordered(tile, tile.ranking.shares, self._width), tile.status)
-        self._common.add(tile, tile.ranking.shares)
-        for place, condition in enumerate(tile.conditions.tolist()):
+        if self._by_place:
+            shares = tile.ranked.leading_shares(self._keys(tile), min(self._width, tile.predictors))
+        else:
+            shares = tile.ranked.shares
+            self._common.add(tile, shares)
+        self._pool.add(tile, {"share": shares})
+        for index, condition in enumerate(tile.conditions.tolist()):
             kept = self._kept.get(condition)
             if kept is not None and sum(part.shape[2] for part in kept) <= BOX_REPLICATIONS:
-                one = slice(place, place + 1)
-                both = to_lanes(np.concatenate([tile.scores[:, one], tile.truth[:, one]]))
-                done = (tile.status[:, place] == DONE).any(axis=0)
-                ordered = from_lanes(self._ordered(tile, both, tile.predictors, one)[:, 0], len(done))
-                kept.append(np.stack(np.split(ordered[:, done], 2)))
+                done = np.flatnonzero((tile.status[:, index] == DONE).any(axis=0))[: BOX_REPLICATIONS + 1]
+                both = np.stack([each[:, index, done] for each in (tile.scores, tile.truth)])
+                kept.append(_in_order(both, self._keys(tile)[index, done]) if self._by_place else both)
 
     def _boxes(self, condition: int) -> Boxes:
         kept = np.concatenate(self._kept[condition], axis=2)
@@ -168,8 +161,8 @@ class ProfileGatherer:
             self._common,
             self._along,
             self._split,
-            self._pool.estimates(0),
-            self._pool.estimates(1),
-            self._pool.estimates(2),
+            self._pool.means("share", 0),
+            self._pool.means("share", 1),
+            self._pool.means("share", 2),
             [self._boxes(condition) for condition in self._kept],
         )

@@ -1,4 +1,7 @@
-"""The error of a rate that never varied: the one whose 95% interval reaches the exact 95% bound."""
+"""The error of a rate that never varied: the one whose 95% interval reaches the exact 95% bound.
+
+It is apart from `pooling.py`, so that writing a number loads neither xarray nor numba.
+"""
 
 import numpy as np
 

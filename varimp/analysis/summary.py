@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from varimp.analysis.lanes import Lanes, to_lanes
-from varimp.analysis.pooling import By, Pool, PredictorPool
-from varimp.analysis.tiles import Tile, checked, method_labels, tiles
+from varimp.analysis.pooling import STATUSES, By, Pool
+from varimp.analysis.tiles import Tile, checked, tiles
 from varimp.base.arrays import Floats
 from varimp.study.spec.design import DONE, DRAW_VARIABLES, FAILED, METHOD, PENDING
 
@@ -38,20 +37,6 @@ def quantiles(scores: Floats) -> Floats:
     return np.stack(
         [at(levels), np.where(count > 1, (at(levels + step) - at(levels - step)) / 4, np.nan)], axis=-1
     )
-
-
-class ScoreTables:
-    """Each predictor's mean score, share and rank under each method."""
-
-    def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
-        self._pool = PredictorPool(results, groupings, ("mean", "share", "mean_rank"))
-
-    def add(self, tile: Tile) -> None:
-        ranking = tile.ranking
-        self._pool.add(tile, [ranking.scores, ranking.shares, ranking.ranks])
-
-    def table(self, grouping: int = 0) -> pd.DataFrame:
-        return self._pool.table(grouping)
 
 
 class _Spreads:
@@ -101,18 +86,18 @@ class _Spreads:
 def summary(results: xr.Dataset) -> pd.DataFrame:
     """By method, condition and predictor: the mean score, share and rank; the score's SD and quantiles."""
     results = checked(results)
-    means, spreads = ScoreTables(results, ["condition"]), _Spreads(results)
+    means, spreads = Pool(results, ["condition"], predictors=results.sizes["predictor"]), _Spreads(results)
     for tile in tiles(results):
-        means.add(tile)
+        means.add(tile, {"mean": tile.scores, "share": tile.ranked.shares, "mean_rank": tile.ranked.ranks})
         spreads.add(tile)
     table = means.table()
-    places = tuple(
+    rows = tuple(
         results.indexes[dimension].get_indexer(pd.Index(table[column]))
         for dimension, column in ((METHOD, "method"), ("condition", "condition"), ("predictor", "predictor"))
     )
     names = [f"{name}{part}" for name in ("sd", *QUANTILES) for part in ("", "_se")]
-    figures = pd.DataFrame(spreads.figures[places].reshape(len(table), -1), columns=names)
-    counts = ["done", "failed", "pending"]
+    figures = pd.DataFrame(spreads.figures[rows].reshape(len(table), -1), columns=names)
+    counts = list(STATUSES)
     table = table.rename(columns={name: f"{name}_level" for name in names})
     return pd.concat([table.drop(columns=counts), figures, table[counts]], axis=1)
 
@@ -121,32 +106,25 @@ class DrawTables:
     """The realised R², collinearity and validity."""
 
     def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
-        self._pool = Pool(results, groupings, 1, len(DRAW_VARIABLES))
+        self._pool = Pool(results, groupings, pd.DataFrame(index=range(1)))
 
     def add(self, tile: Tile) -> None:
-        values = np.stack([tile.read(name) for name in DRAW_VARIABLES], axis=-1)[None]
+        drawn = {name: tile.read(name)[None] for name in DRAW_VARIABLES}
         undrawn = np.where((tile.status == PENDING).all(axis=0), PENDING, FAILED)
-        self._pool.add(tile, to_lanes(values), np.where(np.isnan(values[..., 0]), undrawn, DONE))
+        self._pool.add(tile, drawn, np.where(np.isnan(drawn["population_r2"]), undrawn, DONE))
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
-        return self._pool.estimates(grouping).table(pd.DataFrame(index=range(1)), list(DRAW_VARIABLES))
+        return self._pool.table(grouping)
 
 
 class CostTables:
     """Seconds for each replication. Batches are timed as wholes, so there is no standard error."""
 
     def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
-        self._series = pd.DataFrame({"method": method_labels(results)})
-        self._pool = Pool(results, groupings, len(self._series), 1)
+        self._pool = Pool(results, groupings)
 
     def add(self, tile: Tile) -> None:
-        self.add_seconds(tile)
-
-    def add_seconds(self, tile: Tile) -> Lanes:
-        """Returns them too."""
-        seconds = to_lanes(tile.read("seconds")[..., None])
-        self._pool.add(tile, seconds, tile.status)
-        return seconds
+        self._pool.add(tile, {"seconds": tile.read("seconds")})
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
-        return self._pool.estimates(grouping).table(self._series, ["seconds"]).drop(columns="seconds_se")
+        return self._pool.table(grouping).drop(columns="seconds_se")

@@ -11,11 +11,9 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from varimp.analysis.ranks import TrueScores, rank_in_lanes
+from varimp.analysis.ranking import FOLDS, Ranked, TrueScores
 from varimp.base.arrays import Floats, Integers
 from varimp.base.errors import InputError, suggest
-from varimp.jit.vectors import LANES
-from varimp.numerics.ranks import Ranking
 from varimp.store.reader import as_index
 from varimp.study.spec.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
 
@@ -44,7 +42,7 @@ def method_labels(results: xr.Dataset) -> list[str]:
     return [str(label) for label in results[METHOD].values]
 
 
-def method_place(results: xr.Dataset, label: str) -> int:
+def method_index(results: xr.Dataset, label: str) -> int:
     labels = method_labels(results)
     if label not in labels:
         raise InputError(f"the results have no method '{label}'. {suggest(label, labels)}")
@@ -125,8 +123,8 @@ class Tile:
         return self.read("importance")
 
     @cached_property
-    def ranking(self) -> Ranking:
-        return rank_in_lanes(self.scores)
+    def ranked(self) -> Ranked:
+        return Ranked(self.scores)
 
     @cached_property
     def truth(self) -> Floats:
@@ -135,6 +133,15 @@ class Tile:
     @cached_property
     def true_scores(self) -> TrueScores:
         return TrueScores(self.truth, self.read("truth_error") if "truth_error" in self.results else None)
+
+    def named(self, name: str) -> Floats:
+        """What a measure asks for, in the shape of the scores. NaN where the results lack that variable."""
+        if name in ("ranks", "shares"):
+            return self.ranked.ranks if name == "ranks" else self.ranked.shares
+        if name in ("importance", "truth"):
+            return self.scores if name == "importance" else self.truth
+        axes = tuple(slice(None) if each in DIMENSIONS_OF[name] else None for each in DIMENSIONS)
+        return np.broadcast_to(self.read(name)[axes] if name in self.results else np.nan, self.scores.shape)
 
     def may_tie_in_truth(self, methods: slice) -> bool:
         """Whether these methods' truths have a tie or a gap. Most have none, and the rest stay unread."""
@@ -145,7 +152,7 @@ class Tile:
             truth = TrueScores(values[methods], None if errors is None else errors[methods])
         else:
             truth = TrueScores(self.read("truth", methods))
-        found = truth.may_tie(self.ranking.ranks[methods])
+        found = self.ranked.may_tie(truth, methods)
         self.carried.untied += (
             np.nan if found else np.isfinite(self.scores[methods, ..., 0]).sum(axis=-1).min()
         )
@@ -171,8 +178,8 @@ def tiles(results: xr.Dataset, scale: int = 1) -> Iterator[Tile]:
         # Agreement takes a dozen values for each pair of methods.
         rows = max(1, scale * _TILE_VALUES // (methods * (predictors + 3 * methods)))
         populations = [list(conditions) for _, conditions in groupby(alike, key=shared.__getitem__)]
-        for pack in _packs(populations, rows // max(replications, LANES)):
-            size = LANES * max(1, rows // len(pack) // LANES)  # a replication's lane is its fold
+        for pack in _packs(populations, rows // max(replications, FOLDS)):
+            size = FOLDS * max(1, rows // len(pack) // FOLDS)  # so that every tile starts at fold 0
             carried = _Carried()
             for start in range(0, replications, size):
                 span = slice(start, min(start + size, replications))

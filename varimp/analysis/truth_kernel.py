@@ -6,49 +6,46 @@ a range, which allows for rounding and for its own error. Two predictors tie whe
 
 import math
 
-from varimp.analysis.lanes_kernel import read_block
-from varimp.analysis.ranks_kernel import (
+from varimp.analysis.ranking_kernel import (
     MATTER,
     ORDER,
     OVERLAP,
     REVERSALS,
     REVERSED,
+    STATISTICS,
     TOP,
-    among_top,
     is_top,
     larger,
     one_if,
+    part_of_top,
+    read_block,
+    smaller,
 )
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vectors import Mask, Vector, Vectors, any_lane, lane_sum, spread, vectors_in, where
+from varimp.jit.vectors import Mask, Vectors, any_lane, scratch, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
-ACCURACY = ("bias", "rmse", "true_order", "true_top")
+ACCURACY = ("bias", "rmse", "true_order", "true_top")  # the second before its root
 ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))
 
-RANGE_ROWS = 3  # a truth's room holds its values, and then the low and the high ends of their ranges
+RANGE_ROWS = 3  # a truth's values, and then the low and the high ends of their ranges
 _REACH = 3.0  # standard errors to each side
 
 
-@inline_step
-def _smaller(first: Vector, second: Vector) -> Vector:
-    return where(first < second, first, second)
-
-
 @step
-def _read_ranges(truth: Floats, errors: Floats, run: int, block: int, room: Floats) -> None:
+def _read_ranges(truth: Floats, errors: Floats, run: int, block: int, ranges: Floats) -> None:
     """A truth that lacks one value has no ranges."""
     size = truth.shape[1]
-    values, low, high = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
-    read_block(truth, run, block, room[0])
+    values, low, high = vectors_in(ranges[0]), vectors_in(ranges[1]), vectors_in(ranges[2])
+    read_block(truth, run, block, ranges[0])
     largest = unknown = spread(0.0)
     for j in range(size):
         largest = larger(largest, abs(values[j]))
         unknown *= values[j]
     rounding = unknown + (RELATIVE_TIE * largest + ABSOLUTE_TIE) / 2
     if len(errors):
-        read_block(errors, run, block, room[1])
+        read_block(errors, run, block, ranges[1])
     for j in range(size):
         reach = rounding
         if len(errors):
@@ -64,15 +61,15 @@ def _apart(ranges: Vectors, size: int, j: int, k: int) -> Mask:
 
 
 @kernel
-def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats, room: Floats) -> bool:
+def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats, ranges: Floats) -> bool:
     """Whether any replication that has ranks has a tie in its truth, or no truth."""
-    size, low, high = truth.shape[1], vectors_in(room[1]), vectors_in(room[2])
+    size, low, high = truth.shape[1], vectors_in(ranges[1]), vectors_in(ranges[2])
     for block in range(len(ranks)):
-        _read_ranges(truth, errors, run, block, room)
+        _read_ranges(truth, errors, run, block, ranges)
         narrowest = spread(math.inf)
         for j in range(size):
             for k in range(j):
-                narrowest = _smaller(narrowest, larger(low[j] - high[k], low[k] - high[j]))
+                narrowest = smaller(narrowest, larger(low[j] - high[k], low[k] - high[j]))
         ranked = vectors_in(ranks[block])[0] > 0
         if any_lane(ranked & ~((narrowest > 0) & (low[0] == low[0]))):
             return True
@@ -84,12 +81,6 @@ def _tie(first: Vectors, second: Vectors, size: int, j: int, k: int) -> Mask:
     """In each truth that there is, if there is any."""
     known = (first[size] == first[size]) | (second[size] == second[size])
     return known & ~_apart(first, size, j, k) & ~_apart(second, size, j, k)
-
-
-@inline_step
-def _part_of_top(rank: Vector, tied: Vector, top: int) -> Vector:
-    part = among_top(rank, tied, top)
-    return where(part > 1, 1.0, larger(part, spread(0.0)))
 
 
 @step
@@ -107,11 +98,11 @@ def _compare_tops(
             alike += same
             tops_a += where(is_top(a[k], tied_a[k]), same, 0.0)
             tops_b += where(is_top(b[k], tied_b[k]), same, 0.0)
-            part_a += same * _part_of_top(a[k], tied_a[k], top)
-            part_b += same * _part_of_top(b[k], tied_b[k], top)
+            part_a += same * part_of_top(a[k], tied_a[k], top)
+            part_b += same * part_of_top(b[k], tied_b[k], top)
         unmatched = (is_top(a[j], tied_a[j]) & (tops_b == 0)) | (is_top(b[j], tied_b[j]) & (tops_a == 0))
         same_top *= one_if(~unmatched)
-        overlap += _smaller(part_a, part_b) / alike
+        overlap += smaller(part_a, part_b) / alike
     out[TOP] = same_top
     out[OVERLAP] = where(overlap > top, 1.0, overlap / top)
 
@@ -142,93 +133,72 @@ def _compare_untied(
 @kernel
 def allow_for_ties(
     ranks: Floats, tied: Floats, sizes: Floats, truth: Floats, errors: Floats, run: int,
-    pairs: Integers, top: int, tolerance: float, room: Floats, out: Floats,
+    pairs: Integers, top: int, tolerance: float, ranges: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """Mend what `compare_blocks` wrote, so that ties in the population are no disagreement."""
     methods, blocks, size, _ = ranks.shape
-    places, ties, amounts = vectors_in(ranks), vectors_in(tied), vectors_in(sizes)
+    own = scratch(STATISTICS)
     for block in range(blocks):
         for method in range(methods):
-            _read_ranges(truth, errors, run, method * blocks + block, room[method])
+            _read_ranges(truth, errors, run, method * blocks + block, ranges[method])
         for pair in range(len(pairs)):
-            first, second = vectors_in(room[pairs[pair, 0]]), vectors_in(room[pairs[pair, 1]])
+            first, second = vectors_in(ranges[pairs[pair, 0]]), vectors_in(ranges[pairs[pair, 1]])
             some = spread(0.0)
             for j in range(size):
                 for k in range(j):
                     some += one_if(_tie(first, second, size, j, k))
             if not any_lane(some > 0):
                 continue
-            a, b = (pairs[pair, 0] * blocks + block) * size, (pairs[pair, 1] * blocks + block) * size
-            own = vectors_in(out)[(pair * blocks + block) * out.shape[2] :]
-            _compare_tops(places[a:], places[b:], ties[a:], ties[b:], first, second, size, top, own)
-            idle = _compare_untied(places[a:], places[b:], amounts[b:], first, second, size, tolerance, own)
+            one, other = (pairs[pair, 0], block), (pairs[pair, 1], block)
+            a, b = vectors_in(ranks[one]), vectors_in(ranks[other])
+            tied_a, tied_b = vectors_in(tied[one]), vectors_in(tied[other])
+            _compare_tops(a, b, tied_a, tied_b, first, second, size, top, own)
+            idle = _compare_untied(a, b, vectors_in(sizes[other]), first, second, size, tolerance, own)
             # Two orders of predictors that all tie can neither agree nor disagree.
-            idle &= (ties[a] < size) & (ties[b] < size)
+            idle &= (tied_a[0] < size) & (tied_b[0] < size)
             for statistic in TOP, OVERLAP, ORDER, REVERSED:
-                own[statistic] = where(idle, math.nan, own[statistic])
+                vectors_in(out[statistic, pair])[block] = where(idle, math.nan, own[statistic])
+            for statistic in MATTER, REVERSALS:
+                vectors_in(out[statistic, pair])[block] = own[statistic]
 
 
 @kernel
 def recover_blocks(
     scores: Floats, ranks: Floats, tied: Floats, truth: Floats, errors: Floats, run: int,
-    room: Floats, out: Floats, sums: Floats,
+    ranges: Floats, out: Floats, sums: Floats,
 ) -> None:  # fmt: skip
-    """ACCURACY, with the squared error. Order and top are undefined where the truth orders nothing.
+    """Fill (statistic, block, lane) with ACCURACY. Order and top need a truth that is not one tie.
 
-    Adds to `sums`, as (run, predictor, lane), each predictor's errors, and after the last one their count.
+    Fill `sums`, as (run, predictor, lane), with each predictor's errors, and after the last one their count.
     """
     size = truth.shape[1]
-    values, low, high = vectors_in(room[0]), vectors_in(room[1]), vectors_in(room[2])
-    for block in range(len(out)):
-        _read_ranges(truth, errors, run, block, room)
-        found, places, ties = vectors_in(scores[block]), vectors_in(ranks[block]), vectors_in(tied[block])
+    values, low, high = vectors_in(ranges[0]), vectors_in(ranges[1]), vectors_in(ranges[2])
+    blocks_in_run = len(scores) // len(sums)
+    for block in range(len(scores)):
+        _read_ranges(truth, errors, run, block, ranges)
+        found, own_ranks, ties = vectors_in(scores[block]), vectors_in(ranks[block]), vectors_in(tied[block])
         total = squares = wrong_top = wrong_pairs = spread(0.0)
         highest_low, lowest_high = low[0], high[0]
         for j in range(size):
             total += found[j] - values[j]
             squares += (found[j] - values[j]) * (found[j] - values[j])
-            highest_low, lowest_high = larger(highest_low, low[j]), _smaller(lowest_high, high[j])
-        own_sums = vectors_in(sums[block // (len(out) // len(sums))])
+            highest_low, lowest_high = larger(highest_low, low[j]), smaller(lowest_high, high[j])
+        own_sums = vectors_in(sums[block // blocks_in_run])
+        for j in range(size + 1 if block % blocks_in_run == 0 else 0):
+            own_sums[j] = spread(0.0)
         own_sums[size] += one_if(total == total)
         for j in range(size):
             own_sums[j] += where(total == total, found[j] - values[j], 0.0)
-            wrong_top += one_if(is_top(places[j], ties[j]) & (highest_low > high[j]))
+            wrong_top += one_if(is_top(own_ranks[j], ties[j]) & (highest_low > high[j]))
             for k in range(j):
                 # Above 0 where one predictor is truly higher, and yet has no better place.
-                behind = places[j] - places[k]
+                behind = own_ranks[j] - own_ranks[k]
                 wrong = larger(
-                    _smaller(low[j] - high[k], 0.25 + behind), _smaller(low[k] - high[j], 0.25 - behind)
+                    smaller(low[j] - high[k], 0.25 + behind), smaller(low[k] - high[j], 0.25 - behind)
                 )
                 wrong_pairs = larger(wrong_pairs, wrong)
-        unknown = where(highest_low > lowest_high, 0.0 * places[0], math.nan)
-        own = vectors_in(out[block])
-        own[ERROR] = total / size
-        own[SQUARED_ERROR] = squares / size
-        own[TRUE_ORDER] = one_if(wrong_pairs <= 0) + unknown
-        own[TRUE_TOP] = one_if(wrong_top == 0) + unknown
-
-
-@kernel
-def close_biases(sums: Floats, biases: Floats, chance: Floats, deviations: Floats) -> None:
-    """From the `sums` of `recover_blocks`, whose lanes are independent folds of a run's replications.
-
-    For each run: its predictors' `biases`; the mean size that `chance` alone would give them; and as
-    (run, lane) `deviations`, whose squares add up to the variance of its count times their mean size.
-    The size of a normal value z standard errors from 0 has about 1 − (2/π)·exp(−0.57 z²) of its variance.
-    """
-    size = biases.shape[1]
-    for run in range(len(sums)):
-        own = vectors_in(sums[run])
-        count, folds = lane_sum(own[size]), lane_sum(one_if(own[size] > 0))
-        scale = math.sqrt(folds / (folds - 1)) if folds > 1 else math.nan
-        deviation, errors = spread(0.0), 0.0
-        for j in range(size if count else 0):
-            bias = biases[run, j] = lane_sum(own[j]) / count
-            residuals = scale * (own[j] - bias * own[size])
-            error = math.sqrt(lane_sum(residuals * residuals)) / count
-            z_squared = max((bias / error) ** 2 - 1, 0.0) if error > 0 else math.inf
-            part = math.sqrt(1 - 2 / math.pi * math.exp(-0.57 * z_squared))
-            deviation += math.copysign(part, bias) * residuals
-            errors += error
-        chance[run] = math.sqrt(2 / math.pi) * errors / size
-        vectors_in(deviations)[run] = deviation / size
+        unknown = where(highest_low > lowest_high, 0.0 * own_ranks[0], math.nan)
+        vectors_in(out[ERROR])[block] = total / size
+        vectors_in(out[SQUARED_ERROR])[block] = squares / size
+        vectors_in(out[TRUE_ORDER])[block] = one_if(wrong_pairs <= 0) + unknown
+        vectors_in(out[TRUE_TOP])[block] = one_if(wrong_top == 0) + unknown

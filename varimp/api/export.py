@@ -1,4 +1,4 @@
-"""The tables that a store can be exported as."""
+"""Writing one of a store's tables."""
 
 import inspect
 import os
@@ -7,16 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import xarray as xr
 
-from varimp.analysis.accuracy import accuracy
-from varimp.analysis.agreement import agreement
-from varimp.analysis.crossings import crossings, disputes
-from varimp.analysis.disagreement import drivers, worst_cases
-from varimp.analysis.pooling import By, group_conditions
-from varimp.analysis.records import importance_rows, population_rows
-from varimp.analysis.summary import CostTables, DrawTables, summary
-from varimp.analysis.tiles import gather
+from varimp.analysis.tables import TABLES
 from varimp.api.store_inputs import inputs_of
 from varimp.base.errors import InputError, suggest
 from varimp.report.files import table_writer
@@ -24,41 +16,6 @@ from varimp.report.guard import check_outputs, write_outputs
 from varimp.store.catalog import Catalog
 from varimp.store.store import Store
 from varimp.store.view import open_view
-from varimp.study.spec.design import METHOD
-
-
-def _populations(results: xr.Dataset, by: By = None) -> pd.DataFrame | Iterable[pd.DataFrame]:
-    return gather(DrawTables(results, [by]), results) if by else population_rows(results)
-
-
-def _timings(results: xr.Dataset, by: By = None) -> pd.DataFrame:
-    return gather(CostTables(results, [by]), results)
-
-
-def _failures(results: xr.Dataset) -> pd.DataFrame:
-    found = list(Catalog(Store(results.encoding["source"])).failures())
-    table = pd.DataFrame(found, columns=["method", "condition", "reason", "replications"]).explode(
-        "replications"
-    )
-    levels = group_conditions(results, "condition").levels.iloc[table["condition"].to_numpy(int)]
-    levels.insert(0, "method", results[METHOD].values[table["method"].to_numpy(int)])
-    levels = levels.rename(columns={"reason": "reason_level"})
-    return levels.assign(replication=table["replications"].to_numpy(int), reason=table["reason"].to_numpy())
-
-
-TABLES: dict[str, Callable[..., pd.DataFrame | Iterable[pd.DataFrame]]] = {
-    "importance": importance_rows,
-    "populations": _populations,
-    "summary": summary,
-    "agreement": agreement,
-    "accuracy": accuracy,
-    "drivers": drivers,
-    "worst": worst_cases,
-    "crossings": crossings,
-    "disputes": disputes,
-    "timings": _timings,
-    "failures": _failures,
-}
 
 
 def _maker(catalog: Catalog, table: str, options: dict[str, Any]) -> Callable[[], Iterable[pd.DataFrame]]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from varimp.analysis.crossings import Line, has_edges, trace_orders
+from varimp.analysis.sweeps import Line, has_edges, trace_orders
 from varimp.base.arrays import Floats
 from varimp.store.catalog import Catalog
 from varimp.store.store import DamagedChunk

@@ -90,7 +90,7 @@ def print_agreement(table: "pd.DataFrame", design: Design) -> None:
 def print_sweep(results: "xr.Dataset") -> None:
     if "sweep" not in results.attrs:
         return
-    from varimp.analysis.crossings import crossings, disputes, swept_orders
+    from varimp.analysis.sweeps import crossings, disputes, swept_orders
     from varimp.report.study.sweep import sweep_sentences
 
     found, swept = crossings(results), results.attrs["swept"]

@@ -7,6 +7,7 @@ from typing import assert_never
 from varimp.analysis import facts
 from varimp.analysis.facts import Agreeing, Base, Fact, Figure
 from varimp.analysis.findings import findings_of
+from varimp.analysis.sweeps import SweptOrders
 from varimp.base.text import counted, duration
 from varimp.report.study.accuracy import VARIABLES
 from varimp.report.study.parts import Subject, listed, written_levels
@@ -232,7 +233,7 @@ def _sentences(subject: Subject, fact: Fact) -> str | list[str]:
             return f"The study has one method, {fact.method}. Add another to see how far they agree."
         case facts.TooFewResults():
             return _too_few(fact)
-        case facts.SweptOrders():
+        case SweptOrders():
             return sweep_sentences(fact, subject.reference)
         case facts.Agreeing():
             return _agreeing(subject, fact)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from varimp.analysis.levels import Factor
-from varimp.analysis.predictor_findings import idle_credit
-from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes, spread_out
+from varimp.analysis.findings import idle_credit
+from varimp.analysis.levels import Factor, spread_out
+from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes
 from varimp.analysis.rates import Z_95
 from varimp.base.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent

@@ -4,9 +4,7 @@ from textwrap import shorten
 
 import numpy as np
 
-from varimp.analysis.crossings import joined
-from varimp.analysis.facts import LineOfSweep, Stretch, SweptOrders
-from varimp.analysis.sweeps import Sweep, SweptLine
+from varimp.analysis.sweeps import LineOfSweep, Stretch, SweepCurves, SweptLine, SweptOrders, joined
 from varimp.base.arrays import Floats, Integers
 from varimp.report.charts import INK, Chart, Spec, Style, axis, numbers
 from varimp.report.page import Block
@@ -151,7 +149,7 @@ def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
     )
 
 
-def _tables(subject: Subject, sweep: Sweep, swept: SweptLine) -> list[Table]:
+def _tables(subject: Subject, sweep: SweepCurves, swept: SweptLine) -> list[Table]:
     names, styles = subject.predictors, subject.styles
     disputes: list[list[Cell]] = [
         [

@@ -1,15 +1,15 @@
 """Ranks with ties, and the statistics that compare two rankings, with one replication in each lane.
 
-Scores come as runs of rows. All other arrays are (block, predictor or statistic, lane).
-What is undefined is NaN.
+Plain input comes as rows, in runs of equal length: a condition's replications. Each run starts a new block,
+and its spare lanes hold NaN, as whatever is undefined does. Rankings are (method, block, predictor, lane).
 """
 
 import math
 
-from varimp.analysis.lanes_kernel import read_block
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vectors import Mask, Vector, Vectors, any_lane, spread, vectors_in, where
+from varimp.jit.lanes import read_lanes
+from varimp.jit.vectors import LANES, Mask, Vector, Vectors, any_lane, scratch, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 AGREEMENT = (
@@ -19,12 +19,24 @@ AGREEMENT = (
     "top_k_overlap",
     "same_order",
     "reversed_pairs",
-    "reversals_that_matter",
+    "reversals_that_matter",  # a count, to be weighed by that of all reversals
     "rms_difference",
     "max_difference",
+    "reversals",
 )
-# MATTER is a count, to be weighed by the count of all REVERSALS.
-TAU, RHO, TOP, OVERLAP, ORDER, REVERSED, MATTER, RMS, LARGEST, REVERSALS = range(len(AGREEMENT) + 1)
+STATISTICS = len(AGREEMENT)
+TAU, RHO, TOP, OVERLAP, ORDER, REVERSED, MATTER, RMS, LARGEST, REVERSALS = range(STATISTICS)
+
+
+@step
+def read_block(rows: Floats, run: int, block: int, target: Floats) -> None:
+    """One block of (row, item) into (item, lane), with NaN in spare lanes."""
+    runs_before, blocks_before = divmod(block, -(-run // LANES))
+    first, end = runs_before * run + blocks_before * LANES, (runs_before + 1) * run
+    read_lanes(rows, first, end - 1, vectors_in(target))
+    for lane in range(end - first, LANES):
+        for item in range(len(target)):
+            target[item, lane] = math.nan
 
 
 @inline_step
@@ -35,6 +47,11 @@ def one_if(mask: Mask) -> Vector:
 @inline_step
 def larger(first: Vector, second: Vector) -> Vector:
     return where(first > second, first, second)
+
+
+@inline_step
+def smaller(first: Vector, second: Vector) -> Vector:
+    return where(first < second, first, second)
 
 
 @step
@@ -75,9 +92,10 @@ def rank_blocks(rows: Floats, run: int, out: Floats) -> None:
 
 
 @inline_step
-def among_top(rank: Vector, tied: Vector, count: int) -> Vector:
+def part_of_top(rank: Vector, tied: Vector, count: int) -> Vector:
     """How far a predictor belongs to the top `count`: a tie across the edge shares the places left."""
-    return (count - rank + (tied + 1) / 2) / tied
+    part = (count - rank + (tied + 1) / 2) / tied
+    return where(part > 1, 1.0, larger(part, spread(0.0)))
 
 
 @inline_step
@@ -104,7 +122,7 @@ def _compare_pairs(
 
 
 @inline_step
-def _compare_places(
+def _compare_ranks(
     a: Vectors, b: Vectors, size: int, tied_a: Vectors, tied_b: Vectors, top: int, out: Vectors
 ) -> Vector:
     """Returns what `_compare_pairs` calls `untied`."""
@@ -120,8 +138,7 @@ def _compare_places(
         spread_b += from_b * from_b
         same_order *= one_if(a[j] == b[j])
         same_top *= one_if(one_if(is_top(a[j], tied_a[j])) == one_if(is_top(b[j], tied_b[j])))
-        shared = -larger(-among_top(a[j], tied_a[j], top), -among_top(b[j], tied_b[j], top))
-        overlap += where(shared > 1, 1.0, larger(shared, spread(0.0)))
+        overlap += smaller(part_of_top(a[j], tied_a[j], top), part_of_top(b[j], tied_b[j], top))
     out[RHO] = product / math.sqrt(spread_a * spread_b)
     out[TOP] = same_top
     out[OVERLAP] = overlap / top
@@ -144,13 +161,48 @@ def _compare_sizes(a: Vectors, b: Vectors, size: int, out: Vectors) -> None:
 def compare_blocks(
     ranks: Floats, tied: Floats, sizes: Floats, pairs: Integers, top: int, tolerance: float, out: Floats
 ) -> None:
-    """Compare pairs of methods. Inputs have a first axis of methods, and `out` one of pairs."""
-    _, blocks, size, _ = ranks.shape
-    places, ties, amounts = vectors_in(ranks), vectors_in(tied), vectors_in(sizes)
-    for block in range(blocks):
+    """Fill (statistic, pair, block, lane) with the AGREEMENT of pairs of methods."""
+    size, own = ranks.shape[2], scratch(STATISTICS)
+    for block in range(ranks.shape[1]):
         for pair in range(len(pairs)):
-            a, b = (pairs[pair, 0] * blocks + block) * size, (pairs[pair, 1] * blocks + block) * size
-            own = vectors_in(out)[(pair * blocks + block) * out.shape[2] :]
-            untied = _compare_places(places[a:], places[b:], size, ties[a:], ties[b:], top, own)
-            _compare_pairs(places[a:], places[b:], size, amounts[b:], tolerance, untied, own)
-            _compare_sizes(amounts[a:], amounts[b:], size, own)
+            first, second = (pairs[pair, 0], block), (pairs[pair, 1], block)
+            a, b, sizes_b = vectors_in(ranks[first]), vectors_in(ranks[second]), vectors_in(sizes[second])
+            untied = _compare_ranks(a, b, size, vectors_in(tied[first]), vectors_in(tied[second]), top, own)
+            _compare_pairs(a, b, size, sizes_b, tolerance, untied, own)
+            _compare_sizes(vectors_in(sizes[first]), sizes_b, size, own)
+            for statistic in range(STATISTICS):
+                vectors_in(out[statistic, pair])[block] = own[statistic]
+
+
+@kernel
+def pick_leaders(keys: Floats, run: int, values: Floats, spare: Floats, out: Floats) -> None:
+    """From (method, block, predictor, lane), the values of the predictors with the largest keys, in order.
+
+    `out` is (place, method, block, lane). Equal keys keep their order, and NaN picks NaN.
+    """
+    size, left = keys.shape[1], vectors_in(spare)
+    for block in range(values.shape[1]):
+        read_block(keys, run, block, spare)
+        for place in range(len(out)):
+            largest, leader = spread(-math.inf), spread(math.nan)
+            for j in range(size):
+                leader = where(left[j] > largest, j, leader)
+                largest = where(left[j] > largest, left[j], largest)
+            for j in range(size):
+                left[j] = where(leader == j, math.nan, left[j])
+            for method in range(len(values)):
+                own, picked = vectors_in(values[method, block]), spread(math.nan)
+                for j in range(size):
+                    picked = where(leader == j, own[j], picked)
+                vectors_in(out[place, method])[block] = picked
+
+
+@kernel
+def count_places(ranks: Floats, tied: Floats, method: int, reference: int, counts: Integers) -> None:
+    """Count the predictors of (method, any) by their places under two methods, up to the last that fits."""
+    last = len(counts) - 1.0
+    for each in range(ranks.shape[1]):
+        own = ranks[method, each] - (tied[method, each] + 1) / 2
+        other = ranks[reference, each] - (tied[reference, each] + 1) / 2
+        if own + other >= 0:  # not NaN
+            counts[int(min(own, last)), int(min(other, last))] += 1

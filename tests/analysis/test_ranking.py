@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from varimp.analysis.lanes import empty_lanes, flat_blocks, from_lanes, runs_of, to_lanes
-from varimp.analysis.places_kernel import count_places, pick_leaders
-from varimp.analysis.ranks import compare, rank_in_lanes, recovers
+from varimp.analysis.ranking import FOLDS, Ranked, TrueScores
 from varimp.numerics.ranks import rank, rank_correlations
 
 SHAPES = [(1, 1, 2), (3, 17, 3), (2, 16, 8), (2, 37, 11)]  # conditions, replications, predictors
@@ -43,11 +41,14 @@ def test_ranks_ties_and_shares_equal_scipys(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_ranks_in_lanes_equal_plain_ranks_where_rounding_blurs_ties(shape):
+def test_the_kernels_ranks_equal_plain_ranks_where_rounding_blurs_ties(shape):
     scores = scores_of(shape) + 1e-10 * scores_of(shape, 1)
     scores[0, 0, 0, 0] = np.inf
-    for plain, lanes in zip(rank(scores), rank_in_lanes(scores), strict=True):
-        np.testing.assert_array_equal(plain, from_lanes(lanes, shape[1]))
+    plain, ranked = rank(scores), Ranked(scores)
+    np.testing.assert_array_equal(ranked.ranks, plain.ranks)
+    np.testing.assert_array_equal(ranked.shares, plain.shares)
+    points = np.indices(shape)
+    np.testing.assert_array_equal(ranked.shares_at(*points), plain.shares)
 
 
 def test_rank_correlations_are_kendalls_tau_b():
@@ -83,7 +84,7 @@ def plain_agreement(a, b, top, tolerance):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_statistic_of_agreement_equals_its_definition(shape):
     scores = scores_of(shape)
-    found = from_lanes(compare(rank_in_lanes(scores), [(1, 0)], 3, 1.2, False), shape[1])
+    found = np.stack(list(Ranked(scores).compare([(1, 0)], 3, 1.2, False).values()), axis=-1)
     expected = [plain_agreement(a, b, 3, 1.2) for b, a in rows(*scores)]
     np.testing.assert_allclose(found.reshape(-1, 10), expected, atol=1e-14)
 
@@ -100,26 +101,28 @@ def plain_accuracy(scores, truth):
 def test_every_statistic_of_accuracy_equals_its_definition(shape):
     truth = scores_of(shape)
     scores = truth + (0.4 * scores_of(shape, 1)).round()
-    found = from_lanes(recovers(rank_in_lanes(scores), truth), shape[1])
+    measured, errors, sizes = Ranked(scores).recover(TrueScores(truth))
+    for fold in range(errors.shape[-1]):
+        own = (scores - truth)[:, :, fold::FOLDS]
+        np.testing.assert_allclose(errors[..., fold], np.nansum(own, axis=2), atol=1e-14)
+        np.testing.assert_array_equal(sizes[..., 0, fold], np.isfinite(own[..., 0]).sum(axis=2))
+    found = np.stack([measured[name] for name in ("bias", "rmse", "true_order", "true_top")], axis=-1)
     expected = [plain_accuracy(*each) for each in rows(scores, truth)]
     np.testing.assert_allclose(found.reshape(-1, 4), expected, atol=1e-14)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_leaders_follow_a_stable_sort_of_their_keys(shape):
-    keys, values = scores_of(shape)[0], scores_of(shape, 1)
-    lanes = to_lanes(values)
-    out = empty_lanes(*lanes.shape[:-2], 2)
-    pick_leaders(*runs_of(keys), flat_blocks(lanes, 1), empty_lanes(shape[2]), flat_blocks(out, 1))
-    expected = np.take_along_axis(values, np.argsort(-keys, kind="stable")[None, ..., :2], axis=-1)
+    keys, ranked = scores_of(shape)[0], Ranked(scores_of(shape, 1))
+    expected = np.take_along_axis(ranked.shares, np.argsort(-keys, kind="stable")[None, ..., :2], axis=-1)
     expected[:, np.isnan(keys[..., 0])] = np.nan
-    np.testing.assert_array_equal(from_lanes(out, shape[1]), expected)
+    np.testing.assert_array_equal(ranked.leading_shares(keys, 2), expected)
 
 
 def test_places_are_counted_with_ties_at_their_best_and_late_ones_pooled():
     scores = scores_of(SHAPES[-1])
-    ranking, counts = rank_in_lanes(scores), np.zeros((4, 4), np.int64)
-    count_places(ranking.ranks.reshape(2, -1), ranking.tied.reshape(2, -1), 1, 0, counts)
+    counts = np.zeros((4, 4), np.int64)
+    Ranked(scores).count_places(1, 0, counts)
     reference, own = np.minimum(stats.rankdata(-scores, "min", axis=-1), 4)
     places = range(1, 5)
     assert counts.tolist() == [[np.sum((own == a) & (reference == b)) for b in places] for a in places]

@@ -1,0 +1,4 @@
+"""The performance measures. A file that is imported here adds its own to the tables, in this order."""
+# ruff: noqa: F401
+
+from varimp.analysis.measures import standard
