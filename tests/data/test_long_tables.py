@@ -47,7 +47,7 @@ def test_weights_categories_and_gaps_give_numpys_correlations(table):
         correlations(np.transpose(columns), whole.w),
     )
     np.testing.assert_allclose(dataset.joint, expected, atol=1e-13)
-    np.testing.assert_allclose(dataset.cases.correlations()[0], expected, atol=1e-13)
+    np.testing.assert_allclose(dataset.resampler().joints()[0], expected, atol=1e-13)
 
 
 @pytest.mark.parametrize("resamples", [2, 20])
@@ -55,7 +55,7 @@ def test_weights_categories_and_gaps_give_numpys_correlations(table):
 def test_a_resample_has_the_correlations_of_its_repeated_rows(table, missing, resamples):
     table = with_gaps(table[:80_000]).dropna(thresh=2 if missing == "pairwise" else 4)
     counts = np.random.default_rng(3).poisson(size=(resamples, len(table))).astype(np.uint8)
-    found = prepare(table, data_options("y", missing=missing)).cases.correlations(counts)
+    found = prepare(table, data_options("y", missing=missing)).resampler().joints(counts)
     np.testing.assert_allclose(found[-1], table.loc[table.index.repeat(counts[-1])].corr(), atol=1e-12)
 
 

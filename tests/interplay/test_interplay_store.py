@@ -7,6 +7,8 @@ import xarray as xr
 import varimp
 from tests.interplay.test_interplay import table_of
 from varimp.cluster.connection import local_client
+from varimp.inference.resampling import resample_streams
+from varimp.interplay import estimate, game
 from varimp.methods.refit.game import RefitGame
 
 TABLE = table_of(lambda x: x.a + x.b * x.c, "abcdefgh", rows=60)
@@ -98,3 +100,12 @@ def test_a_store_goes_by_the_cells_in_use_and_not_by_their_file(tmp_path, fitted
     TABLE.assign(unused=TABLE.a**3).to_parquet(tmp_path / "table.parquet")
     assert same(found, run(tmp_path / "table.parquet", exclude="unused", store=tmp_path / "store"))
     assert len(fitted) == count
+
+
+def test_resamples_from_other_streams_are_never_reused(tmp_path, monkeypatch):
+    expected = run(bootstrap=5)
+    with monkeypatch.context() as earlier:  # as release 0.1.0 stored them
+        earlier.setattr(estimate, "_RESAMPLE", "resample")
+        earlier.setattr(game, "resample_streams", lambda _, draws: resample_streams(9, draws))
+        assert not same(expected, run(bootstrap=5, store=tmp_path))
+    assert same(expected, run(bootstrap=5, store=tmp_path))

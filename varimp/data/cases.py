@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.data.columns import EVERY_ROW, Column, Numbers
-from varimp.data.moments import Moments, blocks, correlations_of, moments_of, total
+from varimp.data.columns import EVERY_ROW, Column
+from varimp.numerics.moments import Moments, blocks, moments_of, total
 
 _CENTRE_ROWS = 255
 _SAFE_MAGNITUDES = (1e-50, 1e50)  # whose squares neither overflow nor vanish
@@ -149,10 +149,6 @@ class Cases:
         for column in values:
             _standardise(column)
         return values
-
-    def correlations(self, counts: Numbers | None = None) -> Floats:
-        """(resample, column, column), from how often each resample holds each row; by default all once."""
-        return correlations_of(self.values, self.weights, self.indicators, self.complete, counts)
 
     def _encoded(self, rows: Integers | slice, centres: Floats) -> Floats:
         count = len(range(len(self))[rows] if isinstance(rows, slice) else rows)

@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.data.moments import Moments, blocks
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.dependence import inverse_root
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players
+from varimp.numerics.moments import Moments, blocks
 
 _FEWEST_SPARE_RESPONDENTS = 2  # beyond the columns that tell respondents apart, to estimate what they share
 

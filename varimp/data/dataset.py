@@ -17,9 +17,10 @@ from varimp.data.columns import Numbers
 from varimp.data.doubt import Repair
 from varimp.data.options import DataOptions
 from varimp.data.repeats import clusters_of
+from varimp.inference.resampling import Resampler, Units
 from varimp.methods.features import Feature, Features
+from varimp.methods.linear.controls import beyond_controls
 from varimp.methods.linear.dependence import are_unsettled, inverse_root, settled
-from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players, Rows, Samples
 
 
@@ -120,12 +121,24 @@ class Dataset:
         rows = len(cases), cases.weights, cases.respondents
         return Survey(cases.centred_rows, cases.moments, self.joint, self.players, *rows).costs()
 
-    def as_sample(self, joints: Floats | None = None) -> Samples:
-        """The table, or resamples of it, as drawn from a population, and so in part the work of chance."""
+    def as_sample(self) -> Samples:
+        """The table as drawn from a population, and so in part the work of chance."""
         costs = None if self.cases is None else lambda: [self.costs]
-        if joints is not None:
-            return self.samples_from(joints, costs)
         return replace(self.samples_from(self.joint[None], costs), rows=self.samples().rows)
+
+    def resampler(self, workers: int = 1, of_cases: bool = False) -> Resampler:
+        """`of_cases`: draw the cases of a frequency table, and not its rows."""
+        if (cases := self.cases) is None:
+            raise InputError(
+                option("bootstrap") + " resamples rows, and a matrix has none. Give the table itself."
+            )
+        units, weights = Units(len(cases), cases.respondents), cases.weights
+        if of_cases and cases.counted and weights is not None:
+            units = replace(units, frequencies=weights * (cases.counted / weights.sum()))
+        sample = replace(self.as_sample(), workers=workers)
+        return Resampler(
+            sample, units, cases.values, weights, cases.indicators, self.target, self.was_settled
+        )
 
     def samples(self) -> Samples:
         """A batch of one, as a population."""
@@ -133,29 +146,19 @@ class Dataset:
         return replace(self.samples_from(self.joint[None]), rows=rows)
 
     def samples_from(self, joints: Floats, costs: Callable[[], Sequence[Costs]] | None = None) -> Samples:
-        """A batch from correlations of all columns, such as those of resamples.
-
-        Each predictor is replaced by the part of it that the controls leave, so that R² is the gain over the
-        controls. A column of which nothing is left becomes one that is unrelated to all else.
-        `costs` gives those of each sample, or one for all.
-        """
-        size, joints = self.player_columns, settled(joints) if self.was_settled else joints
-        if size + 1 < joints.shape[1]:
-            loadings = joints[:, :, size:-1] @ inverse_root(*np.linalg.eigh(joints[:, size:-1, size:-1]))
-            joints = joints - loadings @ loadings.mT
-        variances = np.einsum("sii->si", joints)[:, :size]
-        scales = (variances > NEGLIGIBLE_VARIANCE) / np.sqrt(variances.clip(NEGLIGIBLE_VARIANCE))
-        correlations = joints[:, :size, :size] * (scales[:, :, None] * scales[:, None, :])
-        np.einsum("sii->si", correlations)[:] = 1
-        chance = costs and partial(chance_of, costs, joints[:, -1, -1], scales == 0)
-        return Samples(correlations, joints[:, :size, -1] * scales, self.players, chance=chance)
+        """A batch from correlations of all columns. `costs` gives those of each sample, or one for all."""
+        samples, left, empty = beyond_controls(settled(joints) if self.was_settled else joints, self.players)
+        return replace(samples, chance=costs and partial(chance_of, costs, left, empty))
 
     def rows(self) -> Rows:
         """Standardised columns; those after the players' are controls."""
         cases = self.complete_cases("A forest")
         spans = (range(span.start, span.stop) for span in cases.spans)
         categories = tuple(span for span in spans if len(span) > 1)
-        return Rows(cases.values[:-1].T, cases.values[-1], cases.weights, self.clusters, categories)
+        values, weights = cases.values, cases.weights
+        return Rows(
+            values[:-1].T, values[-1], weights, self.clusters, categories, respondents=cases.respondents
+        )
 
     def complete_cases(self, user: str) -> Cases:
         """The cases, or an InputError that says why `user` cannot have whole rows."""

@@ -9,8 +9,8 @@ from varimp.base.errors import InputError
 from varimp.base.messages import option
 from varimp.base.text import listed
 from varimp.data.dataset import Dataset
-from varimp.data.moments import are_valid
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
+from varimp.numerics.moments import are_valid
 
 _USABLE_EIGENVALUE = 0.05  # a matrix that is only just valid has an R² near 1 that means nothing
 _NO_EFFECT = 1e-9

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from varimp.base.errors import InputError
 from varimp.base.messages import option
-from varimp.base.text import counted, listed
 from varimp.base.threads import thread_count
 from varimp.data.checks.influence import deciding_rows
 from varimp.data.dataset import Dataset
@@ -19,17 +18,19 @@ from varimp.data.diagnostics import directions
 from varimp.data.options import Codes, Names, as_names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
-from varimp.explain.bootstrap import MAX_RESAMPLES, Resampling
-from varimp.explain.explanation import Explanation
-from varimp.explain.forest_notes import notes_on_twins
-from varimp.explain.measure import check_measure, fit_by, measure_for, notes_on_chance
-from varimp.explain.methods import DEFAULT_METHODS, bind_to, choose, choose_each
+from varimp.explain.choices import DEFAULT_METHODS, bind_to, check_measure, choose, choose_each, measure_for
+from varimp.explain.explanation import Bootstrap, Explanation
+from varimp.explain.notes import notes_on_chance, notes_on_models, notes_on_resamples
+from varimp.inference.bootstrap import bootstrap as bootstrap_of
 from varimp.methods.bind import BoundMethod
+from varimp.methods.linear.adjustment import adjusted_total
 from varimp.methods.linear.dominance import dominance as analyse_dominance
 from varimp.methods.linear.measures import PLAIN, Measure
 from varimp.methods.samples import Samples, Scores
 from varimp.numerics.ranks import rank
 from varimp.numerics.streams import check_seed
+
+MAX_RESAMPLES = 100_000
 
 
 def explain(
@@ -104,11 +105,9 @@ def explain(
         choices = [choice.measuring(measured or PLAIN) for choice in choices]
         found = _explain(dataset, choices, measured, dominance, seed, threads)
         if bootstrap:
-            resampling = Resampling(
-                dataset, choices, int(bootstrap), float(confidence), seed, measured or PLAIN
+            found = _with_intervals(
+                found, dataset, choices, int(bootstrap), float(confidence), seed, threads, progress
             )
-            intervals, notes = resampling.run(found.importance, threads, progress)
-            found = replace(found, bootstrap=intervals, notes=(*found.notes, *notes))
     return _sorted(found)
 
 
@@ -153,14 +152,15 @@ def _explain(
     }
     fits = {each.name: _unseen_r2(each, dataset, scores[each.name], seed, threads) for each in choices}
     oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
-    fit, on_chance = fit_by(measure or PLAIN, dataset), notes_on_chance(measure, dataset) if measure else ()
+    learners = {each.name: model.name for each in choices if (model := each.method.model) and model.name}
+    r2, controls_r2 = _linear_fit(dataset, measure or PLAIN)
     return Explanation(
         source=dataset.source,
         target=dataset.target,
         importance=pd.DataFrame({name: each.importance[0] for name, each in scores.items()}, names),
         standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
         direction=pd.Series(directions(dataset), names, name="direction"),
-        r2=fit.whole,
+        r2=r2,
         plain_r2=dataset.r2,
         measure=measure.name if measure else None,
         adding_up=tuple(each.name for each in choices if each.method.adds_up),
@@ -170,15 +170,15 @@ def _explain(
             if (total := each.method.total)
         ),
         oob_r2=oob_r2,
-        learner=next(iter(_learners(choices).values()), None),
-        controls_r2=fit.controls if dataset.options.controls else None,
+        learner=next(iter(learners.values()), None),
+        controls_r2=controls_r2 if dataset.options.controls else None,
         rows_used=dataset.rows_used,
         rows_lost=dataset.rows_lost,
         notes=(
             *dataset.notes,
             *(() if dataset.counted_cases else deciding_rows(dataset)),
-            *on_chance,
-            *_notes_on_methods(dataset, choices, oob_r2),
+            *(notes_on_chance(measure, dataset) if measure else ()),
+            *notes_on_models(dataset, choices, oob_r2, learners),
             *(note for each in choices for note in each.notes(scores[each.name])),
         ),
         conditional_dominance=conditional,
@@ -203,32 +203,38 @@ def _unseen_r2(
     return model.r2(dataset.rows(), choice.streams(seed, range(1))[0], threads) if model else None
 
 
-def _learners(choices: Sequence[BoundMethod]) -> dict[str, str]:
-    """By method, the regressor that takes the forest's place."""
-    return {each.name: model.name for each in choices if (model := each.method.model) and model.name}
+def _linear_fit(dataset: Dataset, measure: Measure) -> tuple[float, float]:
+    """Of the whole model, and of the controls alone."""
+    sample = dataset.as_sample()
+    if (chance := measure.chance(sample)) is None:
+        return dataset.r2, dataset.controls_r2
+    controls = float(1 - chance.unexplained[0])
+    return controls + float(adjusted_total(sample, chance)[0]), controls
 
 
-def _notes_on_methods(
-    dataset: Dataset, choices: Sequence[BoundMethod], oob_r2: Mapping[str, float]
-) -> list[str]:
-    notes: list[str] = []
-    if dataset.cases is None:
-        return notes
-    if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
-        notes.append(
-            f"The model behind {listed(useless)} predicts unseen rows no better than their mean does, "
-            "so its ranking may be noise."
-        )
-    notes += [
-        f"{name} uses {learner} in the forest's place, scored on held-out folds."
-        for name, learner in _learners(choices).items()
-    ]
-    if any(choice.method.needs_rows for choice in choices) and dataset.cases.respondent is None:
-        copies = 0 if dataset.clusters is None else len(dataset.cases) - int(dataset.clusters.max()) - 1
-        if copies:
-            notes.append(f"Found {counted(copies, 'repeated row')}. Copies are held out together.")
-        notes += notes_on_twins(dataset)
-    return notes
+def _with_intervals(
+    found: Explanation,
+    dataset: Dataset,
+    choices: Sequence[BoundMethod],
+    resamples: int,
+    confidence: float,
+    seed: int,
+    threads: int,
+    progress: bool,
+) -> Explanation:
+    # Forests and learners need whole rows.
+    resampler = dataset.resampler(threads, of_cases=all(each.is_linear for each in choices))
+    scores = found.importance.to_numpy().T
+    drawn = bootstrap_of(resampler, choices, list(scores), resamples, confidence, seed, progress)
+    by_method = dict(zip(found.methods, drawn, strict=True))
+    is_plain = found.measure == PLAIN.name and any(each.is_linear for each in choices)
+    notes = notes_on_resamples(
+        by_method, resamples, resampler.units, is_plain and "groups" in dataset.features.has
+    )
+    summary = Bootstrap.of(
+        by_method, dataset.names, found.adding_up, resamples, confidence, resampler.units.name
+    )
+    return replace(found, bootstrap=summary, notes=(*found.notes, *notes))
 
 
 def _sorted(found: Explanation) -> Explanation:

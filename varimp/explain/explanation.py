@@ -1,15 +1,15 @@
 """What `explain` finds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from varimp.base.text import counted, listed
 from varimp.explain.disputes import agreement_line, disputed_ranks, kendall_taus
-from varimp.explain.intervals import shares_of
+from varimp.inference.intervals import Intervals, shares_of
 from varimp.methods.linear.measures import PLAIN
 from varimp.methods.linear.options import MEASURES
 from varimp.numerics.ranks import Ranking, rank
@@ -23,6 +23,24 @@ class Bootstrap:
     failed: Mapping[str, int]  # by method: the resamples that could not be analysed
     intervals: pd.DataFrame  # method, predictor, and score, share and rank, each with _low and _high
     differences: pd.DataFrame  # method, a, b, difference, low, high, clear
+
+    @classmethod
+    def of(
+        cls,
+        found: Mapping[str, Intervals],
+        names: Sequence[str],
+        adding_up: Collection[str],
+        resamples: int,
+        confidence: float,
+        unit: str,
+    ) -> Self:
+        intervals = {
+            method: each.of_scores(names, method in adding_up).sort_values("rank", kind="stable")
+            for method, each in found.items()
+        }
+        differences = {method: each.of_differences(names) for method, each in found.items()}
+        failed = {method: each.failures.total() for method, each in found.items()}
+        return cls(resamples, confidence, unit, failed, _stacked(intervals), _stacked(differences))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -191,6 +209,10 @@ class Explanation:
             *filter(None, [self.basis, self.agreement]),
             *self.notes,
         ]
+
+
+def _stacked(by_method: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(by_method, names=["method"]).reset_index("method").reset_index(drop=True)
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

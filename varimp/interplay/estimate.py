@@ -24,6 +24,7 @@ RESAMPLE_FITS = 1250
 
 _FEWEST_IN_A_ROUND = 150
 _DATA = "data"
+_RESAMPLE = "bootstrap"  # release 0.1.0 drew other rows, whose fits a store may hold as "resample"
 
 Counts = Mapping[SubsetSeries, int]
 
@@ -117,7 +118,9 @@ class Estimator:
         return replace(found, indices=Indices(shapley, pairs, triples, found.indices.explained))
 
     def _resampled(self, games: Sequence[Game], counts: Counts) -> list[list[Floats]]:
-        return self.stored.values([Request(f"resample-{n}", game, counts) for n, game in enumerate(games, 1)])
+        return self.stored.values(
+            [Request(f"{_RESAMPLE}-{n}", game, counts) for n, game in enumerate(games, 1)]
+        )
 
     def _pairs(self, game: Game, budget: int) -> Counts:
         counts = pair_counts(self._players, budget, game.noisy)

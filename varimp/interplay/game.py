@@ -11,16 +11,16 @@ from varimp.base.errors import InputError, suggest
 from varimp.base.messages import option
 from varimp.base.settings import Options
 from varimp.data.dataset import Dataset, fingerprint
-from varimp.data.moments import are_valid
-from varimp.explain.measure import check_measure, measure_for
-from varimp.explain.methods import bind_to, choose
+from varimp.explain.choices import bind_to, check_measure, choose, measure_for
 from varimp.games.game import Game
+from varimp.inference.resampling import resample_streams
 from varimp.interplay.edges import ChanceCorrelation
 from varimp.methods.linear.game import LinearGame
 from varimp.methods.linear.measures import PLAIN, Measure
 from varimp.methods.linear.whitening import whitened
 from varimp.methods.model import Model
 from varimp.methods.refit.game import RefitGame, RefitOptions
+from varimp.methods.samples import Rows, Samples
 
 GAMES = ("forest", "raw_forest", "linear")
 MAX_PREDICTORS = 60
@@ -130,23 +130,28 @@ class DataGame:
         least = np.add.reduceat(sample.validities[0] ** 2, starts) if self.name == "raw_forest" else 0.0
         return ChanceCorrelation(units * common / len(cases), overlaps, self.options is None, least)
 
-    def game(self, counts: Floats | None = None) -> Game:
-        """`counts` says how often a resample holds each row. They act as weights, so no row is copied."""
-        dataset = self.dataset
-        if self.options and self.model:
-            rows = dataset.rows() if counts is None else dataset.rows().resampled(counts)
-            return RefitGame(rows, dataset.players, self.options, self.model)
-        if counts is None or dataset.cases is None:
-            return self._linear(dataset.joint[None])
-        joints = dataset.cases.correlations(counts[None])
-        if not (dataset.cases.complete or are_valid(joints).all()):
-            raise InputError("Pairwise deletion gave a resample an impossible matrix. Use fewer predictors.")
-        return self._linear(joints)
+    def game(self) -> Game:
+        return self._refitting(self.dataset.rows()) if self.model else self._linear(self.dataset.as_sample())
 
-    def _linear(self, joints: Floats) -> LinearGame:
-        sample = self.dataset.as_sample(joints)
+    def resampled_games(self, resamples: int, seed: int) -> list[Game]:
+        resampler = self.dataset.resampler()
+        counts = (
+            resampler.units.counts(each[None]) for each in resample_streams(seed, range(1, resamples + 1))
+        )
+        if self.model:
+            return [self._refitting(resampler.weighted_rows(each[0])) for each in counts]
+        joints = np.concatenate([resampler.joints(each) for each in counts])
+        if resampler.are_impossible(joints).any():
+            raise InputError("Pairwise deletion gave a resample an impossible matrix. Use fewer predictors.")
+        return [self._linear(resampler.samples(joint[None])) for joint in joints]
+
+    def _refitting(self, rows: Rows) -> Game:
+        assert self.options and self.model
+        return RefitGame(rows, self.dataset.players, self.options, self.model)
+
+    def _linear(self, sample: Samples) -> Game:
         # The game travels to workers, and the table need not.
-        return LinearGame(replace(sample, chance=None), self.measure.chance(sample))
+        return LinearGame(replace(sample, rows=None, chance=None), self.measure.chance(sample))
 
     def identity(self) -> dict[str, Any]:
         """All that a subset's value depends on, besides its stream."""

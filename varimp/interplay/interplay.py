@@ -21,7 +21,6 @@ from varimp.data.options import Codes, Names, data_options_among
 from varimp.data.prepare import prepare
 from varimp.data.read.sources import as_path
 from varimp.data.table import Source
-from varimp.explain.bootstrap import Resampling
 from varimp.games.game import Game
 from varimp.interplay.edges import USUAL_THRESHOLD, EdgeRule, threshold_above_noise
 from varimp.interplay.estimate import Estimator
@@ -103,7 +102,7 @@ def interplay(
     with threadpool_limits(1, "blas"):
         chosen = DataGame.of(choice, prepare(data, options), measure)
         rule = _edge_rule(chosen, estimator, threshold, lasso)
-        resampled = _resampled_games(chosen, int(bootstrap), int(seed))
+        resampled = chosen.resampled_games(int(bootstrap), int(seed)) if bootstrap else []
         _try_one_fit(chosen, resampled)
         identity = chosen.identity() | {"estimator": estimator, "seed": int(seed)}
         with _stored_fits(chosen, identity, store, where, progress) as stored:
@@ -161,11 +160,6 @@ def _edge_rule(chosen: DataGame, estimator: str, threshold: float | None, lasso:
     if estimator == "paired" and chosen.name == "forest":
         least = threshold_above_noise(chosen.units, len(chosen.dataset.players))
     return EdgeRule(least, chosen.chance_correlation)
-
-
-def _resampled_games(chosen: DataGame, resamples: int, seed: int) -> list[Game]:
-    resampling = Resampling(chosen.dataset, (), resamples, 0.95, seed)
-    return [chosen.game(resampling.counts(draw)) for draw in range(1, resamples + 1)]
 
 
 def _try_one_fit(chosen: DataGame, resampled: list[Game]) -> None:

@@ -9,7 +9,7 @@ from varimp.base.arrays import Flags, Floats
 from varimp.base.messages import option
 from varimp.base.text import counted
 from varimp.data.dataset import Dataset
-from varimp.explain.forest_notes import notes_on_twins
+from varimp.explain.notes import notes_on_twins
 from varimp.games.indices import SetIndices
 from varimp.interplay.edges import FALSE_EDGE_CHANCE, EdgeRule
 from varimp.interplay.estimate import USUAL_BUDGET, Estimate

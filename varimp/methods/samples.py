@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from varimp.base.arrays import Floats, Integers
 from varimp.methods.linear.chance import Chance
 
@@ -26,6 +28,7 @@ class Rows:
     # exceeds a half, standardised or not, or else the one that has no column.
     categories: tuple[range, ...] = ()
     counts: Floats | None = None  # how often a resample holds each row; `weights` includes them
+    respondents: Integers | None = None  # numbered from 0; a respondent's rows are resampled together
 
     def resampled(self, counts: Floats) -> "Rows":
         """The counts act as weights, so that no row is copied."""
@@ -36,6 +39,13 @@ class Rows:
         weights = None if self.weights is None else self.weights[places]
         counts = None if self.counts is None else self.counts[places]
         return Rows(self.predictors[places], self.outcome[places], weights, clusters, self.categories, counts)
+
+    def drawn(self, places: Integers, respondents: Integers | None = None) -> "Rows":
+        """Rows drawn with replacement. The copies of a row, or of a cluster, are one cluster."""
+        clusters = np.unique(places if self.clusters is None else self.clusters[places], return_inverse=True)[
+            1
+        ]
+        return replace(self.take(places, clusters), respondents=respondents)
 
 
 @dataclass(frozen=True)

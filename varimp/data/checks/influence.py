@@ -14,8 +14,8 @@ from varimp.base.arrays import Floats, Integers
 from varimp.base.text import listed
 from varimp.data.cases import Cases
 from varimp.data.dataset import Dataset
-from varimp.data.moments import are_valid
 from varimp.methods.linear.relative_weights import relative_weights_scores
+from varimp.numerics.moments import are_valid
 
 _FEW_ROWS = 5
 _FAR_OUT = 4  # standard deviations

@@ -1,4 +1,4 @@
-"""The methods that a caller chose, with their options, checked against the data."""
+"""The methods and the measure that a caller chose, checked against the data."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -11,21 +11,17 @@ from varimp.base.settings import Options
 from varimp.base.text import listed
 from varimp.data.dataset import Dataset
 from varimp.methods.bind import BoundMethod, bind
+from varimp.methods.linear.adjustment import rank_shares
+from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
+from varimp.methods.linear.options import MEASURES
 from varimp.methods.registry import METHODS, suggest_method
 
 DEFAULT_METHODS = ("shapley", "relative_weights")
 
+_LEAST_ROOM = 1e-9
+
 Chosen = dict[str, Options]
 """Each method's checked options, by its name."""
-
-
-def bind_to(dataset: Dataset, name: str, options: Options, called: str | None = None) -> BoundMethod:
-    """The method as it holds for these data, or an InputError that says why it does not suit them."""
-    try:
-        return bind(name, options, dataset.features, called=called or name)
-    except SettingError as error:
-        where = f"{called or name}: " + _named(error.key, options.model_dump()) if error.key else ""
-        raise InputError(where + error.message) from None
 
 
 def choose(names: Sequence[str], given: Mapping[str, object], keywords: Iterable[str] = ()) -> Chosen:
@@ -70,6 +66,42 @@ def choose_each(
             shared = {key: value for key, value in given.items() if key in METHODS[each].options.model_fields}
             chosen |= choose([each], {**shared, **own})
     return chosen
+
+
+def bind_to(dataset: Dataset, name: str, options: Options, called: str | None = None) -> BoundMethod:
+    """The method as it holds for these data, or an InputError that says why it does not suit them."""
+    try:
+        return bind(name, options, dataset.features, called=called or name)
+    except SettingError as error:
+        where = f"{called or name}: " + _named(error.key, options.model_dump()) if error.key else ""
+        raise InputError(where + error.message) from None
+
+
+def check_measure(name: object) -> None:
+    if name is not None and not (isinstance(name, str) and name in MEASURES):
+        raise InputError(f"There is no measure {name!r}. {suggest(name, MEASURES)}")
+
+
+def measure_for(dataset: Dataset, name: str | None) -> Measure:
+    """Chance favours a predictor with more columns, so the default adjusts where rows tell by how much."""
+    is_unequal = "groups" in dataset.features.has and dataset.cases is not None
+    measure = MEASURES[name] if name else ADJUSTED if is_unequal else PLAIN
+    if measure is PLAIN:
+        return measure
+    if dataset.cases is None:
+        raise InputError(
+            f"{dataset.source}: {measure.words} needs the rows, and a matrix has none. Give the table "
+            "itself, or leave " + option("measure") + " out."
+        )
+    sample = dataset.as_sample()
+    if (chance := measure.chance(sample)) is not None:
+        room = chance.room[0] - rank_shares(sample, chance)[0] @ chance.rate[0].clip(0)
+        if not room > _LEAST_ROOM:
+            raise InputError(
+                f"{dataset.source}: the rows are too few for {len(dataset.joint) - 1} columns, which would "
+                "fit any target by chance. Use fewer predictors, or merge a category's rare levels."
+            )
+    return measure
 
 
 def _with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:

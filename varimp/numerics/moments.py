@@ -4,11 +4,15 @@ import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from varimp.base.arrays import Flags, Floats
-from varimp.data.columns import Numbers
+
+Counts = NDArray[Any]
+"""How often a resample holds each row, in a narrow type."""
 
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1 << 18, 2048
 _TABLE_ROWS = 512
@@ -63,7 +67,7 @@ def total(parts: Iterable[Moments]) -> Moments:
 
 
 def correlations_of(
-    values: Floats, weights: Floats | None, indicators: Flags, complete: bool, counts: Numbers | None = None
+    values: Floats, weights: Floats | None, indicators: Flags, complete: bool, counts: Counts | None = None
 ) -> Floats:
     """(resample, column, column), from (column, row) and how often each resample holds each row."""
 

@@ -1,15 +1,16 @@
-"""Bootstrap intervals for one table's scores, shares, ranks and differences.
+"""Bootstrap intervals for one sample's scores, shares, ranks and differences.
 
 They are Hesterberg's expanded percentile intervals: the tails are those that a normal distribution has
 beyond a t interval, which makes up for the bootstrap's narrowness in small samples.
 
-To its resamples, a table's chance fit is real. They centre on the plain score, and vary as a real effect of
+To its resamples, a sample's chance fit is real. They centre on the plain score, and vary as a real effect of
 that size does. So a linear method's resamples are moved and scaled to suit the adjusted score, with a
 variance that runs in a straight line from that of noise, at 0, to theirs, at the plain score.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -51,29 +52,31 @@ def _noise_reach(null: NullScores, tail: float) -> Floats:
 
 
 @dataclass(frozen=True)
-class Resampled:
-    """One method's scores in the resamples, and the bounds that follow."""
+class Intervals:
+    """One method's scores in a sample and in its resamples, and the bounds that follow."""
 
-    draws: Floats  # (resample, predictor)
+    scores: Floats
+    draws: Floats  # (resample, predictor); none if too many failed
     bounds: Floats  # (low or high, predictor)
     tail: float
+    failures: Counter[str]  # the resamples that could not be analysed, by reason
 
     @classmethod
-    def as_drawn(cls, draws: Floats, tail: float) -> Self:
-        return cls(draws, _bounds(draws, tail), tail)
+    def of(cls, scores: Floats, draws: Floats, tail: float, failures: Counter[str]) -> Self:
+        return cls(scores, draws, _bounds(draws, tail), tail, failures)
 
-    @classmethod
-    def of_single_columns(cls, scores: Floats, draws: Floats, null: NullScores, tail: float) -> Self:
-        """From plain scores. Squares are never 0, so the bound is 0 wherever noise could score as much."""
-        low, high = _bounds(draws, tail)
-        low = np.where(scores <= _noise_reach(null, tail), np.minimum(low, 0), low)
-        return cls(draws, np.stack([low, high]), tail)
+    def down_to_zero(self, null: NullScores) -> Self:
+        """For plain scores. Squares are never 0, so the bound is 0 wherever noise could score as much."""
+        low, high = self.bounds
+        low = np.where(self.scores <= _noise_reach(null, self.tail), np.minimum(low, 0), low)
+        return replace(self, bounds=np.stack([low, high]))
 
-    @classmethod
-    def of_adjusted(cls, scores: Floats, draws: Floats, null: NullScores, tail: float) -> Self:
-        middle, plain = np.median(draws, axis=0), scores + null.mean
+    def moved(self, adjusted: Floats, null: NullScores) -> Self:
+        """For resamples of adjusted scores."""
+        draws, tail = self.draws, self.tail
+        middle, plain = np.median(draws, axis=0), adjusted + null.mean
         draws = middle + (draws - middle) / null.narrowing
-        centre = scores + null.mean / null.columns  # as likely to be too low as too high
+        centre = adjusted + null.mean / null.columns  # as likely to be too low as too high
         of_noise, of_draws = 2 * null.mean**2 / null.degrees, draws.var(axis=0)
         way = _ratio(centre.clip(0), np.maximum(plain, centre))
         variance = of_noise + (of_draws - of_noise).clip(0) * np.where(centre < -null.mean, 1, way)
@@ -88,10 +91,14 @@ class Resampled:
         low = np.where(centre > first, centre - margin, np.minimum(low, 0))
         if not null.signed:
             high = np.maximum(high, (high - centre) / 4)
-        return cls(moved, np.stack([low, high]), tail)
+        return replace(self, draws=moved, bounds=np.stack([low, high]))
 
-    def score_intervals(self, names: Sequence[str], scores: Floats, adds_up: bool) -> pd.DataFrame:
-        total = (self.draws if adds_up else np.abs(self.draws)).sum(axis=1, keepdims=True)
+    def of_scores(self, names: Sequence[str], adds_up: bool) -> pd.DataFrame:
+        """Each predictor's score, share and rank, with their bounds."""
+        scores, total = (
+            self.scores,
+            (self.draws if adds_up else np.abs(self.draws)).sum(axis=1, keepdims=True),
+        )
         shares = _bounds(self.draws / total.clip(ABSOLUTE_TIE), self.tail)
         shares[0] = np.where(self.bounds[0] <= 0, np.minimum(shares[0], 0), shares[0])
         shares[:, (np.abs(shares) > _UNBOUNDED_SHARE).any(axis=0)] = np.nan  # the total may be 0
@@ -106,9 +113,9 @@ class Resampled:
             table[f"{name}_low"], table[f"{name}_high"] = _holding(estimate, bounds)
         return table
 
-    def difference_intervals(self, names: Sequence[str], scores: Floats) -> pd.DataFrame:
+    def of_differences(self, names: Sequence[str]) -> pd.DataFrame:
         """Every pair once, with `a` the higher. It is `clear` if its interval lies above 0."""
-        order, draws = np.argsort(-scores, kind="stable"), self.draws
+        scores, draws, order = self.scores, self.draws, np.argsort(-self.scores, kind="stable")
         first, second = (order[places] for places in np.triu_indices(len(order), 1))
         parts = [_bounds(draws[:, [a]] - draws[:, order[at + 1 :]], self.tail) for at, a in enumerate(order)]
         differences, labels = scores[first] - scores[second], np.array(names, dtype=object)

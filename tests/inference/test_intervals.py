@@ -22,7 +22,7 @@ def test_intervals_cover_only_if_respondents_are_resampled_whole():
 @pytest.mark.parametrize("resamples", [2, 20])
 def test_counts_give_the_correlations_of_the_rows_they_stand_for(resamples):
     counts = np.random.default_rng(0).poisson(1, (resamples, 100))
-    found = prepare(TABLE, data_options("y")).cases.correlations(counts.astype(float))
+    found = prepare(TABLE, data_options("y")).resampler().joints(counts.astype(float))
     np.testing.assert_allclose(found, [TABLE.loc[TABLE.index.repeat(each)].corr() for each in counts])
 
 

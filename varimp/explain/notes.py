@@ -1,0 +1,94 @@
+"""What deserves a look in an explanation: chance fit, the methods' models, and the bootstrap."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from varimp.base.messages import option
+from varimp.base.text import counted, listed
+from varimp.data.dataset import Dataset
+from varimp.inference.intervals import Intervals
+from varimp.inference.resampling import Units
+from varimp.methods.bind import BoundMethod
+from varimp.methods.forest.twins import unmarked_twins
+from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
+
+_ROWS_PER_COLUMN = 5  # below this, chance accounts for much of R²
+_STEADY_RESAMPLES, _STEADY_UNITS = 200, 30
+
+
+def notes_on_chance(measure: Measure, dataset: Dataset) -> Iterator[str]:
+    wide = [name for name, player in zip(dataset.names, dataset.players, strict=True) if len(player) > 1]
+    if measure is PLAIN and wide:
+        remedy = (
+            "A matrix does not tell how much: give the table itself."
+            if dataset.cases is None
+            else option("measure", ADJUSTED.name) + " takes that off."
+        )
+        yield f"Plain R² favours {listed(wide)}, as every column explains a little by chance. " + remedy
+    if dataset.counted_cases:
+        yield (
+            f"{dataset.options.weights} is taken to count cases, {dataset.counted_cases:,} in all, as the "
+            "rows list combinations of values."
+        )
+    elif measure is not PLAIN and dataset.options.weights:
+        yield (
+            f"Adjusted R² takes each row for one case, whatever its {dataset.options.weights}. If the "
+            "weights count cases, repeat the rows instead."
+        )
+    rows, columns = dataset.counted_cases or dataset.rows_used or 0, len(dataset.joint) - 1
+    if columns + 1 < rows < _ROWS_PER_COLUMN * columns:
+        yield (
+            f"With {rows:,} rows for {columns:,} columns, chance alone would give a plain R² near "
+            f"{columns / (rows - 1):.2f}. Judge the ranking by bootstrap intervals."
+        )
+
+
+def notes_on_models(
+    dataset: Dataset, methods: Sequence[BoundMethod], oob_r2: Mapping[str, float], learners: Mapping[str, str]
+) -> Iterator[str]:
+    if useless := [name for name, r2 in oob_r2.items() if r2 <= 0]:
+        yield (
+            f"The model behind {listed(useless)} predicts unseen rows no better than their mean does, "
+            "so its ranking may be noise."
+        )
+    for name, learner in learners.items():
+        yield f"{name} uses {learner} in the forest's place, scored on held-out folds."
+    if any(each.method.needs_rows for each in methods) and not dataset.options.respondent:
+        clusters = dataset.clusters
+        if clusters is not None and (copies := len(clusters) - int(clusters.max()) - 1):
+            yield f"Found {counted(copies, 'repeated row')}. Copies are held out together."
+        yield from notes_on_twins(dataset)
+
+
+def notes_on_twins(dataset: Dataset) -> list[str]:
+    twins = None if dataset.options.respondent else unmarked_twins(dataset.rows())
+    if twins is None:
+        return []
+    traits = listed(dataset.column_names[column] for column in twins.traits)
+    return [
+        f"The rows come in {twins.sets:,} sets with the same {traits}. A forest can recognise a set by that, "
+        f"and most of the importance of {traits} is gone once each set is held out whole. If a set is one "
+        "site or person, mark it in a column and name that with " + option("respondent") + "."
+    ]
+
+
+def notes_on_resamples(
+    found: Mapping[str, Intervals], resamples: int, units: Units, are_widened: bool
+) -> Iterator[str]:
+    if are_widened:
+        yield (
+            "The linear methods' intervals are for the population, where chance explains nothing. "
+            "They are widened to hold the plain scores."
+        )
+    if resamples < _STEADY_RESAMPLES:
+        yield f"Intervals from {resamples} resamples are rough. Use 1,000 or more to report."
+    if len(units) < _STEADY_UNITS:
+        yield f"With only {counted(len(units), units.name)}, the intervals may be too narrow."
+    for name, each in found.items():
+        if each.failures:
+            verdict = (
+                "its intervals leave them out" if len(each.draws) else "too many, so it has no intervals"
+            )
+            yield (
+                f"{name} could not analyse {each.failures.total():,} of {resamples:,} resamples: {verdict}. "
+                f"The usual cause: {each.failures.most_common(1)[0][0]}"
+            )

@@ -1,0 +1,148 @@
+"""Drawing rows with replacement, from keyed streams.
+
+A resample is a count for each row, used as a weight. So no rows are copied, linear methods get their
+correlations from one matrix product, and a forest never has a row both in and out of a bag.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from varimp.base.arrays import Flags, Floats, Integers, Keys
+from varimp.base.keys import digest
+from varimp.inference.counts_kernel import count_draws
+from varimp.methods.linear.chance import Chance
+from varimp.methods.linear.controls import beyond_controls
+from varimp.methods.linear.dependence import settled
+from varimp.methods.samples import Rows, Samples
+from varimp.numerics.moments import Counts, are_valid, correlations_of
+from varimp.numerics.streams import stage_streams, uniforms
+
+
+def resample_streams(seed: int, draws: range) -> Keys:
+    """Draws count from 1, since 0 is the sample itself."""
+    return stage_streams(digest(seed, "resamples"), draws)
+
+
+@dataclass(frozen=True)
+class Units:
+    """What is drawn: rows, respondents with all their rows, or the cases that the rows' weights count."""
+
+    rows: int
+    respondents: Integers | None = None  # each row's, numbered from 0
+    frequencies: Floats | None = None  # each row's cases
+
+    @property
+    def name(self) -> str:
+        return "case" if self.frequencies is not None else "row" if self.respondents is None else "respondent"
+
+    def __len__(self) -> int:
+        if self.frequencies is not None:
+            return round(float(self.frequencies.sum()))
+        return self.rows if self.respondents is None else len(self._sizes)
+
+    def counts(self, streams: Keys) -> Counts:
+        """(stream, row): by what each weight is multiplied, if as many units are drawn as there are."""
+        if (cases := self.frequencies) is not None:  # which may be far too many to draw one by one
+            total, shares = len(self), cases / cases.sum()
+            draws = (np.random.default_rng(each).multinomial(total, shares) for each in streams)
+            return np.array([(drawn / cases).astype(np.float32) for drawn in draws])
+        counts = np.zeros((len(streams), len(self)), np.uint8)  # no unit is ever drawn 256 times
+        count_draws(streams.copy(), counts)
+        return counts if self.respondents is None else counts.take(self.respondents, axis=1)
+
+    def draw(self, n: int, stream: Keys) -> tuple[Integers, Integers | None]:
+        """n rows, and for each the turn at which its respondent was drawn. The last one is cut short."""
+        drawn = (uniforms(stream[None].copy(), n)[0] * len(self)).astype(np.int64)
+        if self.respondents is None:
+            return drawn, None
+        ends, rows = self._sizes[drawn].cumsum(), np.arange(n)
+        turns = np.searchsorted(ends, rows, side="right")
+        in_order, stops = self._by_respondent
+        return in_order[stops[drawn[turns]] + rows - ends[turns]], turns
+
+    @cached_property
+    def _sizes(self) -> Integers:
+        assert self.respondents is not None
+        return np.bincount(self.respondents)
+
+    @cached_property
+    def _by_respondent(self) -> tuple[Integers, Integers]:
+        """The rows in that order, and where each respondent's end."""
+        assert self.respondents is not None
+        return self.respondents.argsort(kind="stable"), self._sizes.cumsum()
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """One sample, and what it becomes when its rows are counted anew."""
+
+    sample: Samples  # a batch of one
+    units: Units
+    values: Floats  # (column, row): players, controls, outcome; near their centres; NaN where missing
+    weights: Floats | None
+    indicators: Flags  # the columns that stand for one of a category's three or more levels
+    outcome: str = "the outcome"
+    was_settled: bool = False  # whether dependence up to rounding was made exact, as it then is in resamples
+
+    @classmethod
+    def of(cls, samples: Samples, place: int) -> Self:
+        """From any sample that has rows."""
+        assert samples.rows is not None
+        rows, chance = samples.rows(place), samples.chance
+        sample = replace(
+            samples,
+            correlations=samples.correlations[[place]],
+            validities=samples.validities[[place]],
+            rows=lambda _: rows,
+            chance=chance and (lambda: _taken(chance(), [place])),
+        )
+        values = np.vstack([rows.predictors.T, rows.outcome])
+        values -= values.mean(axis=1, keepdims=True)
+        indicators = np.isin(np.arange(len(values)), [column for each in rows.categories for column in each])
+        return cls(sample, Units(len(rows.outcome), rows.respondents), values, rows.weights, indicators)
+
+    def joints(self, counts: Counts | None = None) -> Floats:
+        """The correlations of all columns in each resample; by default in the sample itself."""
+        return correlations_of(self.values, self.weights, self.indicators, self._is_complete, counts)
+
+    def are_impossible(self, joints: Floats) -> Flags:
+        """Pairwise deletion can give correlations that no data have."""
+        return np.zeros(len(joints), np.bool_) if self._is_complete else ~are_valid(joints)
+
+    def samples(self, joints: Floats) -> Samples:
+        """Resamples as a linear method takes them. Their columns owe as much to chance as the sample's."""
+        found = beyond_controls(settled(joints) if self.was_settled else joints, self.sample.players)
+        return replace(found.samples, chance=self.sample.chance and partial(self._chance, *found[1:]))
+
+    def weighted_rows(self, counts: Counts) -> Rows:
+        return self._rows.resampled(counts.astype(np.float64))
+
+    def repeated_rows(self, counts: Counts) -> Rows:
+        """For code that takes no weights. A row's copies are one cluster, so they are held out together."""
+        return self._rows.drawn(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        assert self.sample.rows is not None
+        return self.sample.rows(0)
+
+    @cached_property
+    def _is_complete(self) -> bool:
+        return not np.isnan(self.values.sum())
+
+    @cached_property
+    def _costs(self) -> Chance:
+        """The sample's, without the variance that its controls leave."""
+        assert self.sample.chance is not None
+        own = self.sample.chance()
+        return replace(own, left=own.left - beyond_controls(self.joints(), self.sample.players).left)
+
+    def _chance(self, left: Floats, empty: Flags) -> Chance:
+        return replace(_taken(self._costs, [0] * len(left)), left=self._costs.left + left, empty=empty)
+
+
+def _taken(chance: Chance, places: list[int]) -> Chance:
+    return Chance(*(part[places] for part in vars(chance).values()))
