@@ -6,10 +6,9 @@ import re
 
 import numpy as np
 
-from varimp.report.charts import Chart, axis, method_styles, numbers, plain
+from varimp.report.charts import Chart, Panel, axis, method_styles, numbers, panel_chart, plain
 from varimp.report.page import Page, Section, render
-from varimp.report.panels import Panel, panel_chart
-from varimp.report.tables import Table, estimate
+from varimp.report.tables import TextTable, estimate
 
 
 def page_of(*blocks):
@@ -54,7 +53,7 @@ def test_plotly_is_inlined_once_and_only_for_charts():
 
 
 def test_a_long_table_says_what_it_leaves_out():
-    page = page_of(Table("title", ["n"], [[f"row {n}."] for n in range(1234)], most_rows=3))
+    page = page_of(TextTable("title", ["n"], [[f"row {n}."] for n in range(1234)], most_rows=3))
     assert "row 2." in page
     assert "row 3." not in page
     assert "first 3 of 1,234 rows" in page

@@ -76,6 +76,12 @@ class Comparison:
         return tile.named(own)[[first if own == name else second for first, second in self.pairs]]
 
 
+def all_pairs(methods: int, reference: int) -> list[tuple[int, int]]:
+    """Each other method with the reference, and then those among themselves."""
+    others = [method for method in range(methods) if method != reference]
+    return [(method, reference) for method in others] + [(b, a) for a, b in combinations(others, 2)]
+
+
 def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, int]]:
     """Each method with the reference; for "all", every pair once, with the study's reference second."""
     labels = method_labels(results)
@@ -84,8 +90,7 @@ def method_pairs(results: xr.Dataset, reference: str | None) -> list[tuple[int, 
         base = labels.index(own) if own in labels else 0
     else:
         base, reference = method_index(results, reference), None
-    others = [method for method in range(len(labels)) if method != base]
-    return [(method, base) for method in others] + [(b, a) for a, b in combinations(others, 2) if reference]
+    return all_pairs(len(labels), base)[: None if reference else len(labels) - 1]
 
 
 class AgreementTables:

@@ -86,8 +86,8 @@ def _together(overview: Overview, agreement: Agreement, rows: list[Row]) -> fact
         errors = () if overview.sweep else (first.tau.error, second.tau.error)  # a sweep draws nothing
         return _exceeds(first.tau.value, second.tau.value, *errors)
 
-    closest = max(place for place, each in enumerate(methods, 1) if not is_above(methods[0], each))
-    furthest = max(place for place, each in enumerate(methods[::-1], 1) if not is_above(each, methods[-1]))
+    closest = max(count for count, each in enumerate(methods, 1) if not is_above(methods[0], each))
+    furthest = max(count for count, each in enumerate(methods[::-1], 1) if not is_above(each, methods[-1]))
     return facts.Closeness(methods, closest, furthest)
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from varimp.analysis.accuracy import AccuracyTables, Truth, true_scores
-from varimp.analysis.agreement import AgreementTables, Comparison, method_pairs
+from varimp.analysis.agreement import AgreementTables, Comparison, all_pairs
 from varimp.analysis.common import CommonAgreement, CommonSums, SharedTruths, well_covered
 from varimp.analysis.disagreement import Drivers, WorstCases
 from varimp.analysis.levels import Factor, varying_factors
@@ -22,7 +21,6 @@ from varimp.base.arrays import Floats, Integers
 from varimp.store.catalog import Catalog, Tally
 from varimp.store.view import coordinate, open_view
 from varimp.study.spec.design import Design
-from varimp.study.spec.revised_truths import REVISED
 
 _MOST_FACTORS, _MOST_LEVELS = 8, 60
 _WORST_CASES = 12  # shared among the methods
@@ -93,7 +91,7 @@ class Agreement:
 
 
 @dataclass
-class Failure:
+class FailureCount:
     """One method's failures for one reason, and the first of them."""
 
     method: str
@@ -107,7 +105,7 @@ class Failure:
 class Overview:
     design: Design
     tally: Tally
-    failures: list[Failure]  # the commonest first
+    failures: list[FailureCount]  # the commonest first
     factors: list[Factor]
     factors_left_out: list[str]
     draws: Breakdown
@@ -121,32 +119,18 @@ class Overview:
     sweep: SweepCurves | None
 
 
-def _failures(catalog: Catalog) -> list[Failure]:
-    found: dict[tuple[int, str], Failure] = {}
+def _failures(catalog: Catalog) -> list[FailureCount]:
+    found: dict[tuple[int, str], FailureCount] = {}
     for method, condition, reason, replications in catalog.failures():
-        first = Failure(catalog.design.methods[method], reason, condition, replications[0])
+        first = FailureCount(catalog.design.methods[method], reason, condition, replications[0])
         found.setdefault((method, reason), first).count += len(replications)
     return sorted(found.values(), key=lambda failure: -failure.count)
 
 
 def _truths(results: xr.Dataset, design: Design) -> list[Truth]:
-    sampled = any(design.settings.get(keys.sample) for keys in design.conditions)
+    sampled = any(keys.has_sample for keys in design.conditions)
     present: dict[Truth, bool] = {"measured": sampled, "error_free": "has_measurement" in results.coords}
     return [truth for truth, is_present in present.items() if is_present]
-
-
-def _withheld(catalog: Catalog, truth: Truth) -> list[int]:
-    if catalog.plans[-1].is_checked:  # no later release runs on results that it has revised
-        return []
-    design, found = catalog.design, set()
-    for method, key, population in {
-        (method, key, keys.population)
-        for keys in design.conditions
-        for method, key in enumerate(keys.methods)
-    }:
-        if any(test(design.settings[key], design.settings[population]) for test in REVISED[truth]):
-            found.add(method)
-    return sorted(found)
 
 
 def _without(truth: TrueScores, methods: list[int]) -> TrueScores:
@@ -165,7 +149,7 @@ class _AgreementGatherer:
     def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], tally: Tally) -> None:
         self._factors = factors
         methods, reference = len(design.methods), design.methods.index(design.reference)
-        self._all = Comparison(design.methods, method_pairs(results, None) + _other_pairs(methods, reference))
+        self._all = Comparison(design.methods, all_pairs(methods, reference))
         own = replace(self._all, pairs=self._all.pairs[: methods - 1])
         self._others = AgreementTables(
             results, replace(self._all, pairs=self._all.pairs[methods - 1 :]), [None]
@@ -214,10 +198,6 @@ class _AgreementGatherer:
         )
 
 
-def _other_pairs(methods: int, reference: int) -> list[tuple[int, int]]:
-    return [(b, a) for a, b in combinations(range(methods), 2) if reference not in (a, b)]
-
-
 def overview_of(catalog: Catalog) -> Overview:
     design, tally, stored = catalog.design, catalog.tally(), open_view(catalog, timings=True)
     varying = varying_factors(design, SWEEP_POINTS if "sweep" in stored.attrs else _MOST_LEVELS)
@@ -228,7 +208,7 @@ def overview_of(catalog: Catalog) -> Overview:
 
     draws, costs = DrawTables(results, groupings), CostTables(results, [None])
     accuracy = {truth: AccuracyTables(results, groupings, truth) for truth in _truths(results, design)}
-    withheld = {truth: _withheld(catalog, truth) for truth in accuracy}
+    withheld = {truth: design.outdated_truths.get(truth, []) for truth in accuracy}
     shared = {truth: SharedTruths(results) for truth in accuracy}
     seconds = CommonSums(results, well_covered(tally.done.sum(axis=1)), 1)
     profiles = ProfileGatherer(results, design, factors, tally.done)

@@ -5,7 +5,6 @@ Where the design treats all predictors alike, x1 is just like x2. Predictors are
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,48 +17,18 @@ from varimp.analysis.tiles import Tile
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.study.spec.design import DONE, Design
 
-_EXCHANGEABLE_KINDS = ("lkj", "mean_sd", "eigenvalues", "factor_model", "equal")
-_EXCHANGEABLE_OUTCOMES = ("validities", "coefficients", "sphere")
 _CURVE_PLACES = 3
 _BOX_CONDITIONS = 3
 BOX_REPLICATIONS = 2000
 MEDIAN = list(QUANTILES).index("median")
 
 
-def _singles_out(setting: object) -> bool:
-    """A setting can tell one predictor from another only by a list of unequal items."""
-    if isinstance(setting, dict):
-        return any(map(_singles_out, setting.values()))
-    return isinstance(setting, list) and any(item != setting[0] for item in setting)
-
-
-def _is_exchangeable(population: dict[str, Any]) -> bool:
-    correlations = population.get("correlations", {})
-    if correlations.get("kind") not in _EXCHANGEABLE_KINDS or "nonlinear" in population:
-        return False
-    # Eigenvalues belong to no predictor.
-    rest = population | {"correlations": correlations | {"values": None}}
-    return population["outcome"]["kind"] in _EXCHANGEABLE_OUTCOMES and not _singles_out(rest)
-
-
-def _in_nonlinear_terms(nonlinear: dict[str, Any], predictors: int) -> list[int]:
-    every = list(range(1, predictors + 1))
-    paired = np.ravel(nonlinear.get("pairs", every)).tolist() if nonlinear.get("products") else []
-    return [
-        number - 1
-        for number in paired + (nonlinear.get("squared", every) if nonlinear.get("squares") else [])
-    ]
-
-
-def _effects(populations: list[dict[str, Any]], predictors: int) -> Floats:
-    """(condition, predictor): 1 with an effect, 0 without, and NaN where the settings do not tell."""
-    effects = np.full((len(populations), predictors), np.nan)
-    for own, population in zip(effects, populations, strict=True):
-        outcome = population.get("outcome", {})
-        if outcome.get("kind") == "coefficients" and (values := outcome.get("values")):
-            own[: len(values)] = [value != 0 for value in values]
-            if "nonlinear" in population:
-                own[_in_nonlinear_terms(population["nonlinear"], len(values))] = 1
+def _effects(design: Design, predictors: int) -> Floats:
+    """(condition, predictor): 1 with an effect, 0 without, and NaN where that is not known."""
+    effects = np.full((len(design.conditions), predictors), np.nan)
+    for own, keys in zip(effects, design.conditions, strict=True):
+        if known := design.populations[keys.population]["effects"]:
+            own[: len(known)] = known
     return effects
 
 
@@ -110,14 +79,13 @@ class Profiles:
 class ProfileGatherer:
     def __init__(self, results: xr.Dataset, design: Design, factors: list[Factor], done: Integers) -> None:
         """`done` counts the results of (method, condition)."""
-        populations = {keys.population: design.settings[keys.population] for keys in design.conditions}
         predictors, started = results.sizes["predictor"], np.flatnonzero(done.any(axis=0))
         self._reference = design.methods.index(design.reference)
-        self._by_place = all(map(_is_exchangeable, populations.values()))
+        self._by_place = all(facts["is_exchangeable"] for facts in design.populations.values())
         names = design.predictor_names(predictors)
-        own_names = (each.get("names", ()) for each in populations.values())
-        self._mixes_predictors = any(list(own) != names[: len(own)] for own in own_names)
-        self._effects = _effects([populations[keys.population] for keys in design.conditions], predictors)
+        own_names = (facts["names"] for facts in design.populations.values())
+        self._mixes_predictors = any(own != names[: len(own)] for own in own_names)
+        self._effects = _effects(design, predictors)
         compared = well_covered(done.sum(axis=1))
         self._common = CommonSums(results, compared[:0] if self._by_place else compared, predictors)
         self._along, self._split = _curve_factors(factors, results["predictor_count"].values)

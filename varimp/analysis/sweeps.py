@@ -177,7 +177,7 @@ def crossings(results: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def joined(stretches: Iterable[Stretch | Dispute]) -> list[Stretch]:
+def covered(stretches: Iterable[Stretch | Dispute]) -> list[Stretch]:
     """What the stretches cover, with those that touch or overlap as one."""
     whole: list[Stretch] = []
     for start, stop, *_ in sorted(stretches):
@@ -216,8 +216,8 @@ def swept_orders(results: xr.Dataset) -> list[SweptOrders]:
 
     def along(line: Line, method: str, reference: str) -> LineOfSweep:
         found = list(_both_orders(line, method, reference))
-        compared = joined(stretch for stretch, _, _ in found)
-        disputed = joined(stretch for stretch, own, other in found if own != other)
+        compared = covered(stretch for stretch, _, _ in found)
+        disputed = covered(stretch for stretch, own, other in found if own != other)
         return LineOfSweep(line["levels"], (line["interval"][0], line["interval"][1]), compared, disputed)
 
     labels, lines, swept = method_labels(results), sweep_lines(results), results.attrs["swept"]

@@ -8,7 +8,7 @@ import click
 from varimp.cli.terminal import print_table, print_text
 from varimp.explain.explanation import Explanation
 from varimp.report.explain import tables
-from varimp.report.tables import Table
+from varimp.report.tables import TextTable
 
 _METHODS_SIDE_BY_SIDE = 2
 
@@ -31,7 +31,7 @@ def print_notes(notes: Iterable[str]) -> None:
         click.echo(f"Note: {text}", err=True)
 
 
-def print_report_table(table: Table) -> None:
+def print_report_table(table: TextTable) -> None:
     # ASCII signs, so that figures can be copied into other programs.
     rows = ([str(cell).replace("−", "-").replace("\u00a0", " ") for cell in row] for row in table.rows)
     # A terminal is narrow, and folds a header best at a space.

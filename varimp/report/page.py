@@ -10,11 +10,11 @@ from markupsafe import Markup
 
 from varimp.base.errors import RunError
 from varimp.report.charts import Chart
-from varimp.report.tables import Code, Table
+from varimp.report.tables import Code, TextTable
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
-Block = str | Code | Table | Chart  # a str is a paragraph
+Block = str | Code | TextTable | Chart  # a str is a paragraph
 
 
 @dataclass(frozen=True)

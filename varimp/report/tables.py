@@ -23,7 +23,9 @@ Cell = str | Code | Style  # a Style shows its method's colour and label
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
+    """With its numbers written out, for a page or a terminal."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]

@@ -24,12 +24,12 @@ Measured = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class Measure:
+class PerformanceMeasure:
     function: Callable[..., NDArray[Any]] | None = None  # None where only the table's kernel computes it
     is_rate: bool = False  # between 0 and 1, so that one which never varied gets a bound for its error
 
 
-MEASURES: dict[str, dict[str, Measure]] = {"accuracy": {}, "agreement": {}}
+MEASURES: dict[str, dict[str, PerformanceMeasure]] = {"accuracy": {}, "agreement": {}}
 """By table and name."""
 
 
@@ -37,7 +37,7 @@ def measure(table: str, *, is_rate: bool = False) -> Callable[[Function], Functi
     def register(function: Function) -> Function:
         if function.__name__ in MEASURES[table]:
             raise ValueError(f"the table '{table}' already has a measure '{function.__name__}'.")
-        MEASURES[table][function.__name__] = Measure(function, is_rate)
+        MEASURES[table][function.__name__] = PerformanceMeasure(function, is_rate)
         return function
 
     return register

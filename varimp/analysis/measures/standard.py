@@ -3,7 +3,7 @@
 Only a table by predictor calls the two functions.
 """
 
-from varimp.analysis.measures.registry import MEASURES, Measure, measure
+from varimp.analysis.measures.registry import MEASURES, PerformanceMeasure, measure
 from varimp.base.arrays import Floats
 
 
@@ -18,15 +18,16 @@ def rmse(importance: Floats, truth: Floats) -> Floats:
     return (importance - truth) ** 2
 
 
-MEASURES["accuracy"] |= {"true_order": Measure(is_rate=True), "true_top": Measure(is_rate=True)}
+_MEAN, _RATE = PerformanceMeasure(), PerformanceMeasure(is_rate=True)
+MEASURES["accuracy"] |= {"true_order": _RATE, "true_top": _RATE}
 MEASURES["agreement"] |= {
-    "kendall_tau": Measure(),
-    "spearman_rho": Measure(),
-    "same_top": Measure(is_rate=True),
-    "top_k_overlap": Measure(is_rate=True),
-    "same_order": Measure(is_rate=True),
-    "reversed_pairs": Measure(is_rate=True),
-    "reversals_that_matter": Measure(is_rate=True),
-    "rms_difference": Measure(),
-    "max_difference": Measure(),
+    "kendall_tau": _MEAN,
+    "spearman_rho": _MEAN,
+    "same_top": _RATE,
+    "top_k_overlap": _RATE,
+    "same_order": _RATE,
+    "reversed_pairs": _RATE,
+    "reversals_that_matter": _RATE,
+    "rms_difference": _MEAN,
+    "max_difference": _MEAN,
 }

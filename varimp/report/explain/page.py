@@ -10,7 +10,7 @@ from varimp.methods.registry import METHODS
 from varimp.report.charts import SHADES, Chart, Spec, axis, method_styles, named_axis, numbers, plain
 from varimp.report.explain import tables
 from varimp.report.page import Page, Section
-from varimp.report.tables import Cell, Table, number
+from varimp.report.tables import Cell, TextTable, number
 
 _MOST_CHARTED = 30
 _SURROUND = 170  # pixels for a chart's title, axis and legend
@@ -33,7 +33,7 @@ def explanation_page(found: Explanation) -> Page:
             Section("Agreement", [_ranks_chart(found), _taus(found)] if found.agreement else []),
             Section("Certainty", [*_differences_chart(found), *tables.intervals(found)]),
             Section("Dominance", [*_dominance_chart(found), *tables.dominance(found)]),
-            Section("Methods", [Table("Definitions", ["method", "score"], definitions, text_columns=2)]),
+            Section("Methods", [TextTable("Definitions", ["method", "score"], definitions, text_columns=2)]),
         ],
     )
 
@@ -93,21 +93,21 @@ def _scores_chart(found: Explanation) -> Chart:
 
 def _ranks_chart(found: Explanation) -> Chart:
     names, cut = _charted(found)
-    ranks, places = found.ranks.loc[names], list(range(len(names)))
+    ranks, rows = found.ranks.loc[names], list(range(len(names)))
     spans = {
         "type": "scatter",
         "mode": "lines",
         "x": [
             end for ends in zip(ranks.min(axis=1), ranks.max(axis=1), strict=True) for end in (*ends, None)
         ],
-        "y": [end for place in places for end in (place, place, None)],
+        "y": [end for row in rows for end in (row, row, None)],
         "line": {"color": SHADES[1][1], "width": 2},
         "hoverinfo": "skip",
     }
     points = [
         style.trace(
             x=numbers(ranks[method]),
-            y=places,
+            y=rows,
             text=[plain(name) for name in names],
             hovertemplate="%{text}: rank %{x}",
             marker={"symbol": f"{style.symbol}-open", "size": 11, "line": {"width": 1.8}},
@@ -124,12 +124,14 @@ def _ranks_chart(found: Explanation) -> Chart:
     )
 
 
-def _taus(found: Explanation) -> Table:
+def _taus(found: Explanation) -> TextTable:
     styles = method_styles(found.methods)
     rows: list[list[Cell]] = [
         [styles[str(name)], *(number(tau, 2) for tau in row)] for name, row in found.kendall_tau.iterrows()
     ]
-    return Table("Kendall's tau", ["method", *found.methods], rows, "1 is the same order, and 0 no relation.")
+    return TextTable(
+        "Kendall's tau", ["method", *found.methods], rows, "1 is the same order, and 0 no relation."
+    )
 
 
 def _grid(title: str, cells: pd.DataFrame, across: Spec, trace: Spec, caption: str) -> Chart:

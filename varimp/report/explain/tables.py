@@ -8,13 +8,13 @@ import pandas as pd
 from varimp.base.text import listed
 from varimp.data.prepare import MAX_PREDICTORS
 from varimp.explain.explanation import Explanation
-from varimp.report.tables import Table, estimate, number
+from varimp.report.tables import TextTable, estimate, number
 
 _DECIMALS, _MOST_DECIMALS = 4, 7
 _MOST_MODEL_SIZES = 7
 
 
-def scores(found: Explanation, methods: Sequence[str]) -> Table:
+def scores(found: Explanation, methods: Sequence[str]) -> TextTable:
     header = ["predictor", "direction"]
     columns = [list(found.importance.index), list(found.direction)]
     for method in methods:
@@ -30,7 +30,7 @@ def scores(found: Explanation, methods: Sequence[str]) -> Table:
         "Scores are in units of the target's variance. The direction is the sign of the coefficient in the "
         "linear model with all predictors; 'alone' is the sign without the others."
     )
-    return Table(
+    return TextTable(
         "Scores, shares and ranks", header, list(zip(*columns, strict=True)), caption, 2, MAX_PREDICTORS
     )
 
@@ -59,7 +59,7 @@ def errors_line(found: Explanation) -> str:
     return f"± is the standard error from a method's own random sampling: at most {listed(sizes)}."
 
 
-def intervals(found: Explanation) -> Iterator[Table]:
+def intervals(found: Explanation) -> Iterator[TextTable]:
     """One for each method that has intervals."""
     if (bootstrap := found.bootstrap) is None:
         return
@@ -77,7 +77,7 @@ def intervals(found: Explanation) -> Iterator[Table]:
             )
             for place, row in enumerate(part.to_dict("records"), 1)
         ]
-        yield Table(
+        yield TextTable(
             f"{method}: {100 * bootstrap.confidence:g}% intervals from {bootstrap.resamples:,} resamples "
             f"of {bootstrap.unit}s",
             ["predictor", "score", "share", "rank", "above"],
@@ -99,12 +99,12 @@ def _places(names: Collection[str], order: Sequence[str]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs) or "none"
 
 
-def dominance(found: Explanation) -> Iterator[Table]:
+def dominance(found: Explanation) -> Iterator[TextTable]:
     gains, beaten = found.conditional_dominance, found.completely_dominates
     if gains is None or beaten is None:
         return
     sizes = np.unique(np.linspace(0, len(gains) - 1, _MOST_MODEL_SIZES).round().astype(int))
-    yield Table(
+    yield TextTable(
         "Conditional dominance",
         ["predictor", *map(str, sizes)],
         [
@@ -114,7 +114,7 @@ def dominance(found: Explanation) -> Iterator[Table]:
         f"The mean gain in {found.measure_words} over all models with so many other predictors.",
     )
     order = list(gains.index)
-    yield Table(
+    yield TextTable(
         "Who dominates whom",
         ["predictor", "completely", "conditionally"],
         [

@@ -1,4 +1,4 @@
-"""The graph and the heat map, as SVG. Places depend on the data alone, so runs can be compared by eye."""
+"""The graph and the heat map, as SVG. Positions depend on the data alone, so runs can be compared by eye."""
 
 import cmath
 import math
@@ -153,13 +153,13 @@ def _triples(found: Interplay, nodes: Mapping[str, _Node], radius: float) -> lis
 
 
 def _heat_map(found: Interplay) -> dict[str, Any]:
-    places, strongest = {name: place for place, name in enumerate(found.layout)}, _strongest(found)
+    order, strongest = {name: index for index, name in enumerate(found.layout)}, _strongest(found)
     cells = []
     for row in found.all_pairs.itertuples():
-        a, b = places[str(row.a)], places[str(row.b)]
+        a, b = order[str(row.a)], order[str(row.b)]
         mark = _mark(row, found.directed)
         # The square root keeps weak pairs visible beside the strongest.
         mark |= {"opacity": round(math.sqrt(mark["size"] / strongest), 3), "eligible": row.eligible}
         cells += [{"row": i, "column": j, **mark} for i, j in [(a, b), (b, a)][: 2 - found.directed]]
     letters = min(max(map(len, found.layout)), _NAME_LETTERS)
-    return {"cells": cells, "step": min(max(380 // len(places), 14), 44), "margin": 7 * letters + 14}
+    return {"cells": cells, "step": min(max(380 // len(order), 14), 44), "margin": 7 * letters + 14}

@@ -7,7 +7,7 @@ import pandas as pd
 from varimp.interplay.result import Interplay, kind_of
 from varimp.report.interplay.graph import render
 from varimp.report.page import Page, Section
-from varimp.report.tables import Table, estimate, number
+from varimp.report.tables import TextTable, estimate, number
 
 LISTED_TRIPLES = 10
 
@@ -16,7 +16,7 @@ def _figure(value: float, error: float) -> str:
     return estimate(value, error or math.nan, 4)
 
 
-def predictor_table(found: Interplay) -> Table:
+def predictor_table(found: Interplay) -> TextTable:
     table = pd.concat([found.shapley, found.shapley_error, found.explained], axis=1)
     rows = [
         [name, _figure(value, error), number(explained, 0, percent=True)]
@@ -26,20 +26,20 @@ def predictor_table(found: Interplay) -> Table:
         "A predictor's gain in R² depends on who came before it. Its Shapley value is the mean gain, "
         "and the last column says how much of the variation around it the pairs explain."
     )
-    return Table("Predictors", ["predictor", "Shapley value", "pairs explain"], rows, caption)
+    return TextTable("Predictors", ["predictor", "Shapley value", "pairs explain"], rows, caption)
 
 
-def edge_table(found: Interplay) -> Table:
+def edge_table(found: Interplay) -> TextTable:
     names = ["the gain of", "depends on"] if found.directed else ["a", "b"]
     caption = "A strength is half of what one predictor's gain changes when the other came before it."
     rows = [
         [a, b, kind_of(strength), _figure(strength, error)]
         for a, b, strength, error in found.edges.itertuples(index=False)
     ]
-    return Table("Edges", [*names, "kind", "strength"], rows, caption, text_columns=3)
+    return TextTable("Edges", [*names, "kind", "strength"], rows, caption, text_columns=3)
 
 
-def triple_table(found: Interplay) -> Table:
+def triple_table(found: Interplay) -> TextTable:
     caption = (
         "A triple's strength is half of what the strength of any two of them changes when the third is in. "
         "It is positive where any one of the three will do or all are needed, and negative where two will do."
@@ -49,7 +49,7 @@ def triple_table(found: Interplay) -> Table:
         for *names, strength, error in found.triples.head(LISTED_TRIPLES).itertuples(index=False)
     ]
     header = ["a", "b", "c", "once one is in, the other two", "strength"]
-    return Table("Strongest three-way patterns", header, rows, caption, text_columns=4)
+    return TextTable("Strongest three-way patterns", header, rows, caption, text_columns=4)
 
 
 def interplay_page(found: Interplay) -> Page:

@@ -4,43 +4,27 @@ import numpy as np
 
 from varimp.analysis.accuracy import Truth
 from varimp.analysis.overview import Breakdown
-from varimp.methods.registry import METHODS
 from varimp.report.charts import Spec, axis, numbers
 from varimp.report.page import Block
-from varimp.report.study.parts import (
+from varimp.report.study.subject import (
     PERCENT,
-    Series,
+    Plotted,
     Subject,
     against_factors,
+    all_of,
     counts_of,
-    listed,
     rate,
     rows_of,
     sentences,
     with_error,
 )
-from varimp.report.tables import Cell, Table, decimals_for, number
+from varimp.report.tables import Cell, TextTable, decimals_for, number
 
 VARIABLES: dict[Truth, str] = {"measured": "measured variables", "error_free": "error-free variables"}
 
 _OWN_VALUE = (
     "Each method is held to its own truth, so accuracy does not say which method is right, and the figures "
     "of methods with different truths cannot be compared."
-)
-_IN_A_TABLE = (
-    "A method's truth is its score on the whole table, averaged over many runs where it is random. "
-    "What error remains in that mean is part of the standard errors here."
-)
-_IN_A_POPULATION = "A method that needs only correlations has its value in the population as its truth."
-_ON_ROWS = (
-    "A forest or learner is held to the true function. Permutation importance does not estimate the Shapley "
-    "value: its truth is 2β². Conditional permutation has that times the predictor's variance given those "
-    "that are held, unless a correlation lies at its threshold. No forest has a truth with products, "
-    "squares, rating scales or a skewed outcome."
-)
-_OF_USERS = (
-    "A function of your own has no truth if it takes rows or random numbers, and no error-free one, "
-    "since it may itself correct for errors."
 )
 _COUNTS = {"done": "done", "failed": "failed", "no_truth": "no truth", "all_tie": "all tie in truth"}
 
@@ -54,7 +38,7 @@ def _error_axis(breakdown: Breakdown) -> Spec:
     return axis("RMSE", rangemode="tozero")
 
 
-def _table(subject: Subject, truth: Truth, breakdown: Breakdown) -> Table:
+def _table(subject: Subject, truth: Truth, breakdown: Breakdown) -> TextTable:
     table = breakdown.overall.assign(all_tie=lambda table: table["undefined_order"] - table["no_truth"])
     counts = [name for name in _COUNTS if name == "done" or table[name].any()]
     rows: list[list[Cell]] = [
@@ -78,14 +62,14 @@ def _table(subject: Subject, truth: Truth, breakdown: Breakdown) -> Table:
         subject.gaps,
     )
     title = f"Against the population of the {VARIABLES[truth]}"
-    return Table(title, [*header, *(_COUNTS[name] for name in counts)], rows, caption)
+    return TextTable(title, [*header, *(_COUNTS[name] for name in counts)], rows, caption)
 
 
 def _uneven(breakdown: Breakdown) -> str:
     table = breakdown.overall
     partly = table["method"][(table["no_truth"] > 0) & (table["no_truth"] < table["done"])].tolist()
     return (
-        f"Only some replications have a truth for {listed(partly)}, and only those count." if partly else ""
+        f"Only some replications have a truth for {all_of(partly)}, and only those count." if partly else ""
     )
 
 
@@ -96,26 +80,15 @@ def _against(subject: Subject, truth: Truth, breakdown: Breakdown) -> list[Block
         ("How far are scores from their truths?", "rmse", _error_axis(breakdown)),
         ("How often is the true top predictor found?", "true_top", axis("True top found", **PERCENT)),
     ):
-        series = [Series(style, statistic, is_rate=statistic == "true_top") for style in subject.charted]
+        plotted = [Plotted(style, statistic, is_rate=statistic == "true_top") for style in subject.charted]
         title = question if len(subject.overview.accuracy) == 1 else f"{question} ({variables})"
-        blocks += against_factors(subject, title, breakdown, series, y, caption)
+        blocks += against_factors(subject, title, breakdown, plotted, y, caption)
     return blocks
-
-
-def _truths(subject: Subject) -> str:
-    design = subject.overview.design
-    if all("data" in design.settings[keys.population] for keys in design.conditions):
-        return sentences(_OWN_VALUE, _IN_A_TABLE)
-    kinds = {design.settings[key]["kind"] for keys in design.conditions for key in keys.methods}
-    on_rows = any(kind in METHODS and METHODS[kind].needs_rows for kind in kinds)
-    return sentences(
-        _OWN_VALUE, _IN_A_POPULATION, _ON_ROWS * on_rows, _OF_USERS * (not kinds <= METHODS.keys())
-    )
 
 
 def accuracy_blocks(subject: Subject) -> list[Block]:
     accuracy = subject.overview.accuracy
-    blocks: list[Block] = [_truths(subject)] if accuracy else []
+    blocks: list[Block] = [sentences(_OWN_VALUE, *subject.overview.design.truth_notes)] if accuracy else []
     if "measured" not in accuracy:
         blocks.append(
             "This study draws no samples: the methods see the population of the measured variables itself."

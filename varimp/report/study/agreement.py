@@ -9,24 +9,23 @@ from varimp.analysis.overview import Agreement
 from varimp.analysis.rates import Z_95
 from varimp.base.arrays import Floats
 from varimp.base.text import counted, duration
-from varimp.report.charts import GREY, INK, Chart, Spec, axis, named_axis, numbers, tint
+from varimp.report.charts import GREY, INK, Chart, Panel, Spec, axis, named_axis, numbers, panel_chart, tint
 from varimp.report.page import Block
-from varimp.report.panels import Panel, panel_chart
-from varimp.report.study.parts import (
+from varimp.report.study.subject import (
     PERCENT,
     UP_TO_ONE,
-    Series,
+    Plotted,
     Subject,
     against_factors,
+    all_of,
     counts_of,
-    listed,
     rate,
     rows_of,
     sentences,
     with_error,
     written_levels,
 )
-from varimp.report.tables import Cell, Table, number
+from varimp.report.tables import Cell, TextTable, number
 
 _MOST_TERMS = 8
 _SLATE = "#4a6d94"
@@ -42,7 +41,7 @@ def _counts(agreement: Agreement) -> list[str]:
     return [name for name in COUNTS if name in ("done", "failed") or agreement.pairs[name].any()]
 
 
-def _order_table(subject: Subject, agreement: Agreement) -> Table:
+def _order_table(subject: Subject, agreement: Agreement) -> TextTable:
     counts = _counts(agreement)
     rows: list[list[Cell]] = [
         [
@@ -61,7 +60,7 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
         "same top predictor",
         "same whole order",
     ]
-    return Table(
+    return TextTable(
         "Agreement of orders, over all conditions",
         [*header, *(COUNTS[name] for name in counts)],
         rows,
@@ -71,7 +70,7 @@ def _order_table(subject: Subject, agreement: Agreement) -> Table:
     )
 
 
-def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
+def _level_table(subject: Subject, agreement: Agreement) -> list[TextTable]:
     """The figures behind the charts by factor."""
     counts = _counts(agreement)
     rows: list[list[Cell]] = [
@@ -94,13 +93,13 @@ def _level_table(subject: Subject, agreement: Agreement) -> list[Table]:
     ]
     title = f"Agreement with {subject.reference}, level by level"
     return (
-        [Table(title, header, rows, text_columns=2, folded=True)]
+        [TextTable(title, header, rows, text_columns=2, folded=True)]
         if rows and not subject.overview.sweep
         else []
     )
 
 
-def _size_table(subject: Subject, agreement: Agreement) -> Table:
+def _size_table(subject: Subject, agreement: Agreement) -> TextTable:
     comparison = agreement.comparison
     columns = {
         "top_k_overlap": f"top-{comparison.top_k} overlap",
@@ -119,7 +118,7 @@ def _size_table(subject: Subject, agreement: Agreement) -> Table:
         ]
         for row in rows_of(agreement.pairs)
     ]
-    return Table(
+    return TextTable(
         "Reversals and differences in size",
         ["method", "compared with", *columns.values()],
         rows,
@@ -176,8 +175,10 @@ def _matrix(subject: Subject, agreement: Agreement) -> list[Chart]:
 
 def _by_factor(subject: Subject, agreement: Agreement) -> list[Chart]:
     def chart(title: str, statistic: str, y: Spec) -> list[Chart]:
-        series = [Series(style, statistic, is_rate=statistic == "same_top") for style in subject.charted[1:]]
-        return against_factors(subject, title, agreement.with_reference, series, y)
+        plotted = [
+            Plotted(style, statistic, is_rate=statistic == "same_top") for style in subject.charted[1:]
+        ]
+        return against_factors(subject, title, agreement.with_reference, plotted, y)
 
     reference = subject.reference
     return [
@@ -220,7 +221,7 @@ def _drivers(subject: Subject, agreement: Agreement) -> list[Chart]:
         f"What is left varies mostly between replications of one condition. {subject.intervals}"
     )
     if absent := [each.label for each in subject.charted[1:] if each.label not in set(table["method"])]:
-        caption += f" Left out, as tau never varies or is missing in too many conditions: {listed(absent)}."
+        caption += f" Left out, as tau never varies or is missing in too many conditions: {all_of(absent)}."
     if len(ordered) > len(terms):
         caption += f" {counted(len(ordered) - len(terms), 'smaller term')} left out."
     title = f"Which factors drive disagreement with {subject.reference}?"
@@ -267,7 +268,7 @@ def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
     y = named_axis(names, "Rank under the method", downward=True, showline=False, ticks="")
     panels = []
     for style in styles:
-        counts = tables.counts[subject.place(style)]
+        counts = tables.counts[subject.index(style)]
         shares = counts / np.maximum(counts.sum(axis=0), 1)
         text = [[number(100 * share, 0) if share > 0.005 else "" for share in row] for row in shares]
         panels.append(Panel(style.label, [_heatmap(shares, text, style.colour)], x, y))
@@ -282,7 +283,7 @@ def _rank_tables(subject: Subject, agreement: Agreement) -> Chart:
 
 def _share_scatter(subject: Subject, agreement: Agreement) -> Chart:
     shares = agreement.sample.shares
-    reference = shares[subject.place(subject.charted[0])]
+    reference = shares[subject.index(subject.charted[0])]
     ends = np.nanmin(reference, initial=0), np.nanmax(reference, initial=0.01)
     diagonal = {"type": "line", "x0": ends[0], "y0": ends[0], "x1": ends[1], "y1": ends[1]}
     diagonal |= {"line": {"color": GREY, "width": 1, "dash": "dot"}}
@@ -290,7 +291,7 @@ def _share_scatter(subject: Subject, agreement: Agreement) -> Chart:
     panels = []
     for style in subject.charted[1:]:
         marker = {"size": 3.5, "opacity": 0.45, "symbol": "circle"}
-        own = numbers(shares[subject.place(style)], 3)
+        own = numbers(shares[subject.index(style)], 3)
         points = style.trace(x=numbers(reference, 3), y=own, marker=marker, showlegend=False)
         panels.append(Panel(style.label, [points], x, y, [diagonal]))
     caption = "Each point is one predictor in one replication. On the dotted line the two methods agree."
@@ -340,7 +341,7 @@ def worst_case_blocks(subject: Subject) -> list[Block]:
         for row in rows_of(agreement.worst)
     ]
     return [
-        Table(
+        TextTable(
             f"The replications in which each method is furthest from {subject.reference}",
             ["method", "condition", "to see it again", "tau-b", "RMS difference"],
             rows,

@@ -10,7 +10,7 @@ from varimp.analysis.findings import findings_of
 from varimp.analysis.sweeps import SweptOrders
 from varimp.base.text import counted, duration
 from varimp.report.study.accuracy import VARIABLES
-from varimp.report.study.parts import Subject, listed, written_levels
+from varimp.report.study.subject import Subject, all_of, written_levels
 from varimp.report.study.sweep import sweep_sentences
 from varimp.report.tables import bounded, estimate, number, percentage
 
@@ -19,7 +19,7 @@ _MOST_NAMED = 5
 
 def _some(names: list[str]) -> str:
     rest = len(names) - _MOST_NAMED
-    return listed([*names[:_MOST_NAMED], f"{rest:,} others"] if rest > 1 else names)
+    return all_of([*names[:_MOST_NAMED], f"{rest:,} others"] if rest > 1 else names)
 
 
 def _part(subject: Subject, base: Base) -> str:
@@ -126,7 +126,7 @@ def _nothing_to_order(fact: facts.NothingToOrder) -> list[str]:
 
 
 def _driver(subject: Subject, fact: facts.Driver) -> str:
-    term = listed(fact.factors)
+    term = all_of(fact.factors)
     who = f"The interaction of {term}" if len(fact.factors) > 1 else f"The factor {term}"
     text = f"{who} explains {percentage(fact.variance_explained)} of the variance in the tau of {fact.method}"
     if len(subject.overview.factors) > 1:
@@ -161,8 +161,8 @@ def _share(share: float) -> str:
 def _idle_credit(subject: Subject, fact: facts.IdleCredit) -> str:
     idle, rival, methods = subject.predictors[fact.idle], subject.predictors[fact.rival], _named(fact.shares)
     conditions = len(subject.overview.design.conditions)
-    own = listed([f"{_share(fact.shares[each][0])} under {each}" for each in methods])
-    theirs = listed([_share(fact.shares[each][1]) for each in methods])
+    own = all_of([f"{_share(fact.shares[each][0])} under {each}" for each in methods])
+    theirs = all_of([_share(fact.shares[each][1]) for each in methods])
     if fact.conditions < conditions:
         opening = (
             f"In {fact.conditions:,} of {conditions:,} conditions {idle} has no effect and {rival} "
@@ -184,7 +184,7 @@ def _shares_rest(subject: Subject, base: Base) -> str:
 
 
 def _widest_gap(subject: Subject, fact: facts.WidestGap) -> str:
-    shares = listed([f"{_share(fact.shares[each])} under {each}" for each in _named(fact.shares)])
+    shares = all_of([f"{_share(fact.shares[each])} under {each}" for each in _named(fact.shares)])
     name = subject.predictors[fact.predictor]
     return f"The methods' mean shares differ most for {name}: {shares}.{_shares_rest(subject, fact.base)}"
 

@@ -1,4 +1,4 @@
-"""A study's report: its findings, its design, and the sections that the other study_ modules make."""
+"""A study's report: its findings, its design, and the sections that the files beside this one make."""
 
 import math
 from itertools import takewhile
@@ -12,10 +12,18 @@ from varimp.report.page import Block, Page, Section
 from varimp.report.study.accuracy import accuracy_blocks
 from varimp.report.study.agreement import agreement_blocks, worst_case_blocks
 from varimp.report.study.findings import findings
-from varimp.report.study.parts import Series, Subject, against_factors, listed, rows_of, with_error, written
 from varimp.report.study.predictors import predictor_blocks
+from varimp.report.study.subject import (
+    Plotted,
+    Subject,
+    against_factors,
+    all_of,
+    rows_of,
+    with_error,
+    written,
+)
 from varimp.report.study.sweep import sweep_blocks
-from varimp.report.tables import MISSING, Cell, Code, Table
+from varimp.report.tables import MISSING, Cell, Code, TextTable
 from varimp.study.spec.design import Label
 
 _MOST_LEVELS, _MOST_REASONS, _MOST_LETTERS = 13, 20, 20_000
@@ -34,7 +42,7 @@ def _levels(levels: list[Label]) -> list[str]:
     return [", ".join(shown), f"{len(labels):,}"]
 
 
-def _methods_table(subject: Subject) -> Table:
+def _methods_table(subject: Subject) -> TextTable:
     overview, rows = subject.overview, []
     for place, label in enumerate(overview.design.methods):
         counts = (
@@ -45,7 +53,7 @@ def _methods_table(subject: Subject) -> Table:
         rows.append(row + [f"{count:,}" for count in counts])
     header = ["method", "time for one replication", "done", "failed", "pending"]
     caption = f"The reference, with which the others are compared, is {subject.reference}."
-    return Table("Methods", header, rows, caption if len(rows) > 1 else "")
+    return TextTable("Methods", header, rows, caption if len(rows) > 1 else "")
 
 
 def _left_out(subject: Subject) -> list[str]:
@@ -53,7 +61,7 @@ def _left_out(subject: Subject) -> list[str]:
     if len(subject.charted) < len(subject.styles):
         notes.append(f"Charts show {len(subject.charted)} of the {len(subject.styles)} methods.")
     if overview.factors_left_out:
-        notes.append(f"Results are not broken down by {listed(overview.factors_left_out)}.")
+        notes.append(f"Results are not broken down by {all_of(overview.factors_left_out)}.")
     for factor in overview.factors:
         if factor.merged:
             pooled = "last" if factor.values is None else "neighbouring"
@@ -66,10 +74,10 @@ def _realised(subject: Subject) -> list[Block]:
     row = rows_of(draws.overall)[0]
     if not row["done"]:
         return []
-    series = [Series(Style("in the population", INK, "circle"), "population_r2")]
+    plotted = [Plotted(Style("in the population", INK, "circle"), "population_r2")]
     in_sample = ""
     if "measured" in subject.overview.accuracy:
-        series.append(Series(Style("in the sample", GREY, "circle-open"), "sample_r2"))
+        plotted.append(Plotted(Style("in the sample", GREY, "circle-open"), "sample_r2"))
         in_sample = f" and {with_error(row, 'sample_r2')} in the sample"
     text = (
         f"As drawn, R² averages {with_error(row, 'population_r2')} in the population{in_sample}. "
@@ -78,7 +86,7 @@ def _realised(subject: Subject) -> list[Block]:
     )
     if (missing := row["failed"] + row["pending"]) > 0:
         text += f" This leaves out {counted(missing, subject.case)} without a draw."
-    columns = (table[each.statistic] for table in draws.by_factor for each in series)
+    columns = (table[each.statistic] for table in draws.by_factor for each in plotted)
     if not any(column.max() - column.min() > _NOTABLE_R2 for column in columns):
         return [
             text
@@ -88,7 +96,7 @@ def _realised(subject: Subject) -> list[Block]:
     title = "How much of the outcome's variance does a linear model explain?"
     caption = "Where R² moves with a factor, that factor's effect on agreement includes the effect of R²."
     y = axis("Realised R²", rangemode="tozero")
-    return [text, *against_factors(subject, title, draws, series, y, caption)]
+    return [text, *against_factors(subject, title, draws, plotted, y, caption)]
 
 
 def _design_blocks(subject: Subject) -> list[Block]:
@@ -96,7 +104,7 @@ def _design_blocks(subject: Subject) -> list[Block]:
     factors = [[name, *_levels(levels)] for name, levels in design.factors.items()]
     return [
         *_question(design.text),
-        *([Table("Factors", ["factor", "levels", "count"], factors, text_columns=2)] if factors else []),
+        *([TextTable("Factors", ["factor", "levels", "count"], factors, text_columns=2)] if factors else []),
         _methods_table(subject),
         *_left_out(subject),
         *_realised(subject),
@@ -117,7 +125,7 @@ def _failure_blocks(subject: Subject) -> list[Block]:
         return ["No replication has failed."]
     caption = "Failed replications are not drawn again. If failure depends on the draw, means are biased."
     header = ["method", "reason", "to see one again", "replications"]
-    return [Table("Failures by reason", header, rows, caption, text_columns=3, most_rows=_MOST_REASONS)]
+    return [TextTable("Failures by reason", header, rows, caption, text_columns=3, most_rows=_MOST_REASONS)]
 
 
 def _record_blocks(subject: Subject) -> list[Block]:

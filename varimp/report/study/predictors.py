@@ -9,10 +9,22 @@ from varimp.analysis.levels import Factor, spread_out
 from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes
 from varimp.analysis.rates import Z_95
 from varimp.base.arrays import Floats, Integers
-from varimp.report.charts import INK, Chart, Spec, Style, axis, merged, named_axis, numbers, translucent
+from varimp.report.charts import (
+    INK,
+    Chart,
+    Panel,
+    Spec,
+    Style,
+    axis,
+    grid_chart,
+    merged,
+    named_axis,
+    numbers,
+    panel_chart,
+    translucent,
+)
 from varimp.report.page import Block
-from varimp.report.panels import Panel, grid_chart, panel_chart
-from varimp.report.study.parts import PERCENT, Subject, curve, factor_axis, sentences
+from varimp.report.study.subject import PERCENT, Subject, curve, factor_axis, sentences
 
 _MOST_PREDICTORS, _MOST_COLUMNS, _MOST_SPLITS = 12, 6, 4
 _SHARE = "Mean share"
@@ -47,8 +59,8 @@ def _mean_shares(subject: Subject) -> list[Chart]:
         return []
     traces = []
     for style in subject.charted:
-        bars = style.error_bars(Z_95 * error[subject.place(style), shown]) | {"color": INK, "width": 0}
-        heights = numbers(mean[subject.place(style), shown])
+        bars = style.error_bars(Z_95 * error[subject.index(style), shown]) | {"color": INK, "width": 0}
+        heights = numbers(mean[subject.index(style), shown])
         traces.append(style.trace(type="bar", y=heights, error_y=bars, hoverinfo="y+name"))
     x = named_axis(_names(subject, shown, marked=True))
     layout = {"xaxis": x, "yaxis": axis(_SHARE, **PERCENT), "bargap": 0.25}
@@ -81,7 +93,7 @@ def _without_effect(subject: Subject) -> list[Chart]:
     for style in subject.charted:
         traces = []
         for predictor, look in zip(pair, looks, strict=True):
-            cell = slice(None), subject.place(style), predictor
+            cell = slice(None), subject.index(style), predictor
             own = curve(replace(style, symbol="circle"), along, codes, pooled.mean[cell], pooled.error[cell])
             traces += [merged(trace, look | {"showlegend": False}) for trace in own]
         y = axis(_SHARE, rangemode="tozero", **PERCENT)
@@ -119,7 +131,7 @@ def _truth_marks(truth: Floats, ceiling: float) -> list[Spec]:
 
 
 def _box_panel(subject: Subject, style: Style, boxes: Boxes, predictors: Integers) -> Panel:
-    quantiles, truth = (each[subject.place(style), predictors] for each in (boxes.quantiles, boxes.truth))
+    quantiles, truth = (each[subject.index(style), predictors] for each in (boxes.quantiles, boxes.truth))
     known = np.flatnonzero(np.isfinite(quantiles[:, MEDIAN]))
     parts = zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles[known].T, strict=True)
     box = style.trace(
@@ -173,7 +185,7 @@ def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: In
     for predictor, name in zip(predictors, _names(subject, predictors, marked=True), strict=True):
         traces = []
         for style in subject.charted:
-            cell = groups, subject.place(style), predictor
+            cell = groups, subject.index(style), predictor
             traces += curve(style, along, codes, curves.mean[cell], curves.error[cell])
         panels.append(Panel(name, [merged(trace, {"marker": {"size": 5}}) for trace in traces], x, y))
     return panels

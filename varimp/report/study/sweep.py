@@ -4,14 +4,13 @@ from textwrap import shorten
 
 import numpy as np
 
-from varimp.analysis.sweeps import LineOfSweep, Stretch, SweepCurves, SweptLine, SweptOrders, joined
+from varimp.analysis.sweeps import LineOfSweep, Stretch, SweepCurves, SweptLine, SweptOrders, covered
 from varimp.base.arrays import Floats, Integers
-from varimp.report.charts import INK, Chart, Spec, Style, axis, numbers
+from varimp.report.charts import INK, Chart, Panel, Spec, Style, axis, numbers, panel_chart
 from varimp.report.page import Block
-from varimp.report.panels import Panel, panel_chart
-from varimp.report.study.parts import Subject, listed, written_levels
 from varimp.report.study.predictors import leading, left_out_note
-from varimp.report.tables import Cell, Table, decimals_for, number, percentage
+from varimp.report.study.subject import Subject, all_of, written_levels
+from varimp.report.tables import Cell, TextTable, decimals_for, number, percentage
 
 _DASHES = ("solid", "9px,4px", "2px,3px", "9px,3px,2px,3px", "18px,5px", "5px,6px")
 _MOST_SHADES, _MOST_LETTERS = 200, 150
@@ -22,7 +21,7 @@ _SHADE = "rgba(102,113,126,0.2)"
 def _stretches(stretches: list[Stretch]) -> str:
     if len(stretches) > _MOST_NAMED:
         return f"in {len(stretches):,} stretches"
-    return listed([_ends(stretch) for stretch in stretches])
+    return all_of([_ends(stretch) for stretch in stretches])
 
 
 def _ends(stretch: Stretch) -> str:
@@ -100,7 +99,7 @@ def _crossing_marks(swept: SweptLine, style: Style, scores: Floats, shown: Integ
 
 
 def _panel(subject: Subject, factor: str, swept: SweptLine, style: Style, shown: Integers) -> Panel:
-    scores, all_names = swept.scores[subject.place(style)], subject.predictors
+    scores, all_names = swept.scores[subject.index(style)], subject.predictors
     names = [all_names[predictor] for predictor in shown]
     traces = [
         style.trace(
@@ -114,7 +113,7 @@ def _panel(subject: Subject, factor: str, swept: SweptLine, style: Style, shown:
         for place, (predictor, name) in enumerate(zip(shown, names, strict=True))
     ]
     every = [dispute for disputes in swept.disputes.values() for dispute in disputes]
-    stretches = joined(swept.disputes.get(style.label, every))
+    stretches = covered(swept.disputes.get(style.label, every))
     start, stop = swept.line["interval"]
     x = axis(factor, range=[start, stop + 0.07 * (stop - start)], zeroline=False, showgrid=False)
     gap = 0.05 * float(np.nanmax(np.abs(swept.scores), initial=0))
@@ -149,7 +148,7 @@ def _chart(subject: Subject, factor: str, swept: SweptLine) -> Chart:
     )
 
 
-def _tables(subject: Subject, sweep: SweepCurves, swept: SweptLine) -> list[Table]:
+def _tables(subject: Subject, sweep: SweepCurves, swept: SweptLine) -> list[TextTable]:
     names, styles = subject.predictors, subject.styles
     disputes: list[list[Cell]] = [
         [
@@ -173,8 +172,8 @@ def _tables(subject: Subject, sweep: SweepCurves, swept: SweptLine) -> list[Tabl
     start, stop = (number(end, 6) for end in swept.line["interval"])
     header = ["method", "its order", f"order under {subject.reference}", f"from {sweep.factor}", "to"]
     tables = [
-        Table("Disputed stretches", header, disputes, text_columns=3, most_rows=40),
-        Table(
+        TextTable("Disputed stretches", header, disputes, text_columns=3, most_rows=40),
+        TextTable(
             "Where ranks cross",
             ["method", "crossing", sweep.factor],
             crossings,

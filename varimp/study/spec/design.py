@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
+from varimp.base.keys import digest
 from varimp.base.text import counted, predictor_names
 
 if TYPE_CHECKING:
@@ -89,6 +90,11 @@ class ConditionKeys(NamedTuple):
     def is_measured(self) -> bool:
         """Whether the population has errors of measurement, rating scales or skew."""
         return self.population != self.draw
+
+    @property
+    def has_sample(self) -> bool:
+        """Without one, the methods see the population itself."""
+        return self.sample != digest(None)
 
     def cell(self, method: int) -> Cell:
         return Cell(self.population, self.sample, self.methods[method])

@@ -1,4 +1,4 @@
-"""What the sections of a study's report share."""
+"""The study that a report is about, and the words and curves that the report's sections share."""
 
 import shlex
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,8 +13,19 @@ from varimp.analysis.levels import Factor
 from varimp.analysis.overview import Breakdown, Overview
 from varimp.analysis.rates import Z_95
 from varimp.base.arrays import Floats, Integers
-from varimp.report.charts import Chart, Spec, Style, axis, method_styles, named_axis, numbers, translucent
-from varimp.report.panels import Panel, panel_chart
+from varimp.base.text import listed
+from varimp.report.charts import (
+    Chart,
+    Panel,
+    Spec,
+    Style,
+    axis,
+    method_styles,
+    named_axis,
+    numbers,
+    panel_chart,
+    translucent,
+)
 from varimp.report.tables import Code, bounded, estimate
 from varimp.study.spec.design import Label
 
@@ -78,7 +89,7 @@ class Subject:
         repeated = self.overview.design.replications > 1
         return "Error bars and bands are 95% Monte Carlo intervals." if repeated else ""
 
-    def place(self, style: Style) -> int:
+    def index(self, style: Style) -> int:
         return self.overview.design.methods.index(style.label)
 
     def condition(self, number: int) -> str:
@@ -97,8 +108,8 @@ def written_levels(levels: dict[str, Label]) -> str:
     return ", ".join(f"{name}\u00a0=\u00a0{written(level)}" for name, level in levels.items())
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def all_of(names: Sequence[str]) -> str:
+    return listed(names, most=len(names))
 
 
 def sentences(*parts: str) -> str:
@@ -170,12 +181,12 @@ def curve(
 
 
 def dodge(place: int, count: int) -> float:
-    """A shift that sets one of several series beside the others, on an axis of names."""
+    """A shift that sets one of several curves beside the others, on an axis of names."""
     return (place - (count - 1) / 2) * min(0.15, 0.7 / count)
 
 
 @dataclass(frozen=True)
-class Series:
+class Plotted:
     """One statistic of a breakdown: of one method, where the tables have several."""
 
     style: Style
@@ -194,12 +205,12 @@ class Series:
 
 
 def against_factors(
-    subject: Subject, title: str, breakdown: Breakdown, series: Sequence[Series], y: Spec, caption: str = ""
+    subject: Subject, title: str, breakdown: Breakdown, plotted: Sequence[Plotted], y: Spec, caption: str = ""
 ) -> list[Chart]:
     """A panel for each factor; no chart where there is nothing to draw."""
     panels = []
     for factor, table in zip(subject.overview.factors, breakdown.by_factor, strict=True):
-        each = (one.traces(factor, table, dodge(place, len(series))) for place, one in enumerate(series))
+        each = (one.traces(factor, table, dodge(place, len(plotted))) for place, one in enumerate(plotted))
         panels.append(Panel("", [trace for traces in each for trace in traces], factor_axis(factor), y))
     if not any(panel.traces for panel in panels):
         return []
