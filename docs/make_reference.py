@@ -1,4 +1,4 @@
-"""Writes reference.md and the methods' flags from the code: python docs/make_reference.py.
+"""Writes reference.md and the command's flags from the code: python docs/make_reference.py.
 
 A test keeps both current.
 """
@@ -12,6 +12,7 @@ import varimp
 from varimp.base.settings import Settings
 from varimp.base.validation import kind_of, settings_classes, shown
 from varimp.cluster.queue_file import QueueSettings
+from varimp.data.options import DataOptions
 from varimp.methods.registry import METHODS
 from varimp.populations.kinds import KINDS
 from varimp.study.spec.condition import SampleSettings
@@ -24,7 +25,7 @@ OPENING = """\
 
 Every key of a study file and a cluster file. [Writing a study](studies.md) shows them in use.
 `python docs/make_reference.py` writes this page from the code."""
-FLAGS = Path(varimp.__file__).with_name("cli") / "method_options.json"
+FLAGS = Path(varimp.__file__).with_name("cli") / "options.json"
 BOUNDS = {"gt": "> {}", "ge": "≥ {}", "lt": "< {}", "le": "≤ {}"}
 
 
@@ -84,21 +85,29 @@ def reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def flag(schema: dict, meaning: str) -> dict:
+    forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
+    form = forms[0] if len(forms) == 1 else {}
+    kind = "switch" if schema.get("default") is False else form.get("type")
+    meaning = meaning.replace("`", "") + " Repeat for more." * (kind == "object")
+    return {"type": kind, "choices": form.get("enum"), "help": meaning}
+
+
 def flags() -> str:
-    """One line for each option: its type, its first sentence and the methods that take it."""
-    found: dict[str, dict] = {}
+    """One line for each option. A method's has its first sentence, and the methods that take it."""
+    fields = DataOptions.model_json_schema()["properties"]
+    data, methods = {name: flag(schema, schema["description"]) for name, schema in fields.items()}, {}
     for method in METHODS.values():
         for name, schema in method.options.model_json_schema()["properties"].items():
-            forms = [form for form in schema.get("anyOf", [schema]) if form.get("type") != "null"]
-            form = forms[0] if len(forms) == 1 else {}
-            meaning = schema["description"].replace("`", "").partition(". ")[0].rstrip(".") + "."
-            own = {"type": form.get("type"), "choices": form.get("enum"), "help": meaning, "methods": []}
-            found.setdefault(name, own)["methods"].append(method.name)
-    for each in found.values():
-        each["help"] += " Repeat for more." * (each["type"] == "object")
+            own = flag(schema, schema["description"].partition(". ")[0].rstrip(".") + ".")
+            methods.setdefault(name, own | {"methods": []})["methods"].append(method.name)
+    for each in methods.values():
         each["help"] += f"  [for {', '.join(each['methods'])}]" * (len(each["methods"]) <= 2)
-    lines = [f'  "{name}": {json.dumps(each, ensure_ascii=False)}' for name, each in found.items()]
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    data_lines, method_lines = (
+        ",\n".join(f'  "{name}": {json.dumps(each, ensure_ascii=False)}' for name, each in found.items())
+        for found in (data, methods)
+    )
+    return f'{{"data": {{\n{data_lines}\n}}, "methods": {{\n{method_lines}\n}}}}\n'
 
 
 if __name__ == "__main__":

@@ -295,7 +295,7 @@ def test_an_option_without_effect_is_not_passed_over():
 
 
 def test_every_option_of_every_method_has_a_flag():
-    from varimp.cli.explain_command import explain as command
+    from varimp.cli.table_commands import explain as command
     from varimp.methods.registry import METHODS
 
     options = {name for method in METHODS.values() for name in method.options.model_fields}

@@ -11,9 +11,9 @@ import click
 
 from varimp import __version__
 from varimp.base.errors import InputError, RunError, own_names
-from varimp.base.messages import Option
+from varimp.base.messages import Message, Option
 from varimp.base.standard_output import output_problem, steady_output
-from varimp.cli import explain_command, interplay_command, result_commands, study_commands
+from varimp.cli import result_commands, study_commands, table_commands
 from varimp.cli.spelling import as_flag, with_flags
 from varimp.jit.compile_note import announce_compiling
 
@@ -40,7 +40,9 @@ class _Commands(click.Group):
             raise
         except InputError as error:
             _stop(with_flags(error.message), BAD_INPUT)
-        except (RunError, OSError) as error:
+        except RunError as error:
+            _stop(with_flags(Message(*error.args)), UNFINISHED)
+        except OSError as error:
             _stop(str(error), UNFINISHED)
         except KeyboardInterrupt:
             from varimp.usercode.helper_pool import end_all_helpers
@@ -65,12 +67,7 @@ def command() -> None:
     """
 
 
-for each in (
-    *study_commands.COMMANDS,
-    *result_commands.COMMANDS,
-    explain_command.explain,
-    interplay_command.interplay,
-):
+for each in (*study_commands.COMMANDS, *result_commands.COMMANDS, *table_commands.COMMANDS):
     command.add_command(each)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from varimp.base.standard_output import output_is_open
-from varimp.cli.output_option import output_option
+from varimp.cli.options import output_option
 
 
 @click.command()

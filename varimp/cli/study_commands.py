@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from varimp.cli.cluster_options import cluster_options
+from varimp.cli.options import cluster_options
 
 set_option = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change a setting, as in replications=100."

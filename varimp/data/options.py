@@ -1,8 +1,12 @@
-"""What a user can say about a table. `explain`, `interplay` and studies all take these options."""
+"""What a user can say about a table. `explain`, `interplay` and studies all take these options.
+
+Each field is a keyword, a key of a study and a flag, and its description is its help in all three.
+"""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from inspect import getdoc
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from unicodedata import normalize
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -13,6 +17,7 @@ from varimp.base.settings import Settings
 
 Names = str | Iterable[str]
 Codes = Mapping[str, object] | Iterable[object]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 EVERY_COLUMN = "*"
 
@@ -32,24 +37,35 @@ class DataOptions(Settings):
     )
     exclude: _Columns = Field(default=[], description="Columns to leave out.")
     groups: dict[str, _Columns] = Field(
-        default={}, description="Columns that count as one predictor, by name."
+        default={}, description="Columns that count as one predictor, under one name."
     )
     controls: _Columns = Field(default=[], description="Columns that are in every model and get no score.")
-    categorical: _Columns = Field(default=[], description="Columns of numbers to take as categories.")
+    categorical: _Columns = Field(
+        default=[], description="Columns of numbers to take as categories. Text always is."
+    )
     as_is: _Columns = Field(
         default=[], description="Columns to take as they stand, whatever a check suspects."
     )
     weights: str | None = Field(default=None, description="The column of case weights.")
     respondent: str | None = Field(default=None, description="The column that marks rows of one respondent.")
-    missing: Literal["listwise", "pairwise", "level"] = "listwise"
-    missing_codes: dict[str, _Codes] = Field(default={}, description="Values that mean missing, by column.")
+    missing: Literal["listwise", "pairwise", "level"] = Field(
+        default="listwise",
+        description="Use complete rows (the default); each pair of columns' rows; or missing as a category.",
+    )
+    missing_codes: dict[str, _Codes] = Field(
+        default={}, description="Values that mean missing, by column or in all."
+    )
     log_target: bool = Field(default=False, description="Explain the logarithm of the target.")
-    matrix: bool = False
-    diagonal: Literal["variances", "reliabilities", "absent"] | None = None
+    matrix: bool = Field(default=False, description="The data are a correlation or covariance matrix.")
+    diagonal: Literal["variances", "reliabilities", "absent"] | None = Field(
+        default=None, description="What a matrix has on its diagonal, where that is in doubt."
+    )
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark, if ambiguous.")
-    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    sheet: str | None = Field(
+        default=None, description="The sheet of a workbook. By default the first with the target."
+    )
     hidden_rows: Literal["use", "skip"] | None = Field(
-        default=None, description="`use` or `skip` the rows that a sheet hides."
+        default=None, description="Whether to `use` or `skip` the rows that a sheet hides."
     )
 
     def codes_of(self, column: str) -> tuple[str, ...]:
@@ -74,9 +90,20 @@ def data_options(target: object, **given: Any) -> DataOptions:
         raise SettingError(option(name, given[name]) + f" is not possible. {remedy}", name) from None
 
 
-def data_options_among(arguments: Mapping[str, Any]) -> DataOptions:
-    """From all arguments of a call to `explain` or `interplay`."""
-    return data_options(**{name: arguments[name] for name in DataOptions.model_fields})
+def split_options(
+    named: Mapping[str, Any], keywords: Mapping[str, Any]
+) -> tuple[DataOptions, dict[str, Any]]:
+    """The data options of a call, from its named arguments and `**keywords`; and its other keywords."""
+    own = {name: value for name, value in {**named, **keywords}.items() if name in DataOptions.model_fields}
+    others = {name: value for name, value in keywords.items() if name not in own and value is not None}
+    return data_options(**own), others
+
+
+def documented(function: Function) -> Function:
+    """Lists the data options at the end of a docstring."""
+    lines = [f"    {name}: {field.description}" for name, field in DataOptions.model_fields.items()]
+    function.__doc__ = "\n".join([getdoc(function) or "", "", "Data options:", *lines])
+    return function
 
 
 def _plain(name: str, value: Any) -> object:

@@ -10,25 +10,43 @@ from varimp.base.messages import option
 from varimp.base.settings import Options
 from varimp.base.text import listed
 from varimp.data.dataset import Dataset
+from varimp.data.options import Names, as_names
 from varimp.methods.bind import BoundMethod, bind
 from varimp.methods.linear.adjustment import rank_shares
 from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
 from varimp.methods.linear.options import MEASURES
 from varimp.methods.registry import METHODS, suggest_method
 
-DEFAULT_METHODS = ("shapley", "relative_weights")
+_DEFAULT_METHODS = ("shapley", "relative_weights")
 
 _LEAST_ROOM = 1e-9
 
+Methods = Names | Mapping[str, Mapping[str, object] | None]
 Chosen = dict[str, Options]
 """Each method's checked options, by its name."""
 
 
-def choose(names: Sequence[str], given: Mapping[str, object], keywords: Iterable[str] = ()) -> Chosen:
-    """Each option goes to every chosen method that has it. One that none has is refused.
+def choose(methods: Methods | None, given: Mapping[str, object], keywords: Iterable[str] = ()) -> Chosen:
+    """Each given option goes to every method that has it, unless a mapping gives that method its own.
 
     `keywords` are the caller's other options, one of which may have been meant.
     """
+    chosen = _with_options(_DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
+    for name, own in methods.items() if isinstance(methods, Mapping) else ():
+        if not isinstance(own := {} if own is None else own, Mapping):
+            raise InputError(f"The options of {name} are {own!r}. Give a dict, which may be empty.")
+        if "measure" in own:
+            raise InputError(
+                "One measure holds for all methods. Use " + option("measure", own["measure"]) + "."
+            )
+        for each in _with_options(as_names(name), {}):
+            shared = {key: value for key, value in given.items() if key in METHODS[each].options.model_fields}
+            chosen |= _with_options([each], {**shared, **own})
+    return chosen
+
+
+def _with_options(names: Sequence[str], given: Mapping[str, object], keywords: Iterable[str] = ()) -> Chosen:
+    """An option that none of these methods has is refused."""
     names = list(dict.fromkeys(part.strip().replace("-", "_") for name in names for part in name.split(",")))
     if not names:
         raise InputError(f"No method is chosen. {suggest('', METHODS)}")
@@ -47,25 +65,6 @@ def choose(names: Sequence[str], given: Mapping[str, object], keywords: Iterable
                 "Add such a method with " + option("methods") + ", or leave the option out."
             )
     return {name: _options(METHODS[name].options, given) for name in names}
-
-
-def choose_each(
-    methods: Mapping[str, object], given: Mapping[str, object], keywords: Iterable[str]
-) -> Chosen:
-    """Methods with options of their own, as a study gives them. These win over the options for all."""
-    choose(list(methods), given, keywords)
-    chosen: Chosen = {}
-    for name, own in methods.items():
-        if not isinstance(own := {} if own is None else own, Mapping):
-            raise InputError(f"The options of {name} are {own!r}. Give a dict, which may be empty.")
-        if "measure" in own:
-            raise InputError(
-                "One measure holds for all methods. Use " + option("measure", own["measure"]) + "."
-            )
-        for each in choose([name], {}):
-            shared = {key: value for key, value in given.items() if key in METHODS[each].options.model_fields}
-            chosen |= choose([each], {**shared, **own})
-    return chosen
 
 
 def bind_to(dataset: Dataset, name: str, options: Options, called: str | None = None) -> BoundMethod:
@@ -126,7 +125,7 @@ def _options(model: type[Options], given: Mapping[str, object]) -> Options:
         return model.model_validate({k: v.item() if isinstance(v, np.generic) else v for k, v in own.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        problem = str(first.get("ctx", {}).get("error", first["msg"])).rstrip(".")
         raise InputError(_named(first["loc"], given) + f"{problem}.") from None
 
 

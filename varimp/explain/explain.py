@@ -15,10 +15,10 @@ from varimp.base.threads import thread_count
 from varimp.data.checks.influence import deciding_rows
 from varimp.data.dataset import Dataset
 from varimp.data.diagnostics import directions
-from varimp.data.options import Codes, Names, as_names, data_options_among
+from varimp.data.options import Codes, DataOptions, Names, documented, split_options
 from varimp.data.prepare import prepare
 from varimp.data.table import Source
-from varimp.explain.choices import DEFAULT_METHODS, bind_to, check_measure, choose, choose_each, measure_for
+from varimp.explain.choices import Methods, bind_to, check_measure, choose, measure_for
 from varimp.explain.explanation import Bootstrap, Explanation
 from varimp.explain.notes import notes_on_chance, notes_on_models, notes_on_resamples
 from varimp.inference.bootstrap import bootstrap as bootstrap_of
@@ -33,10 +33,12 @@ from varimp.numerics.streams import check_seed
 MAX_RESAMPLES = 100_000
 
 
+@documented
 def explain(
     data: Source,
     target: str,
-    methods: Names | Mapping[str, Mapping[str, object] | None] | None = None,
+    methods: Methods | None = None,
+    # These data options may be given by position. Any other is a keyword among `options`.
     predictors: Names | None = None,
     exclude: Names | None = None,
     groups: Mapping[str, Names] | None = None,
@@ -50,55 +52,37 @@ def explain(
     bootstrap: int = 0,
     seed: int = 0,
     *,
-    matrix: bool = False,
-    decimal: str | None = None,
-    sheet: str | None = None,
     measure: str | None = None,
-    hidden_rows: str | None = None,
-    diagonal: str | None = None,
-    as_is: Names | None = None,
     dominance: bool = False,
     confidence: float = 0.95,
     workers: int | None = None,
     progress: bool = False,
-    **method_options: object,
+    **options: object,
 ) -> Explanation:
     """Rank the predictors of `target` in a DataFrame, or in a CSV, Excel or Parquet file.
 
     methods: by default shapley and relative_weights. A dict gives each its own options.
-    predictors, exclude: the columns to use, or to leave out. By default all that are not ids or constants.
-    groups: columns that count as one predictor, as {"Size": ["area", "rooms"]}.
-    controls: columns that are in every model and get no score.
-    categorical: columns of numbers to take as categories. Text always is.
-    weights, respondent: the column of case weights, and the one that marks rows of one respondent.
-    missing: "listwise", "pairwise", or "level" to make missing a category of its own.
-    missing_codes: values that mean missing, as {"age": [98, 99]}.
     bootstrap: the number of resamples behind `.intervals` and `.differences`, at the level `confidence`.
-    matrix: `data` is a labelled correlation or covariance matrix.
     measure: what linear methods share out: "r2", or "adjusted_r2", which takes chance off. By default the
         latter if a predictor has several columns, as a group or a category of three levels has.
-    as_is, hidden_rows, diagonal: answers to doubts about the data, which a message asks for.
     dominance: also find conditional and complete dominance.
-    method_options: such as `exact`, `error`, `trees` or `learner`, for the methods that have them.
+    options: those of the chosen methods, such as `exact`, `error`, `trees` or `learner`; and the data
+        options below, as in groups={"Size": ["area", "rooms"]} or missing_codes={"age": [98, 99]}.
 
     Read the result's `.notes`: they say what was left out and what deserves a look. Data that cannot be
     used raise an InputError.
     """
+    data_options, given = split_options(locals(), options)
     _check_numbers(bootstrap, seed, confidence)
-    threads, seed = thread_count(workers), int(seed)
-    given = {key: value for key, value in method_options.items() if value is not None}
     check_measure(measure)
+    threads, seed = thread_count(workers), int(seed)
     if measure is not None and not dominance:
         given["measure"] = measure
-    keywords = list(signature(explain).parameters)[2:-1]
-    if isinstance(methods, Mapping):
-        chosen = choose_each(methods, given, keywords)
-    else:
-        chosen = choose(DEFAULT_METHODS if methods is None else as_names(methods), given, keywords)
-    options = data_options_among(locals())
+    keywords = [*signature(explain).parameters][2:-1] + [*DataOptions.model_fields][1:]
+    chosen = choose(methods, given, keywords)
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
-        dataset = prepare(data, options)
+        dataset = prepare(data, data_options)
         choices = [bind_to(dataset, name, own) for name, own in chosen.items()]
         is_shared_out = dominance or any(choice.is_linear for choice in choices)
         measured = measure_for(dataset, measure) if is_shared_out else None

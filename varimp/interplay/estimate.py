@@ -26,13 +26,13 @@ _FEWEST_IN_A_ROUND = 150
 _DATA = "data"
 _RESAMPLE = "bootstrap"  # release 0.1.0 drew other rows, whose fits a store may hold as "resample"
 
-Counts = Mapping[SubsetSeries, int]
+DrawCounts = Mapping[SubsetSeries, int]
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimated:
     indices: Indices
-    counts: Counts  # none where a table of all subsets was computed at once
+    counts: DrawCounts  # none where a table of all subsets was computed at once
     orders: OrderFit | None = None
     settled: bool | None = None  # None unless the fits went on until the edges settled
 
@@ -57,14 +57,14 @@ class Estimator:
     def _players(self) -> int:
         return len(self.stored.names)
 
-    def paired(self, game: Game, fits: int | None, rule: EdgeRule) -> Estimate:
+    def paired(self, game: Game, fits: int | None, rule: EdgeRule) -> Estimated:
         players = self._players
         if (
             isinstance(game, LinearGame)
             and game.table_is_affordable
             and (fits is None or fits >= 1 << players)
         ):
-            return Estimate(enumerated_indices(game.table()), {})
+            return Estimated(enumerated_indices(game.table()), {})
         if fits is not None and fits < fewest_fits(players):
             raise InputError(
                 f"fits is {fits}, but {players} predictors need at least {fewest_fits(players)}."
@@ -77,9 +77,9 @@ class Estimator:
             settled = None if fits else rule.has_settled(fit.pairs(), fit.shapley().value)
             if settled:
                 break
-        return Estimate(fit.indices(), counts, settled=settled)
+        return Estimated(fit.indices(), counts, settled=settled)
 
-    def permutations(self, game: Game, fits: int | None, orders: int | None) -> Estimate:
+    def permutations(self, game: Game, fits: int | None, orders: int | None) -> Estimated:
         players = self._players
         fewest, possible = fewest_orders(players), math.factorial(players)
         affordable = math.inf if fits is None else fits // (players + 1)
@@ -91,12 +91,12 @@ class Estimator:
             )
         # A noisy game repeats orders, since its errors come from their spread.
         exact = not game.noisy and count >= possible
-        counts: Counts = {OrderSeries(players, self.seed, complete=exact): possible if exact else count}
+        counts: DrawCounts = {OrderSeries(players, self.seed, complete=exact): possible if exact else count}
         self.say(f"Fitting the growing subsets of {sum(counts.values()):,} orders.")
         fit = _order_fit(counts, self.stored.values([Request(_DATA, game, counts)])[0], exact)
-        return Estimate(fit.indices(), counts, fit)
+        return Estimated(fit.indices(), counts, fit)
 
-    def with_resamples(self, found: Estimate, games: Sequence[Game]) -> Estimate:
+    def with_resamples(self, found: Estimated, games: Sequence[Game]) -> Estimated:
         """The same estimates, with errors that also cover the choice of rows."""
         self.say(f"Repeating on {len(games):,} resamples of the rows.")
         if not found.counts:
@@ -117,12 +117,12 @@ class Estimator:
         shapley, pairs, triples = map(_widened, found.indices.by_order, zip(*others, strict=True))
         return replace(found, indices=Indices(shapley, pairs, triples, found.indices.explained))
 
-    def _resampled(self, games: Sequence[Game], counts: Counts) -> list[list[Floats]]:
+    def _resampled(self, games: Sequence[Game], counts: DrawCounts) -> list[list[Floats]]:
         return self.stored.values(
             [Request(f"{_RESAMPLE}-{n}", game, counts) for n, game in enumerate(games, 1)]
         )
 
-    def _pairs(self, game: Game, budget: int) -> Counts:
+    def _pairs(self, game: Game, budget: int) -> DrawCounts:
         counts = pair_counts(self._players, budget, game.noisy)
         return {PairSeries(self._players, size, self.seed): count for size, count in enumerate(counts)}
 
@@ -134,11 +134,11 @@ class Estimator:
         ]
 
 
-def _paired_fit(counts: Counts, values: Sequence[Floats]) -> PairedFit:
+def _paired_fit(counts: DrawCounts, values: Sequence[Floats]) -> PairedFit:
     return PairedFit([series.subsets(count) for series, count in counts.items()], values)
 
 
-def _order_fit(counts: Counts, values: Sequence[Floats], exact: bool) -> OrderFit:
+def _order_fit(counts: DrawCounts, values: Sequence[Floats], exact: bool) -> OrderFit:
     [(series, count)] = counts.items()
     return OrderFit(series.subsets(count), values[0], exact)
 

@@ -4,19 +4,23 @@ Each plan adds, for each game, one segment with the next draws of its series. A 
 subsets' values, then for each player the first of those subsets that holds it.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Keys
 from varimp.base.errors import InputError, RunError
+from varimp.base.messages import option
+from varimp.base.progress import progress_bar
 from varimp.base.text import counted
-from varimp.cluster.connection import Connection
+from varimp.cluster.connection import Connection, Where
 from varimp.cluster.job import Job
 from varimp.cluster.loop import run_jobs
 from varimp.games.game import Game, SubsetSeries, fit_streams, play
@@ -24,8 +28,9 @@ from varimp.store.ledger import Content, Entry
 from varimp.store.store import DamagedChunk, Store
 from varimp.study.plan.plan import STAMP, Block, Chunk, Field, Segment, plan_path
 
-JOBS_WANTED = 48
+Place = str | os.PathLike[str]
 
+_JOBS_WANTED = 48
 _JOB_SECONDS = 0.25, 10.0
 _MOST_DRAWS_IN_A_JOB = 5000
 _DRAWS_FITTED_AGAIN = 16
@@ -84,10 +89,8 @@ class StoredFits:
     identity: Mapping[str, Any]  # all that the values depend on, as plain values
     names: Sequence[str]  # of the players
     connect: Callable[[], Connection]  # called only where there is work
-    progress: Callable[[float], AbstractContextManager[Callable[[float], None]]]
-    _compared: set[tuple[str, ...]] = field(
-        default_factory=set
-    )  # games whose fits of format 1 came out again
+    progress: bool
+    _compared: set[tuple[str, ...]] = field(default_factory=set)  # games whose fits of format 1 held
 
     def values(self, requests: Sequence[Request]) -> list[list[Floats]]:
         """By request and series: (draw, subset). What the store lacks is computed first."""
@@ -124,14 +127,15 @@ class StoredFits:
         jobs = (job for part, chunks in pending for job in part.jobs(self.store, chunks))
         seconds = sum(part.segment.job_seconds(chunk) for part, chunks in pending for chunk in chunks)
         connection = self.connect()
-        with self.progress(seconds) as advance:
+        with progress_bar(seconds, self.progress) as advance:
             problems = run_jobs(connection, jobs, advance, confirm)
         blocks = [self._read(part) for part in parts]
         if left := sum(len(part.needed()) - len(own) for part, own in zip(parts, blocks, strict=True)):
             causes = "; ".join(problems[:3]) or "the workers wrote to a store that this process does not see"
             raise RunError(
-                f"{counted(left, 'job')} could not be done: {causes}. With a --store that all workers see, "
-                "running again continues."
+                f"{counted(left, 'job')} could not be done: {causes}. With a "
+                + option("store")
+                + " that all workers see, running again continues."
             )
         return blocks
 
@@ -209,6 +213,22 @@ class StoredFits:
         ]
 
 
+@contextmanager
+def stored_fits(
+    place: Place | None, identity: Mapping[str, Any], names: Sequence[str], where: Where, progress: bool
+) -> Iterator[StoredFits]:
+    """By default in a temporary store. One cluster serves all rounds, and starts only if there is work."""
+    with ExitStack() as stack:
+        if place is None:
+            # A queue's nodes share the working folder, but seldom the temporary one.
+            folder = None if where.cluster is None else "."
+            place = stack.enter_context(
+                TemporaryDirectory(".zarr", "varimp-", folder, ignore_cleanup_errors=True)
+            )
+        connect = cache(lambda: stack.enter_context(where.connect(_JOBS_WANTED)))
+        yield StoredFits(Store(place, holds="interplay"), identity, names, connect, progress)
+
+
 def _additions(requests: Sequence[Request], plans: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """The segments that a new plan needs, with jobs that last seconds."""
     planned = {
@@ -226,7 +246,7 @@ def _additions(requests: Sequence[Request], plans: Sequence[Mapping[str, Any]]) 
         if draws:
             count = sum(stop - start for start, stop in draws.values())
             each_seconds = next(iter(starts)).width * request.game.seconds
-            job_seconds = np.clip(len(requests) * count * each_seconds / JOBS_WANTED, *_JOB_SECONDS)
+            job_seconds = np.clip(len(requests) * count * each_seconds / _JOBS_WANTED, *_JOB_SECONDS)
             chunk = min(max(int(job_seconds / each_seconds), 1), count, _MOST_DRAWS_IN_A_JOB)
             added.append({"game": request.name, "draws": draws, "chunk": chunk})
     return added

@@ -11,6 +11,7 @@ from varimp.base.errors import InputError, suggest
 from varimp.base.messages import option
 from varimp.base.settings import Options
 from varimp.data.dataset import Dataset, fingerprint
+from varimp.data.options import DataOptions
 from varimp.explain.choices import bind_to, check_measure, choose, measure_for
 from varimp.games.game import Game
 from varimp.inference.resampling import resample_streams
@@ -48,7 +49,8 @@ def choose_game(game: object, given: Mapping[str, object], measure: str | None =
         )
     for key in given:
         if key not in RefitOptions.model_fields:
-            raise InputError(f"There is no option '{key}'. {suggest(key, RefitOptions.model_fields)}")
+            known = [*RefitOptions.model_fields, *DataOptions.model_fields]
+            raise InputError(f"There is no option '{key}'. {suggest(key, known)}")
         if game == "linear":
             raise InputError(option(key) + " has no effect on the linear game. Leave it out.")
     name, given = ("shapley", {}) if game == "linear" else ("forest_shapley", {**given, "game": game})
@@ -56,14 +58,14 @@ def choose_game(game: object, given: Mapping[str, object], measure: str | None =
 
 
 @dataclass(frozen=True)
-class DataGame:
+class TableGame:
     dataset: Dataset
     options: RefitOptions | None  # None for the linear game
     model: Model | None  # likewise
     measure: Measure = PLAIN  # of the linear game
 
     @classmethod
-    def of(cls, choice: tuple[str, Options], dataset: Dataset, measure: str | None = None) -> "DataGame":
+    def of(cls, choice: tuple[str, Options], dataset: Dataset, measure: str | None = None) -> "TableGame":
         if not 2 <= len(dataset.players) <= MAX_PREDICTORS:
             raise InputError(
                 f"{dataset.source}: interplay needs 2 to {MAX_PREDICTORS} predictors, not "
@@ -135,6 +137,10 @@ class DataGame:
 
     def resampled_games(self, resamples: int, seed: int) -> list[Game]:
         resampler = self.dataset.resampler()
+        if self.model and self.model.code and not self.model.takes_weights:
+            raise InputError(
+                option("bootstrap") + f" needs case weights, and {self.model.code.name} takes none."
+            )
         counts = (
             resampler.units.counts(each[None]) for each in resample_streams(seed, range(1, resamples + 1))
         )
@@ -144,6 +150,11 @@ class DataGame:
         if resampler.are_impossible(joints).any():
             raise InputError("Pairwise deletion gave a resample an impossible matrix. Use fewer predictors.")
         return [self._linear(resampler.samples(joint[None])) for joint in joints]
+
+    def try_one_fit(self) -> None:
+        """A learner that cannot fit these data is bad input, and is refused before a store is made."""
+        if self.model and self.model.code:
+            self.game().values(np.ones((1, len(self.dataset.players)), np.bool_), np.zeros((1, 2), np.uint64))
 
     def _refitting(self, rows: Rows) -> Game:
         assert self.options and self.model

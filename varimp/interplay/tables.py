@@ -12,14 +12,16 @@ from varimp.data.dataset import Dataset
 from varimp.explain.notes import notes_on_twins
 from varimp.games.indices import SetIndices
 from varimp.interplay.edges import FALSE_EDGE_CHANCE, EdgeRule
-from varimp.interplay.estimate import USUAL_BUDGET, Estimate
-from varimp.interplay.game import DataGame
+from varimp.interplay.estimate import USUAL_BUDGET, Estimated
+from varimp.interplay.game import TableGame
 from varimp.interplay.result import Interplay
 
 _UNSTEADY_SHARE = 0.5  # of the threshold: a typical error above this hides edges that matter
 
 
-def interplay_of(chosen: DataGame, found: Estimate, rule: EdgeRule, lasso: bool, resamples: int) -> Interplay:
+def interplay_of(
+    chosen: TableGame, found: Estimated, rule: EdgeRule, lasso: bool, resamples: int
+) -> Interplay:
     dataset, indices, orders = chosen.dataset, found.indices, found.orders
     names, shapley = pd.Index(dataset.names, name="predictor"), indices.shapley.value
     if orders is None:
@@ -75,13 +77,13 @@ def _table(
     return table.iloc[np.argsort(-np.abs(estimates.value), kind="stable")].reset_index(drop=True)
 
 
-def _layout(chosen: DataGame) -> tuple[str, ...]:
+def _layout(chosen: TableGame) -> tuple[str, ...]:
     """Predictors that correlate become neighbours."""
     tree = linkage(squareform((1 - chosen.closeness).clip(0), checks=False), "average", optimal_ordering=True)
     return tuple(chosen.dataset.names[place] for place in leaves_list(tree))
 
 
-def _method(chosen: DataGame, found: Estimate) -> str:
+def _method(chosen: TableGame, found: Estimated) -> str:
     players, rows, fits = len(chosen.dataset.names), chosen.dataset.rows_used, found.fits
     subsets = f"all {fits:,} subsets" if fits == 1 << players else f"{fits:,} subsets"
     if found.orders:
@@ -92,7 +94,7 @@ def _method(chosen: DataGame, found: Estimate) -> str:
     return f"{data}. The game is {chosen.words}. From {subsets}{batches}.{ending}"
 
 
-def _rule(rule: EdgeRule, found: Estimate, lasso: bool, resamples: int) -> str:
+def _rule(rule: EdgeRule, found: Estimated, lasso: bool, resamples: int) -> str:
     conditions = [f"its strength is at least {rule.threshold:g} of R²"] * (rule.threshold > 0)
     if found.orders:
         conditions += ["the LASSO keeps it"] * lasso
@@ -105,7 +107,7 @@ def _rule(rule: EdgeRule, found: Estimate, lasso: bool, resamples: int) -> str:
     return f"An edge is drawn where {', and '.join(conditions) or 'its strength is not zero'}.{untested}"
 
 
-def _coverage(found: Estimate, resamples: int) -> str:
+def _coverage(found: Estimated, resamples: int) -> str:
     if resamples:
         return f"Errors cover the subsets, the fits' randomness and, from {resamples:,} resamples, the rows."
     covered = (
@@ -117,7 +119,7 @@ def _coverage(found: Estimate, resamples: int) -> str:
 
 
 def _cautions(
-    chosen: DataGame, found: Estimate, pairs: pd.DataFrame, rule: EdgeRule, resamples: int
+    chosen: TableGame, found: Estimated, pairs: pd.DataFrame, rule: EdgeRule, resamples: int
 ) -> list[str]:
     notes, typical = list[str](), float(np.median(found.indices.pairs.error))
     if found.settled is False:
