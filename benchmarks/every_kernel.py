@@ -1,11 +1,11 @@
 """A script of tiny tasks that between them call every kernel. It prints any that were left out."""
 
 import importlib
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numba.core.caching import FunctionCache
 
 import varimp
 from varimp.numerics.streams import stage_streams
@@ -55,12 +55,15 @@ def call_every_kernel() -> None:
 
 def kernels_not_called() -> list[str]:
     package = Path(varimp.__file__).parent
-    paths = [path.relative_to(package.parent).with_suffix("") for path in package.rglob("*_kernel.py")]
+    modules = {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
+        for path in package.rglob("*.py")
+    }
     return [
-        f"{path.name}.{name}"
-        for path in paths
-        for name, value in vars(importlib.import_module(".".join(path.parts))).items()
-        if isinstance(getattr(value, "_cache", None), FunctionCache) and not value.signatures
+        f"{module}.{name}"
+        for module, text in modules.items()
+        for name in re.findall(r"@kernel\ndef (\w+)", text)
+        if not getattr(importlib.import_module(module), name).signatures
     ]
 
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.test_layout import PACKAGE, imports
 from varimp.jit import kernel_cache
 
 CALL_ONE_KERNEL = """
@@ -91,7 +92,7 @@ def test_failed_write_after_an_upgrade_never_brings_back_the_old_code(tmp_path):
 
 
 def test_a_kernel_at_any_depth_is_part_of_the_caches_version(tmp_path):
-    names = "jit/compiled.py", "jit/short_loops.py", "top_kernel.py", "methods/forest/grow/cut_kernel.py"
+    names = "jit/compiled.py", "numerics/ranks.py", "top_kernel.py", "methods/forest/grow/cut_kernel.py"
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("old")
@@ -100,6 +101,22 @@ def test_a_kernel_at_any_depth_is_part_of_the_caches_version(tmp_path):
         (tmp_path / name).write_text("new")
         versions.add(kernel_cache.kernels_version(tmp_path))
     assert len(versions) == 1 + len(names)
+
+
+def test_kernels_take_steps_and_constants_only_from_files_that_the_cache_watches():
+    watched = kernel_cache.watched_sources(PACKAGE)
+    taken = {
+        PACKAGE.parent.joinpath(*name[:-1]).with_suffix(".py")
+        for path in PACKAGE.rglob("*_kernel.py")
+        for name in imports(path)
+        if name[0] == "varimp"
+    }
+    assert taken - {*watched} == {PACKAGE / "base/arrays.py"}  # which holds only names of types
+
+
+def test_checked_kernels_are_kept_apart_from_the_usual_ones(tmp_path):
+    checked = "import os; os.environ['NUMBA_BOUNDSCHECK'] = '1'\n"
+    assert [compilations_and_note(start(tmp_path, before=each))[0] for each in ("", checked, "")] == [1, 1, 0]
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from varimp.data.options import data_options
 from varimp.data.prepare import prepare
 from varimp.methods.bind import bind
 from varimp.methods.features import Features
-from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
+from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.sampled_shapley import sampled_shapley_scores
-from varimp.methods.linear.sampled_shapley_kernel import Sweep, sum_gains
+from varimp.methods.linear.sampled_shapley_kernel import sum_gains
 from varimp.methods.linear.shapley import shapley_scores
 from varimp.methods.linear.shapley_method import ShapleyOptions
 from varimp.methods.registry import METHODS
@@ -59,10 +59,7 @@ def test_the_mean_over_all_orders_is_the_exact_value(players):
     orders = np.array(list(permutations(range(len(players)))))
     for place, exact in enumerate(shapley_scores(samples).importance):
         joint, bounds, totals = joint_matrix(samples, place, players), column_bounds(players), 0.0 * orders
-        size = len(joint)
-        matrix = np.empty((size, size))
-        room = matrix.ravel(), np.empty(size), np.empty(block_size(players)), np.empty(size, np.int64)
-        sum_gains(joint, None, bounds, orders, Sweep(matrix, *room, bounds.copy()), totals)
+        sum_gains(joint, None, bounds, orders, totals)
         assert_allclose(totals.mean(axis=0) / len(players), exact, rtol=0, atol=1e-10)
 
 

@@ -1,8 +1,8 @@
 """The compiler options of every kernel.
 
-Kernels are serial and release the GIL. They may not allocate, so they count no references. They do without
-fastmath, so that a number does not depend on which vector lane computed it. They live in files named
-`*_kernel.py`.
+Kernels are serial and release the GIL. They count no references, so their working memory comes from
+`scratch` and `scratch_array`. They do without fastmath, so that a number does not depend on which vector lane
+computed it. What they share lives in files named `*_kernel.py`, which the cache watches.
 """
 
 import gc
@@ -15,7 +15,7 @@ from numba.core import event
 
 from varimp.base.stopwatch import pause_timing, resume_timing
 from varimp.jit.kernel_cache import cache_for
-from varimp.jit.short_loops import ShortLoopCompiler
+from varimp.jit.lowering import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,8 +23,8 @@ _OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    "_nrt": False,
-    "pipeline_class": ShortLoopCompiler,
+    "_nrt": False,  # counting references would cost more than a small step does
+    "pipeline_class": KernelCompiler,
 }
 
 
@@ -56,7 +56,7 @@ def _collector_paused() -> Iterator[None]:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = cache_for(function)
+    compiled._cache = cache_for(function)  # numba has no public way to give it another cache
     compiled.compile = _collector_paused()(compiled.compile)
     return cast(Function, compiled)
 

@@ -1,4 +1,8 @@
-"""Where compiled kernels are kept, and how processes that start together compile each only once."""
+"""Where compiled kernels are kept, and how processes that start together compile each only once.
+
+This replaces private parts of numba's cache, which misses a change in a step of another file, runs damaged
+files, and lets every worker compile for itself.
+"""
 
 import hashlib
 import os
@@ -22,6 +26,7 @@ from platformdirs import user_cache_path
 
 from varimp.base.keys import digest
 from varimp.jit.compile_note import note_compiling
+from varimp.jit.lowering import BOUNDS_CHECKED
 
 _PATIENCE_SECONDS = 60  # whoever compiles one kernel for longer has been suspended
 
@@ -42,9 +47,14 @@ def _private_temporary_folder() -> Path:
     return folder
 
 
+def watched_sources(package: Path) -> list[Path]:
+    """The files whose steps and constants may become part of a kernel in another file."""
+    shared = [path for folder in ("jit", "numerics") for path in (package / folder).rglob("*.py")]
+    return sorted({*shared, *package.rglob("*_kernel.py")})
+
+
 def kernels_version(package: Path) -> str:
-    """Changes with any kernel and with the compiler's extensions: numba misses a change in another file."""
-    sources = sorted([*(package / "jit").rglob("*.py"), *package.rglob("*_kernel.py")])
+    sources = watched_sources(package)
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
 
 
@@ -74,7 +84,13 @@ class _CheckedFiles:
 
     def __init__(self, folder: Path, kernel: str, source_stamp: object) -> None:
         self._folder, self._kernel = folder, kernel
-        self._origin = source_stamp, sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        self._origin = (
+            source_stamp,
+            sys.implementation.cache_tag,
+            numba.__version__,
+            llvmlite.__version__,
+            BOUNDS_CHECKED,
+        )
 
     def _path(self, key: object) -> Path:
         return self._folder / f"{self._kernel}.{digest(repr((self._origin, key)))}.nbc"

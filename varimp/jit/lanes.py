@@ -11,11 +11,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin
 
 from varimp.base.arrays import Floats
 from varimp.jit import vectors as vector
+from varimp.jit.lowering import call, check_index, counting, declare, unpack
 from varimp.jit.vectors import ALIGNMENT, DOUBLE, LANE, LANES, Vectors
 
 
@@ -47,13 +47,15 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
 
 @contextmanager
 def _each_tile(context: Any, builder: Any, signature: Any, operands: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """A loop that gives each lane's address in the stack, which places exist there, and their vectors."""
-    stack, first, last, vectors = operands
+    """A loop that gives each lane's address in the stack, which places exist there, and the first of them."""
+    stack, first, last, _ = operands
     array, whole = context.make_array(signature.args[0])(context, builder, stack), first.type
-    size = reduce(builder.mul, cgutils.unpack_tuple(builder, array.shape)[1:], whole(1))
+    size = reduce(builder.mul, unpack(builder, array.shape)[1:], whole(1))
     items = (builder.add(first, whole(lane)) for lane in range(LANES))
-    starts = [builder.mul(vector.call("smin.i64", whole, builder, item, last), size) for item in items]
-    with cgutils.for_range_slice(builder, whole(0), size, whole(_TILE)) as (place, _):
+    starts = [builder.mul(call("llvm.smin.i64", whole, builder, item, last), size) for item in items]
+    with counting(builder, whole(0), size, whole(_TILE)) as (place, _):
+        for item in first, last:
+            check_index(context, builder, item, builder.extract_value(array.shape, 0))
         left = vector.repeat(builder, builder.sub(size, place), _TILE)
         exist = builder.icmp_signed("<", ir.Constant(left.type, list(range(_TILE))), left)
         # The processor does not foresee LANES interleaved runs, so ask for as much of the next items.
@@ -62,42 +64,41 @@ def _each_tile(context: Any, builder: Any, signature: Any, operands: Any) -> Ite
         )
         for lane in range(LANES):
             line = builder.gep(array.data, [builder.add(ahead, whole(lane * _TILE))])
-            vector.call("prefetch.p0", ir.VoidType(), builder, line, LANE(0), LANE(3), LANE(1))
+            call("llvm.prefetch.p0", ir.VoidType(), builder, line, LANE(0), LANE(3), LANE(1))
         numbers = builder.gep(array.data, [place])
         addresses = [builder.bitcast(builder.gep(numbers, [start]), _RUN.as_pointer()) for start in starts]
-        yield addresses, exist, builder.gep(vectors, [place])
+        yield addresses, exist, place
 
 
 def _read(context: Any, builder: Any, signature: Any, operands: Any) -> None:
-    name = f"masked.load.v{_TILE}f64.p0"
-    with _each_tile(context, builder, signature, operands) as (addresses, exist, target):
-        runs = [
-            vector.call(name, _RUN, builder, each, LANE(ALIGNMENT), exist, _RUN(None)) for each in addresses
-        ]
+    name = f"llvm.masked.load.v{_TILE}f64.p0"
+    with _each_tile(context, builder, signature, operands) as (addresses, exist, start):
+        runs = [call(name, _RUN, builder, each, LANE(ALIGNMENT), exist, _RUN(None)) for each in addresses]
         rows = [vector.shuffle(builder, runs[row], runs[_TILE + row], range(LANES)) for row in range(_TILE)]
         for place, each in enumerate(_transposed(builder, rows)):
             with builder.if_then(builder.extract_element(exist, LANE(place))):
-                vector.store(builder, target, LANE(place), each)
+                vector.store(context, builder, operands[3], builder.add(start, start.type(place)), each)
 
 
 def _write(context: Any, builder: Any, signature: Any, operands: Any) -> None:
-    name = f"masked.store.v{_TILE}f64.p0"
-    with _each_tile(context, builder, signature, operands) as (addresses, exist, source):
+    name = f"llvm.masked.store.v{_TILE}f64.p0"
+    with _each_tile(context, builder, signature, operands) as (addresses, exist, start):
         places = [
-            builder.select(builder.extract_element(exist, LANE(k)), LANE(k), LANE(0)) for k in range(_TILE)
+            builder.select(builder.extract_element(exist, LANE(k)), builder.add(start, start.type(k)), start)
+            for k in range(_TILE)
         ]
-        rows = _transposed(builder, [vector.load(builder, source, place) for place in places])
+        rows = _transposed(builder, [vector.load(context, builder, operands[3], place) for place in places])
         # Spare lanes go first, so that they are overwritten.
         for lane, address in reversed(list(enumerate(addresses))):
             half, row = divmod(lane, _TILE)
             run = vector.shuffle(builder, rows[row], rows[row], range(half * _TILE, (half + 1) * _TILE))
-            vector.call(name, ir.VoidType(), builder, run, address, LANE(ALIGNMENT), exist)
+            call(name, ir.VoidType(), builder, run, address, LANE(ALIGNMENT), exist)
 
 
 _REST = types.intp, types.intp, vector.vectors_type
 
 for _function, _emit in (read_lanes, _read), (write_lanes, _write):
-    vector.declare(
+    declare(
         _function, lambda _, stack, *rest: types.none(stack, *_REST) if vector.holds_floats(stack) else None
     )
     lower_builtin(_function, types.Array, *_REST)(_emit)

@@ -16,13 +16,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.typeconv import Conversion
-from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step
+from varimp.jit.lowering import BOUNDS_CHECKED, WHOLE, allocate, call, check_index, declare, on_stack, unpack
 
 LANES = 16
 LANE_BITS = LANES.bit_length() - 1
@@ -32,9 +31,7 @@ Vector = Any
 Mask = Any
 """A truth value for each lane, with `&`, `|` and `~`."""
 Vectors = Any
-"""`vectors[place]` is a vector, `vectors[place, lane]` a float, and `vectors[start:]` the only slice.
-
-They check no bounds and own no memory."""
+"""`vectors[place]` is a vector, `vectors[place, lane]` a float, and `vectors[start:]` the only slice."""
 
 
 def spread(number: float) -> Vector:
@@ -58,7 +55,10 @@ def vectors_in(memory: Floats) -> Vectors:
 
 
 def scratch(count: int) -> Vectors:
-    """A constant number of unset vectors that last until the function returns, and may live in registers."""
+    """Working memory: unset vectors that last until the function returns.
+
+    A constant number of them may live in registers. Any other is allocated, so take it outside hot loops.
+    """
 
 
 @inline_step
@@ -94,7 +94,9 @@ class _Mask(_Type):
 
 
 class _Vectors(_Type):
-    layout = _DOUBLES.as_pointer()
+    """The address of the first, and if bounds are checked also their number."""
+
+    layout = ir.LiteralStructType([_DOUBLES.as_pointer(), *[WHOLE] * BOUNDS_CHECKED])
 
 
 for _type in _Vector, _Mask, _Vectors:
@@ -103,20 +105,8 @@ for _type in _Vector, _Mask, _Vectors:
 _vector, _mask, vectors_type = _Vector(), _Mask(), _Vectors()
 
 
-def declare(function: Callable[..., Any], signature_for: Callable[..., Any]) -> None:
-    """`signature_for` takes the typing context and the arguments' types, and returns None for wrong ones."""
-
-    class Template(AbstractTemplate):  # type: ignore[misc]
-        key = function
-
-        def generic(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
-            return signature_for(self.context, *given)
-
-    infer_global(function, types.Function(Template))
-
-
 def _define(function: Callable[..., Any], signature: Any, emit: Callable[..., Any]) -> None:
-    """`emit` takes a builder of instructions, and the operands."""
+    """`emit` takes a builder of instructions and the operands. If it indexes, the context comes first."""
 
     def signature_for(context: Any, *given: Any) -> Any:
         fits = len(given) == len(signature.args) and all(map(context.can_convert, given, signature.args))
@@ -124,18 +114,17 @@ def _define(function: Callable[..., Any], signature: Any, emit: Callable[..., An
         has_vectors = [any(isinstance(each, _Type) for each in side) for side in (given, signature.args)]
         return signature if fits and has_vectors[0] == has_vectors[1] else None
 
+    def lower(context: Any, builder: Any, _: Any, operands: Any) -> Any:
+        return (
+            emit(context, builder, *operands) if vectors_type in signature.args else emit(builder, *operands)
+        )
+
     declare(function, signature_for)
-    lower_builtin(function, *signature.args)(lambda context, builder, _, operands: emit(builder, *operands))
+    lower_builtin(function, *signature.args)(lower)
 
 
 def holds_floats(array: Any) -> bool:
     return isinstance(array, types.Array) and array.layout == "C" and array.dtype == types.float64
-
-
-def call(name: str, result: Any, builder: Any, *operands: Any) -> Any:
-    """One of LLVM's own functions."""
-    prototype = ir.FunctionType(result, [each.type for each in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}"), operands)
 
 
 def shuffle(builder: Any, left: Any, right: Any, picks: Iterable[int]) -> Any:
@@ -149,29 +138,50 @@ def repeat(builder: Any, number: Any, count: int) -> Any:
     return shuffle(builder, builder.insert_element(unset, number, LANE(0)), unset, [0] * count)
 
 
-def load(builder: Any, vectors: Any, place: Any) -> Any:
-    return builder.load(builder.gep(vectors, [place]), align=ALIGNMENT)
+def _vectors_at(builder: Any, address: Any, count: Any) -> Any:
+    vectors = builder.insert_value(_Vectors.layout(None), builder.bitcast(address, _DOUBLES.as_pointer()), 0)
+    return builder.insert_value(vectors, count, 1) if BOUNDS_CHECKED else vectors
 
 
-def store(builder: Any, vectors: Any, place: Any, vector: Any) -> None:
-    builder.store(vector, builder.gep(vectors, [place]), align=ALIGNMENT)
+def _count(builder: Any, vectors: Any) -> Any:
+    return builder.extract_value(vectors, 1) if BOUNDS_CHECKED else WHOLE(0)
 
 
-def _number(builder: Any, vectors: Any, place_and_lane: Any) -> Any:
-    place, lane = cgutils.unpack_tuple(builder, place_and_lane)
-    return builder.gep(builder.bitcast(builder.gep(vectors, [place]), DOUBLE.as_pointer()), [lane])
+def _address(context: Any, builder: Any, vectors: Any, place: Any) -> Any:
+    check_index(context, builder, place, _count(builder, vectors))
+    return builder.gep(builder.extract_value(vectors, 0), [place])
 
 
-def _load_number(builder: Any, vectors: Any, place_and_lane: Any) -> Any:
-    return builder.load(_number(builder, vectors, place_and_lane))
+def load(context: Any, builder: Any, vectors: Any, place: Any) -> Any:
+    return builder.load(_address(context, builder, vectors, place), align=ALIGNMENT)
 
 
-def _store_number(builder: Any, vectors: Any, place_and_lane: Any, number: Any) -> None:
-    builder.store(number, _number(builder, vectors, place_and_lane))
+def store(context: Any, builder: Any, vectors: Any, place: Any, vector: Any) -> None:
+    builder.store(vector, _address(context, builder, vectors, place), align=ALIGNMENT)
 
 
-def _skip(builder: Any, vectors: Any, span: Any) -> Any:
-    return builder.gep(vectors, [builder.extract_value(span, 0)])
+def _number(context: Any, builder: Any, vectors: Any, place_and_lane: Any) -> Any:
+    place, lane = unpack(builder, place_and_lane)
+    check_index(context, builder, lane, WHOLE(LANES))
+    return builder.gep(
+        builder.bitcast(_address(context, builder, vectors, place), DOUBLE.as_pointer()), [lane]
+    )
+
+
+def _load_number(context: Any, builder: Any, vectors: Any, place_and_lane: Any) -> Any:
+    return builder.load(_number(context, builder, vectors, place_and_lane))
+
+
+def _store_number(context: Any, builder: Any, vectors: Any, place_and_lane: Any, number: Any) -> None:
+    builder.store(number, _number(context, builder, vectors, place_and_lane))
+
+
+def _skip(context: Any, builder: Any, vectors: Any, span: Any) -> Any:
+    """A slice may start beyond the end, as long as nothing is taken from it."""
+    start = builder.extract_value(span, 0)
+    check_index(context, builder, start, WHOLE(2**62))
+    address = builder.gep(builder.extract_value(vectors, 0), [start])
+    return _vectors_at(builder, address, builder.sub(_count(builder, vectors), start))
 
 
 def _compare(symbol: str, builder: Any, left: Any, right: Any) -> Any:
@@ -179,7 +189,7 @@ def _compare(symbol: str, builder: Any, left: Any, right: Any) -> Any:
 
 
 def _sum(builder: Any, vector: Any) -> Any:
-    return call(f"vector.reduce.fadd.v{LANES}f64", DOUBLE, builder, DOUBLE(0), vector)
+    return call(f"llvm.vector.reduce.fadd.v{LANES}f64", DOUBLE, builder, DOUBLE(0), vector)
 
 
 def _cast(context: Any, builder: Any, source: Any, target: Any, number: Any) -> Any:
@@ -188,12 +198,19 @@ def _cast(context: Any, builder: Any, source: Any, target: Any, number: Any) -> 
 
 def _vectors_in(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, operands[0])
-    return builder.bitcast(array.data, _Vectors.layout)
+    return _vectors_at(builder, array.data, builder.sdiv(array.nitems, WHOLE(LANES)))
 
 
 def _scratch(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-    room = cgutils.alloca_once(builder, ir.ArrayType(_DOUBLES, signature.args[0].literal_value))
-    return builder.bitcast(room, _Vectors.layout)
+    if isinstance(count := signature.args[0], types.IntegerLiteral):
+        address = on_stack(builder, ir.ArrayType(_DOUBLES, count.literal_value))
+    else:
+        address = allocate(context, builder, builder.mul(operands[0], WHOLE(LANES * ALIGNMENT)))
+    return _vectors_at(builder, address, operands[0])
+
+
+def _scratch_signature(context: Any, count: Any) -> Any:
+    return vectors_type(count if isinstance(count, types.IntegerLiteral) else types.intp)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -209,12 +226,12 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}
 
 _define(operator.neg, _vector(_vector), ir.IRBuilder.fneg)
 _define(operator.invert, _mask(_mask), ir.IRBuilder.not_)
-_define(abs, _vector(_vector), partial(call, f"fabs.v{LANES}f64", _DOUBLES))
-_define(math.sqrt, _vector(_vector), partial(call, f"sqrt.v{LANES}f64", _DOUBLES))
-_define(math.copysign, _vector(_vector, _vector), partial(call, f"copysign.v{LANES}f64", _DOUBLES))
+_define(abs, _vector(_vector), partial(call, f"llvm.fabs.v{LANES}f64", _DOUBLES))
+_define(math.sqrt, _vector(_vector), partial(call, f"llvm.sqrt.v{LANES}f64", _DOUBLES))
+_define(math.copysign, _vector(_vector, _vector), partial(call, f"llvm.copysign.v{LANES}f64", _DOUBLES))
 _define(where, _vector(_mask, _vector, _vector), ir.IRBuilder.select)
 _define(where, types.float64(types.boolean, types.float64, types.float64), ir.IRBuilder.select)
-_define(any_lane, types.boolean(_mask), partial(call, f"vector.reduce.or.v{LANES}i1", ir.IntType(1)))
+_define(any_lane, types.boolean(_mask), partial(call, f"llvm.vector.reduce.or.v{LANES}i1", ir.IntType(1)))
 _define(lane_sum, types.float64(_vector), _sum)
 _define(operator.getitem, _vector(vectors_type, types.intp), load)
 _define(operator.getitem, vectors_type(vectors_type, types.slice2_type), _skip)
@@ -229,5 +246,5 @@ declare(spread, lambda _, number: _vector(_vector))
 lower_builtin(spread, _vector)(lambda context, builder, _, operands: operands[0])
 declare(vectors_in, lambda _, memory: vectors_type(memory) if holds_floats(memory) else None)
 lower_builtin(vectors_in, types.Array)(_vectors_in)
-declare(scratch, lambda _, count: vectors_type(count) if isinstance(count, types.IntegerLiteral) else None)
-lower_builtin(scratch, types.IntegerLiteral)(_scratch)
+declare(scratch, _scratch_signature, constants=True)
+lower_builtin(scratch, types.Integer)(_scratch)

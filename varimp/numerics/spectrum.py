@@ -3,7 +3,7 @@
 import numpy as np
 
 from varimp.base.arrays import Floats
-from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.memory import kernel_ready
 from varimp.numerics.spectrum_kernel import spectra
 
 KERNEL_MAX_SIZE = 64
@@ -16,7 +16,7 @@ def spectrum(matrices: Floats) -> tuple[Floats, Floats]:
     if not 0 < size <= KERNEL_MAX_SIZE:
         return np.linalg.eigh(matrices)
     values, vectors = np.empty((count, size)), np.empty((count, size, size))
-    spectra(kernel_ready(matrices), empty_vectors(size * (size + 2)), values, vectors)
+    spectra(kernel_ready(matrices), values, vectors)
     return values, vectors.mT
 
 

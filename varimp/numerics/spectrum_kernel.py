@@ -12,7 +12,7 @@ import math
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, Mask, Vector, Vectors, any_lane, dot, spread, vectors_in, where
+from varimp.jit.vectors import LANES, Mask, Vector, Vectors, any_lane, dot, scratch, spread, where
 
 _ROUNDING = 2.0**-52
 _VANISHING = 1e-280  # a smaller sum of squares has lost digits
@@ -93,7 +93,7 @@ def _ql_step(rows: Vectors, size: int, diagonal: Vectors, beside: Vectors, first
 
 @step
 def diagonalise(matrix: Vectors, size: int, values: Vectors, beside: Vectors) -> None:
-    """Find the eigenvalues, and overwrite the matrix with its eigenvectors as rows. `beside` is room."""
+    """Find the eigenvalues, and overwrite the matrix with its eigenvectors as rows."""
     for last in range(size - 1, 0, -1):
         beside[last - 1] = _reflect(matrix, size, last, values) if last > 1 else matrix[size]
     _multiply_mirrors(matrix, size, values)
@@ -110,11 +110,11 @@ def diagonalise(matrix: Vectors, size: int, values: Vectors, beside: Vectors) ->
 
 
 @kernel
-def spectra(matrices: Floats, room: Floats, values: Floats, vectors: Floats) -> None:
-    (count, size), found = values.shape, vectors_in(room)
-    matrix = found[2 * size :]
+def spectra(matrices: Floats, values: Floats, vectors: Floats) -> None:
+    count, size = values.shape
+    matrix, found, beside = scratch(size * size), scratch(size), scratch(size)
     for first in range(0, count, LANES):
         read_lanes(matrices, first, count - 1, matrix)
-        diagonalise(matrix, size, found, found[size:])
+        diagonalise(matrix, size, found, beside)
         write_lanes(values, first, count - 1, found)
         write_lanes(vectors, first, count - 1, matrix)

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step
+from varimp.jit.instructions import add_at, trailing_zeros
 from varimp.jit.memory import empty_vectors
-from varimp.jit.neighbours_kernel import add_at, trailing_zeros
 from varimp.jit.vectors import LANES
 from varimp.numerics.random_kernel import below
 

@@ -17,7 +17,7 @@ from numpy import uint64
 
 from varimp.base.arrays import Floats, Integers, Keys
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.neighbours_kernel import add_at
+from varimp.jit.instructions import add_at
 from varimp.methods.forest.cut_kernel import Counts
 from varimp.numerics.random_kernel import normal
 

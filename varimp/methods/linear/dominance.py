@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats
 from varimp.base.errors import InputError
 from varimp.base.threads import map_in_order
-from varimp.jit.memory import empty_vectors
 from varimp.jit.vectors import LANE_BITS, LANES
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.chance_kernel import Costs
-from varimp.methods.linear.dominance_kernel import Tally, Walk, tally_gains
-from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
+from varimp.methods.linear.dominance_kernel import GainTotals, Start, tally_gains
+from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players, Samples
 
@@ -63,11 +61,18 @@ def _compare(joint: Floats, costs: Costs, players: Players, workers: int) -> tup
     """Mean gains as (player, subset size), and as (a, b) whether a ever gains more than b."""
     count, walked = len(players), max(len(players) - LANE_BITS, 0)
     members = (np.arange(LANES) << walked >> np.arange(count)[:, None] & 1).astype(bool)  # (player, lane)
-    start, ranks = _starting_matrices(joint, players, members)
+    matrices, ranks = _starting_matrices(joint, players, members)
     fits = np.zeros((2, LANES))
     if costs is not None:
         fits[:] = costs[0] - 1 + costs[2::2] @ ranks, costs[1] - costs[3::2] @ ranks
-    tally_block = partial(_tally_block, start, fits, costs, players, members, walked)
+    singles, barred = sum(len(player) == 1 for player in players), np.where(members, np.nan, 0.0)
+    start = Start(column_bounds(players), singles, barred, np.ascontiguousarray(matrices), fits)
+
+    def tally_block(first: int) -> GainTotals:
+        totals = GainTotals(np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64))
+        tally_gains(start, costs, first, min(1 << walked, _BLOCK_SUBSETS), totals)
+        return totals
+
     firsts = range(0, 1 << walked, _BLOCK_SUBSETS)
     by_lane, beaten_by = np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64)
     for part in map_in_order(tally_block, firsts, min(workers, len(firsts))):
@@ -94,25 +99,3 @@ def _starting_matrices(joint: Floats, players: Players, members: Flags) -> tuple
                 matrix -= np.outer(matrix[pivot], matrix[pivot] / matrix[pivot, pivot])
                 ranks[player, lane] += 1
     return np.hstack([matrices, matrices.diagonal(axis1=1, axis2=2)[:, None]]).transpose(1, 2, 0), ranks
-
-
-def _tally_block(
-    start: Floats, fits: Floats, costs: Costs, players: Players, members: Flags, walked: int, first: int
-) -> Tally:
-    count, size = len(players), start.shape[1]
-    walk = Walk(
-        bounds=column_bounds(players),
-        singles=sum(len(player) == 1 for player in players),
-        size=size,
-        barred=np.where(members, np.nan, 0.0).ravel(),
-        matrices=empty_vectors((walked + 1) * (size + 1) * size),
-        fits=empty_vectors(2 * walked + 2),
-        outsiders=np.empty(count, np.int64),
-        gains=empty_vectors(count),
-        block=empty_vectors(block_size(players)),
-    )
-    walk.matrices[: start.size].reshape(start.shape)[:] = start
-    walk.fits[: fits.size] = fits.ravel()
-    tally = Tally(np.zeros((walked + 1, count, LANES)), np.zeros(count, np.int64))
-    tally_gains(walk, costs, first, min(1 << walked, _BLOCK_SUBSETS), tally)
-    return tally

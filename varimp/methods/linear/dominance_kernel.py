@@ -9,32 +9,45 @@ The last players are not walked. Each lane starts from another subset of them.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel
-from varimp.jit.vectors import Vector, Vectors, any_lane, spread, vectors_in
+from varimp.jit.memory import scratch_array
+from varimp.jit.vectors import Vector, Vectors, any_lane, scratch, spread, vectors_in
 from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts, rank_of
-from varimp.methods.linear.sampled_shapley_kernel import explained
+from varimp.methods.linear.sampled_shapley_kernel import block_size, explained
 from varimp.methods.linear.triangle_kernel import reciprocal
 
 TIE = 1e-12
 """Gains that differ by no more than this are equal."""
 
 
-class Walk(NamedTuple):
-    """The players, those of one column first, and working memory. All floats are vectors."""
+class Start(NamedTuple):
+    """The players, those of one column first, and the subset from which each lane starts."""
 
     bounds: Integers  # where each player's columns start, and where the last end
     singles: int  # how many players have one column
+    barred: Floats  # (player, lane): NaN where it is a member from the start, else 0
+    matrix: Floats  # (row, column, lane): residual covariances, and as one more row their diagonal
+    fit: Floats  # (2, lane): `left`, less the outcome's variance in the matrix, and `room`
+
+
+class Walk(NamedTuple):
+    """The same players, and working memory."""
+
+    bounds: Integers
+    singles: int
     size: int  # the columns and, last, the outcome
-    barred: Floats  # by player: NaN in the lanes where it is a member from the start, else 0
-    matrices: Floats  # by depth: residual covariances, and as one more row their diagonal
-    fits: Floats  # by depth: `left`, less the outcome's variance in the matrix, and `room`
+    barred: Vectors
+    matrices: Vectors  # by depth
+    fits: Vectors  # by depth
     outsiders: Integers  # the players that are not in the subset
-    gains: Floats  # theirs
-    block: Floats
+    gains: Vectors  # theirs
+    block: Vectors
 
 
-class Tally(NamedTuple):
+class GainTotals(NamedTuple):
     sums: Floats  # (walked members, player, lane): gains
     beaten_by: Integers  # by player: a bit for each other one that gained more after some subset
 
@@ -50,7 +63,7 @@ def _include(walk: Walk, player: int, depth: int, costs: Costs) -> None:
     """Regress a player's columns out, which makes the matrix one depth down."""
     bounds, size = walk.bounds, walk.size
     outcome, diagonal = (size - 1) * size, size * size
-    parent, rank = vectors_in(walk.matrices)[depth * (diagonal + size) :], spread(0.0)
+    parent, rank = walk.matrices[depth * (diagonal + size) :], spread(0.0)
     child = parent[diagonal + size :]
     for pivot in range(bounds[player + 1] - 1, bounds[player] - 1, -1):
         entries, scale = parent[pivot * size :], reciprocal(parent[diagonal + pivot])
@@ -66,15 +79,15 @@ def _include(walk: Walk, player: int, depth: int, costs: Costs) -> None:
             child[diagonal + column] = parent[diagonal + column] - entries[column] * entries[column] * scale
         parent = child
     if costs is not None:
-        fit, cost = vectors_in(walk.fits)[2 * depth :], costs[2 + 2 * player :]
+        fit, cost = walk.fits[2 * depth :], costs[2 + 2 * player :]
         fit[2], fit[3] = fit[0] + rank * cost[0], fit[1] - rank * cost[1]
 
 
 @inline_step
-def _record(walk: Walk, subset: int, depth: int, tally: Tally, costs: Costs) -> None:
-    size, bounds, outsiders, gains = walk.size, walk.bounds, walk.outsiders, vectors_in(walk.gains)
-    matrix, block = vectors_in(walk.matrices)[depth * size * (size + 1) :], vectors_in(walk.block)
-    sums, beaten_by = vectors_in(tally.sums)[depth * len(outsiders) :], tally.beaten_by
+def _record(walk: Walk, subset: int, depth: int, totals: GainTotals, costs: Costs) -> None:
+    size, bounds, outsiders, gains = walk.size, walk.bounds, walk.outsiders, walk.gains
+    matrix, block = walk.matrices[depth * size * (size + 1) :], walk.block
+    sums, beaten_by = vectors_in(totals.sums)[depth * len(outsiders) :], totals.beaten_by
     outcome, variances, count = matrix[(size - 1) * size :], matrix[size * size :], 0
     for player in range(len(outsiders)):
         outsiders[count] = player
@@ -86,11 +99,11 @@ def _record(walk: Walk, subset: int, depth: int, tally: Tally, costs: Costs) -> 
         else:
             gain = explained(matrix, size, bounds[player], bounds[player + 1], block)
         if costs is not None:
-            width, fit = bounds[player + 1] - bounds[player], vectors_in(walk.fits)[2 * depth :]
+            width, fit = bounds[player + 1] - bounds[player], walk.fits[2 * depth :]
             rank = counts(variances[player]) if player < walk.singles else rank_of(block, width)
             gain = adjusted_gain(fit[0] + outcome[size - 1], fit[1], gain, rank, costs[2 + 2 * player :])
         sums[player] += gain
-        gains[place] = gain + vectors_in(walk.barred)[player]
+        gains[place] = gain + walk.barred[player]
     for place in range(count):
         bar, winners = gains[place] + TIE, 0
         for other in range(count):
@@ -99,9 +112,24 @@ def _record(walk: Walk, subset: int, depth: int, tally: Tally, costs: Costs) -> 
 
 
 @kernel
-def tally_gains(walk: Walk, costs: Costs, first: int, count: int, tally: Tally) -> None:
+def tally_gains(start: Start, costs: Costs, first: int, count: int, totals: GainTotals) -> None:
     """Visit the subsets whose bits spell first, first + 1 and so on."""
-    players, depth, members = len(walk.outsiders), 0, 0
+    depths, players, _ = totals.sums.shape
+    size, depth, members = start.matrix.shape[1], 0, 0
+    walk = Walk(
+        bounds=start.bounds,
+        singles=start.singles,
+        size=size,
+        barred=vectors_in(start.barred),
+        matrices=scratch(depths * (size + 1) * size),
+        fits=scratch(depths * 2),
+        outsiders=scratch_array(players, np.int64),
+        gains=scratch(players),
+        block=scratch(block_size(start.bounds)),
+    )
+    for place in range((size + 1) * size):
+        walk.matrices[place] = vectors_in(start.matrix)[place]
+    walk.fits[0], walk.fits[1] = vectors_in(start.fit)[0], vectors_in(start.fit)[1]
     for subset in range(first, first + count):
         highest = players - 1
         if subset > first:
@@ -115,4 +143,4 @@ def tally_gains(walk: Walk, costs: Costs, first: int, count: int, tally: Tally) 
                 _include(walk, player, depth, costs)
                 depth += 1
         members = subset
-        _record(walk, subset, depth, tally, costs)
+        _record(walk, subset, depth, totals, costs)

@@ -20,9 +20,3 @@ def joint_matrix(samples: Samples, place: int, players: Players) -> Floats:
 def column_bounds(players: Players) -> Integers:
     """Where each player's columns start in that matrix, and where the last end."""
     return np.cumsum([0, *map(len, players)], dtype=np.int64)
-
-
-def block_size(players: Players) -> int:
-    """The entries of the widest player's block and one more row."""
-    widest = max(map(len, players))
-    return (widest + 1) * widest

@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.errors import InputError
-from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.memory import kernel_ready
 from varimp.jit.vectors import LANES
 from varimp.methods.linear.dependence import DEPENDENT, settled
 from varimp.methods.linear.matrices_kernel import EIGENVALUE_TOLERANCE, ENTRY_TOLERANCE, screen
-from varimp.methods.linear.triangle_kernel import entries
 from varimp.methods.samples import Samples, single_players
 
 _SCREEN_MAX_PREDICTORS = 40  # beyond this, filling every lane wastes too much on a short stack
@@ -75,7 +74,7 @@ def _not_plainly_valid(samples: Samples) -> Integers:
     if predictors > _SCREEN_MAX_PREDICTORS:
         return np.arange(count)
     firsts = np.empty(count // LANES + 1, np.int64)
-    found = screen(samples.correlations, samples.validities, empty_vectors(3 * entries(predictors)), firsts)
+    found = screen(samples.correlations, samples.validities, firsts)
     if not found:
         return firsts[:0]
     doubtful = np.add.outer(firsts[:found], np.arange(LANES))

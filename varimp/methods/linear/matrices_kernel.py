@@ -7,7 +7,7 @@ Predictors that are all but dependent have a small pivot, and need a closer look
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel
 from varimp.jit.lanes import read_lanes
-from varimp.jit.vectors import LANES, Mask, Vectors, any_lane, spread, vectors_in
+from varimp.jit.vectors import LANES, Mask, Vectors, any_lane, scratch, spread
 from varimp.methods.linear.triangle_kernel import entry, regress_out
 
 ENTRY_TOLERANCE = 1e-6
@@ -33,10 +33,10 @@ def _load_if_well_formed(correlations: Vectors, validities: Vectors, size: int, 
 
 
 @kernel
-def screen(correlations: Floats, validities: Floats, room: Floats, doubtful: Integers) -> int:
+def screen(correlations: Floats, validities: Floats, doubtful: Integers) -> int:
     """Note the first of every LANES samples among which one fails, and count those."""
-    (count, size), vectors, found = validities.shape, vectors_in(room), 0
-    matrices, triangle = vectors[size:], vectors[size + size * size :]
+    (count, size), found = validities.shape, 0
+    matrices, vectors, triangle = scratch(size * size), scratch(size), scratch(entry(size + 1, 0))
     for first in range(0, count, LANES):
         read_lanes(correlations, first, count - 1, matrices)
         read_lanes(validities, first, count - 1, vectors)

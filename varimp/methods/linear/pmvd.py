@@ -3,7 +3,6 @@
 import numpy as np
 
 from varimp.base.errors import InputError
-from varimp.jit.vectors import LANES
 from varimp.methods.linear.adjustment import adjusted_split
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.joint import column_bounds
@@ -29,9 +28,8 @@ def pmvd_scores(samples: Samples, chance: Chance | None = None) -> Scores:
     joints = np.zeros((len(samples), size, size))
     joints[:, 1:, 0], joints[:, 1:, 1:] = regression.coefficients(), regression.power(-1)
     bounds = column_bounds(samples.players)
-    matrices, table = np.empty((players + 1, size, size)), np.zeros(max(1 << players, LANES))
     values = np.empty((len(samples), players))
-    proportional_values(joints, bounds, matrices, table, np.empty(players), values)
+    proportional_values(joints, bounds, values)
     if chance is not None:
         # Of two players, each comes first about as often as its part of their values.
         sizes = np.nan_to_num(values).clip(1e-200)

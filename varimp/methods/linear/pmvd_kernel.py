@@ -11,8 +11,11 @@ The losses come without subtraction: w(S) = β' C⁻¹ β over the columns of S,
 with C for the correlations and β for the validities, so it builds up by Schur complements.
 """
 
+import numpy as np
+
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
+from varimp.jit.memory import scratch_array
 from varimp.jit.vectors import LANE_BITS, LANES, Vectors, scratch, spread, vectors_in, where
 
 _LEAST_LOSS = 1e-200  # stands for a loss of zero, which gives the values' limit
@@ -79,12 +82,16 @@ def _share_out(table: Floats, own_losses: Floats, values: Floats) -> None:
 
 
 @kernel
-def proportional_values(
-    joints: Floats, bounds: Integers, matrices: Floats, table: Floats, own_losses: Floats, values: Floats
-) -> None:
-    """A joint matrix has β below its first diagonal entry, and C beside it. The table fills vectors."""
+def proportional_values(joints: Floats, bounds: Integers, values: Floats) -> None:
+    """A joint matrix has β below its first diagonal entry, and C beside it."""
+    players, size = values.shape[1], joints.shape[1]
+    matrices, own_losses = (
+        scratch_array((players + 1, size, size), np.float64),
+        scratch_array(players, np.float64),
+    )
+    table = scratch_array(max(1 << players, LANES), np.float64)  # it fills vectors
     for sample in range(len(joints)):
-        for row in range(joints.shape[1]):
+        for row in range(size):
             for column in range(row + 1):
                 matrices[0, row, column] = joints[sample, row, column]
         _fill_losses(bounds, matrices, table)

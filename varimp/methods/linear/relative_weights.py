@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from varimp.base.arrays import Floats
 from varimp.base.threads import map_in_order, thread_count
-from varimp.jit.memory import blocks_for, empty_vectors, kernel_ready
+from varimp.jit.memory import blocks_for, kernel_ready
 from varimp.jit.vectors import LANES
 from varimp.methods.linear.adjustment import adjusted_split, handed_by_roots
 from varimp.methods.linear.chance import Chance
@@ -45,7 +45,7 @@ def relative_weights_scores(samples: Samples, chance: Chance | None = None) -> S
     if chance is None and size <= KERNEL_MAX_SIZE and samples.players == single_players(size):
         weights = np.empty((count, size))
         correlations, validities = kernel_ready(samples.correlations), kernel_ready(samples.validities)
-        weigh_columns(correlations, validities, empty_vectors(size * (size + 3)), weights)
+        weigh_columns(correlations, validities, weights)
         return Scores(weights)
     regression = regress(whitened(samples), samples.players)
     root, coefficients = regression.power(0.5), regression.power_times_validities(-0.5)

@@ -9,7 +9,7 @@ import math
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, Vectors, dot, spread, vectors_in, where
+from varimp.jit.vectors import LANES, Vectors, dot, scratch, spread, where
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
 from varimp.numerics.spectrum_kernel import diagonalise
 
@@ -44,9 +44,9 @@ def _pass_on(rows: Vectors, size: int, betas: Vectors, weights: Vectors) -> None
 
 
 @kernel
-def weigh_columns(correlations: Floats, validities: Floats, room: Floats, weights: Floats) -> None:
-    (count, size), values = validities.shape, vectors_in(room)
-    betas, given, rows = values[size:], values[2 * size :], values[3 * size :]
+def weigh_columns(correlations: Floats, validities: Floats, weights: Floats) -> None:
+    count, size = validities.shape
+    rows, values, betas, given = scratch(size * size), scratch(size), scratch(size), scratch(size)
     for first in range(0, count, LANES):
         read_lanes(correlations, first, count - 1, rows)
         read_lanes(validities, first, count - 1, given)

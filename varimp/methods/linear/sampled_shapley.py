@@ -15,9 +15,9 @@ from varimp.base.threads import map_in_order
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.chance_kernel import Costs
-from varimp.methods.linear.joint import block_size, column_bounds, joint_matrix
+from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.regression import regress
-from varimp.methods.linear.sampled_shapley_kernel import Sweep, sum_gains
+from varimp.methods.linear.sampled_shapley_kernel import sum_gains
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.methods.samples import Players, Samples, Scores
 from varimp.numerics.streams import open_streams, uniforms
@@ -112,11 +112,9 @@ def _score_pairs(
     """As (pair, player): the mean of the estimates from an order and from its reverse."""
     streams = open_streams(stream[:1].repeat(len(pairs)), np.array(pairs, np.int64))
     orders = uniforms(streams, len(players)).argsort(axis=1)
-    size, totals = len(joint), np.zeros(orders.shape)
-    bounds, matrix, block = column_bounds(players), np.empty((size, size)), np.empty(block_size(players))
-    sweep = Sweep(matrix, matrix.ravel(), np.empty(size), block, np.empty(size, np.int64), bounds.copy())
+    bounds, totals = column_bounds(players), np.zeros(orders.shape)
     for each in orders, orders[:, ::-1].copy():
-        sum_gains(joint, costs, bounds, each, sweep, totals)
+        sum_gains(joint, costs, bounds, each, totals)
     for alike in copies:
         totals[:, alike] = totals[:, alike].mean(axis=1, keepdims=True)
     return totals / (2 * len(players))

@@ -21,6 +21,7 @@ import numpy as np
 
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
+from varimp.jit.memory import scratch_array
 from varimp.jit.vectors import Vector, Vectors
 from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts, rank_of
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
@@ -29,15 +30,24 @@ Fit = tuple[float, float]
 """Of the players that have entered: `left`, less the outcome's variance in the matrix, and `room`."""
 
 
-class Sweep(NamedTuple):
+class Work(NamedTuple):
     """Working memory."""
 
     matrix: Floats
     flat_matrix: Floats  # the same memory
     pivot_column: Floats
-    block: Floats  # room for the widest player's block and one more row
+    block: Floats
     columns: Integers  # in order of entry
     bounds: Integers  # where each player's columns start among them, and where the last end
+
+
+@step
+def block_size(spans: Integers) -> int:
+    """What `explained` needs: the entries of the widest player's block and one more row."""
+    widest = 0
+    for player in range(len(spans) - 1):
+        widest = max(widest, spans[player + 1] - spans[player])
+    return (widest + 1) * widest
 
 
 @step
@@ -63,14 +73,14 @@ def explained(matrix: Vectors, size: int, start: int, stop: int, block: Vectors)
 
 
 @step
-def _load(joint: Floats, spans: Integers, order: Integers, sweep: Sweep) -> None:
-    matrix, columns, count = sweep.matrix, sweep.columns, 0
+def _load(joint: Floats, spans: Integers, order: Integers, work: Work) -> None:
+    matrix, columns, count = work.matrix, work.columns, 0
     for place in range(len(order)):
-        sweep.bounds[place] = count
+        work.bounds[place] = count
         for column in range(spans[order[place]], spans[order[place] + 1]):
             columns[count] = column
             count += 1
-    sweep.bounds[len(order)] = columns[count] = count
+    work.bounds[len(order)] = columns[count] = count
     for row in range(count + 1):
         source, target = joint[columns[row]], matrix[row]
         for column in range(row + 1):
@@ -78,9 +88,9 @@ def _load(joint: Floats, spans: Integers, order: Integers, sweep: Sweep) -> None
 
 
 @step
-def _enter(sweep: Sweep, place: int, pivot: int) -> None:
+def _enter(work: Work, place: int, pivot: int) -> None:
     """Add a column of the player at `place` to the regression. One that adds nothing is cleared."""
-    matrix, entries, bounds = sweep.matrix, sweep.pivot_column, sweep.bounds
+    matrix, entries, bounds = work.matrix, work.pivot_column, work.bounds
     scale = reciprocal(matrix[pivot, pivot])
     for row in range(len(entries)):
         entries[row] = matrix[max(row, pivot), min(row, pivot)]
@@ -110,16 +120,16 @@ def _most_involved(matrix: Floats, dependent: int, start: int, stop: int) -> int
 
 
 @step
-def _give_up_direction(sweep: Sweep, dependent: int, start: int, stop: int) -> None:
+def _give_up_direction(work: Work, dependent: int, start: int, stop: int) -> None:
     """A dependent column can stand in for one direction of each earlier player that it involves.
 
     Recombine that player's columns so that only one is involved, and clear it.
     """
-    matrix, crossed = sweep.matrix, sweep.pivot_column
+    matrix, crossed = work.matrix, work.pivot_column
     lost = _most_involved(matrix, dependent, start, stop)
     if lost < 0:
         return
-    shares = sweep.block
+    shares = work.block
     for column in range(start, stop):
         shares[column - start] = matrix[dependent, column] / matrix[dependent, lost]
         crossed[column] = matrix[max(column, lost), min(column, lost)]
@@ -135,10 +145,10 @@ def _give_up_direction(sweep: Sweep, dependent: int, start: int, stop: int) -> N
 
 
 @step
-def _add_gains(sweep: Sweep, order: Integers, newest: int, totals: Floats, fit: Fit, costs: Costs) -> None:
+def _add_gains(work: Work, order: Integers, newest: int, totals: Floats, fit: Fit, costs: Costs) -> None:
     """The newest player's loss is the gain that it has just been given."""
-    matrix, bounds = sweep.matrix, sweep.bounds
-    outcome = matrix[len(sweep.pivot_column) - 1]
+    matrix, bounds = work.matrix, work.bounds
+    outcome = matrix[len(work.pivot_column) - 1]
     for place in range(len(order)):
         if place == newest:
             continue
@@ -146,31 +156,38 @@ def _add_gains(sweep: Sweep, order: Integers, newest: int, totals: Floats, fit: 
         if stop - start == 1:
             gain = outcome[start] * outcome[start] * reciprocal(matrix[start, start])
         else:
-            gain = explained(sweep.flat_matrix, len(outcome), start, stop, sweep.block)
+            gain = explained(work.flat_matrix, len(outcome), start, stop, work.block)
         if costs is not None:
-            rank = counts(matrix[start, start]) if stop - start == 1 else rank_of(sweep.block, stop - start)
+            rank = counts(matrix[start, start]) if stop - start == 1 else rank_of(work.block, stop - start)
             sign, left = 1.0 if place > newest else -1.0, fit[0] + outcome[len(outcome) - 1]
             gain = sign * adjusted_gain(left, fit[1], sign * gain, sign * rank, costs[2 + 2 * order[place] :])
         totals[order[place]] += gain
 
 
 @kernel
-def sum_gains(
-    joint: Floats, costs: Costs, spans: Integers, orders: Integers, sweep: Sweep, totals: Floats
-) -> None:
+def sum_gains(joint: Floats, costs: Costs, spans: Integers, orders: Integers, totals: Floats) -> None:
     """Add to (order, player) the player's gains in all positions. `spans` bounds the players' columns."""
-    bounds = sweep.bounds
+    size = len(joint)
+    matrix, bounds = scratch_array(size * size, np.float64), scratch_array(len(spans), np.int64)
+    work = Work(
+        matrix=matrix.reshape(size, size),
+        flat_matrix=matrix,
+        pivot_column=scratch_array(size, np.float64),
+        block=scratch_array(block_size(spans), np.float64),
+        columns=scratch_array(size, np.int64),
+        bounds=bounds,
+    )
     for number in range(len(orders)):
         order, fit = orders[number], (0.0, 1.0)
         if costs is not None:
             fit = costs[0] - 1, costs[1]
-        _load(joint, spans, order, sweep)
+        _load(joint, spans, order, work)
         for place in range(-1, len(order)):
             for pivot in range(bounds[max(place, 0)], bounds[place + 1]):
-                if sweep.matrix[pivot, pivot] <= NEGLIGIBLE_VARIANCE:
+                if work.matrix[pivot, pivot] <= NEGLIGIBLE_VARIANCE:
                     for earlier in range(place):
-                        _give_up_direction(sweep, pivot, bounds[earlier], bounds[earlier + 1])
+                        _give_up_direction(work, pivot, bounds[earlier], bounds[earlier + 1])
                 elif costs is not None:
                     fit = fit[0] + costs[2 + 2 * order[place]], fit[1] - costs[3 + 2 * order[place]]
-                _enter(sweep, place, pivot)
-            _add_gains(sweep, order, place, totals[number], fit, costs)
+                _enter(work, place, pivot)
+            _add_gains(work, order, place, totals[number], fit, costs)

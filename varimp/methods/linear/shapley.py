@@ -16,7 +16,7 @@ from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.joint import column_bounds
 from varimp.methods.linear.matrices import checked_samples
-from varimp.methods.linear.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, room_needed, shapley_values
+from varimp.methods.linear.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, shapley_values
 from varimp.methods.samples import Players, Samples, Scores
 
 SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
@@ -53,10 +53,10 @@ def shapley_scores(samples: Samples, chance: Chance | None = None, *, workers: i
     def solve(task: tuple[int, int]) -> tuple[slice, Floats | None]:
         """The first block's values go straight to their place, and those of later ones are returned."""
         first, block = task
-        rows, room = slice(first, first + batch), empty_vectors(room_needed(levels, validities.shape[1]))
+        rows = slice(first, first + batch)
         part = np.empty_like(values[rows]) if block else values[rows]
         own_costs = None if costs is None else costs[rows]
-        shapley_values(correlations[rows], validities[rows], own_costs, _tree(players, block), room, part)
+        shapley_values(correlations[rows], validities[rows], own_costs, _tree(players, block), part)
         return rows, part if block else None
 
     firsts, blocks = range(0, len(samples), batch), range(1 << max(levels - _BLOCK_LEVELS, 0))

@@ -57,11 +57,6 @@ class Work(NamedTuple):
     size: int  # of a triangle
 
 
-def room_needed(levels: int, columns: int) -> int:
-    """How many vectors the work takes. Samples pass through the triangles below the first."""
-    return 8 * levels + 6 + (levels + 2) * entries(columns)
-
-
 @inline_step
 def _book(level: int, gain: Vector, below: Vector, weights: Vectors, accounts: Vectors) -> Vector:
     """Book an inclusion's gain and the credit earned below it. Their total is due to earlier members too.
@@ -197,18 +192,15 @@ def _close_accounts(tree: Tree, accounts: Vectors, values: Vectors) -> None:
 
 @kernel
 def shapley_values(
-    correlations: Floats, validities: Floats, costs: Costs, tree: Tree, room: Floats, values: Floats
+    correlations: Floats, validities: Floats, costs: Costs, tree: Tree, values: Floats
 ) -> None:
     """The tree's part of the values (sample, player). With fixed players, a sample takes every lane."""
-    (count, columns), levels, accounts = validities.shape, len(tree.players), vectors_in(room)
-    gains, subtotals = accounts[2 * levels :], accounts[3 * levels + 1 :]
-    fits, given, triangles = (
-        accounts[4 * levels + 2 :],
-        accounts[6 * levels + 4 :],
-        accounts[8 * levels + 6 :],
-    )
-    work = Work(accounts, gains, subtotals, fits, given[2:], triangles, entry(len(tree.order) + 1, 0))
-    passing = triangles[work.size :]
+    (count, columns), levels, size = validities.shape, len(tree.players), entry(len(tree.order) + 1, 0)
+    # Samples pass through the triangles below the first, which keeps the work within the fastest cache.
+    triangles = scratch(size + max(levels * size, columns + columns * columns))
+    accounts, passing, given = scratch(2 * levels), triangles[size:], scratch(2 + 2 * levels)
+    gains, subtotals, fits = scratch(levels), scratch(levels + 1), scratch(2 * (levels + 1))
+    work = Work(accounts, gains, subtotals, fits, given[2:], triangles, size)
     for first in range(0, count, 1 if tree.fixed else LANES):
         last = first if tree.fixed else count - 1
         read_lanes(validities, first, last, passing)

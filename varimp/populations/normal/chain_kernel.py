@@ -27,7 +27,6 @@ from varimp.jit.vectors import (
     dot,
     scratch,
     spread,
-    vectors_in,
     where,
 )
 from varimp.numerics.random_kernel import draw_into_lane, uniform
@@ -52,10 +51,6 @@ class State(NamedTuple):
     predictors: int
     axes: int
     size: int  # predictors × axes
-
-
-def room_needed(predictors: int) -> int:
-    return 7 * predictors * (predictors + 1)
 
 
 @inline_step
@@ -220,29 +215,22 @@ def _coast(state: State, mean: float, sd: float, stride: Vector, luck: Vector, s
 
 @kernel
 def run_chains(
-    streams: Keys,
-    mean: float,
-    sd: float,
-    longest_stride: float,
-    paths: int,
-    steps: int,
-    room: Floats,
-    points: Floats,
+    streams: Keys, mean: float, sd: float, longest_stride: float, paths: int, steps: int, points: Floats
 ) -> None:
     """Move each draw's unit vectors, keeping the mean and SD of their inner products."""
     count, predictors, axes = points.shape
-    size, work = predictors * axes, vectors_in(room)
+    size = predictors * axes
     state = State(
-        work,
-        work[size:],
-        work[2 * size :],
-        work[3 * size :],
-        work[4 * size :],
-        work[5 * size :],
-        work[6 * size :],
-        predictors,
-        axes,
-        size,
+        accepted=scratch(size),
+        points=scratch(size),
+        moved=scratch(size),
+        velocity=scratch(size),
+        of_mean=scratch(size),
+        of_sd=scratch(size),
+        deviations=scratch(predictors * predictors),
+        predictors=predictors,
+        axes=axes,
+        size=size,
     )
     for first in range(0, count, LANES):
         read_lanes(points, first, count - 1, state.accepted)

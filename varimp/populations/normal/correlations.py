@@ -9,7 +9,6 @@ from pydantic import Field
 from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
-from varimp.jit.memory import empty_vectors
 from varimp.numerics.streams import normals, uniforms
 from varimp.populations.normal import eigenvalues_kernel, wishart_kernel
 from varimp.populations.normal.checks import (
@@ -83,7 +82,7 @@ class Lkj(Correlations):
 
     def draw(self, streams: Keys, predictors: int) -> Floats:
         matrices, degrees = np.empty((len(streams), predictors, predictors)), predictors - 1 + 2 * self.eta
-        wishart_kernel.draw_lkj(streams, float(degrees), empty_vectors(2 * predictors**2), matrices)
+        wishart_kernel.draw_lkj(streams, float(degrees), matrices)
         return matrices
 
     def seconds(self, predictors: int) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers, Keys
-from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.memory import kernel_ready
 from varimp.numerics.streams import uniforms
 from varimp.populations.normal import matrix_kernel
 
@@ -11,16 +11,15 @@ from varimp.populations.normal import matrix_kernel
 def factorise(matrices: Floats) -> tuple[Floats, Flags]:
     """Cholesky factors, and which matrices are positive definite. The others get the identity."""
     factors, definite, size = np.empty(matrices.shape), np.empty(len(matrices)), matrices.shape[1]
-    matrix_kernel.factorise(kernel_ready(matrices), empty_vectors(size * size), factors, definite)
+    matrix_kernel.factorise(kernel_ready(matrices), factors, definite)
     factors[definite == 0] = np.eye(size)
     return factors, definite == 1
 
 
 def regress(factors: Floats, validities: Floats) -> Floats:
     """Standardised coefficients, from the Cholesky factors of the predictors' correlations."""
-    coefficients, size = np.empty(validities.shape), validities.shape[1]
-    room = empty_vectors(size * (size + 1))
-    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), room, coefficients)
+    coefficients = np.empty(validities.shape)
+    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), coefficients)
     return coefficients
 
 

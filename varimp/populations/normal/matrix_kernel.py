@@ -9,7 +9,7 @@ import math
 from varimp.base.arrays import Floats
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, Mask, Vector, Vectors, dot, spread, vectors_in, where
+from varimp.jit.vectors import LANES, Mask, Vector, Vectors, dot, scratch, spread, where
 
 LEAST_VARIANCE = 1e-12
 """An unexplained variance below this is rounding error, and the matrix counts as singular."""
@@ -41,9 +41,10 @@ def whiten(factor: Vectors, size: int, validities: Vectors, whitened: Vectors) -
 
 
 @kernel
-def factorise(matrices: Floats, room: Floats, factors: Floats, definite: Floats) -> None:
+def factorise(matrices: Floats, factors: Floats, definite: Floats) -> None:
     """`definite` is 1 or 0."""
-    count, size, matrix = len(matrices), matrices.shape[1], vectors_in(room)
+    count, size, _ = matrices.shape
+    matrix = scratch(size * size)
     for first in range(0, count, LANES):
         read_lanes(matrices, first, count - 1, matrix)
         found = cholesky(matrix, size, matrix)
@@ -53,10 +54,10 @@ def factorise(matrices: Floats, room: Floats, factors: Floats, definite: Floats)
 
 
 @kernel
-def regress(factors: Floats, validities: Floats, room: Floats, coefficients: Floats) -> None:
+def regress(factors: Floats, validities: Floats, coefficients: Floats) -> None:
     """Solve LL'β = validities."""
-    (count, size), solution = validities.shape, vectors_in(room)
-    factor = solution[size:]
+    count, size = validities.shape
+    factor, solution = scratch(size * size), scratch(size)
     for first in range(0, count, LANES):
         read_lanes(factors, first, count - 1, factor)
         read_lanes(validities, first, count - 1, solution)

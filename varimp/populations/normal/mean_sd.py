@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from varimp.base.arrays import Floats, Keys
-from varimp.jit.memory import empty_vectors
 from varimp.numerics.streams import substreams, uniforms
 from varimp.populations.normal import chain_kernel, mean_sd_kernel
 from varimp.populations.normal.checks import trial_streams
@@ -43,7 +42,7 @@ def _draw_on_arcs(streams: Keys, mean: float, sd: float) -> Floats:
 
 def _reject(streams: Keys, predictors: int, mean: float, sd: float) -> tuple[Floats, Floats]:
     matrices, misses = np.empty((len(streams), predictors, predictors)), np.empty(len(streams))
-    mean_sd_kernel.reject(streams, mean, sd, _TRIES, empty_vectors(2 + 3 * predictors**2), matrices, misses)
+    mean_sd_kernel.reject(streams, mean, sd, _TRIES, matrices, misses)
     return matrices, misses
 
 
@@ -57,8 +56,8 @@ def draw_by_chain(streams: Keys, predictors: int, mean: float, sd: float, paths:
 def _run_chains(
     streams: Keys, start: Floats, target: tuple[float, float], stride: float, steps: int, paths: int
 ) -> Floats:
-    vectors, room = repeat(start, len(streams)), empty_vectors(chain_kernel.room_needed(len(start)))
-    chain_kernel.run_chains(streams, *target, stride, paths, steps, room, vectors)
+    vectors = repeat(start, len(streams))
+    chain_kernel.run_chains(streams, *target, stride, paths, steps, vectors)
     return vectors
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, Vector, Vectors, dot, spread, vectors_in, where
+from varimp.jit.vectors import LANES, Vector, Vectors, dot, scratch, spread, where
 from varimp.numerics.random_kernel import draw_into_lane
 
 
@@ -81,16 +81,19 @@ def _accumulate(values: Vectors, size: int, count: int, means: Vectors, products
 
 @kernel
 def draw_rows(
-    streams: Keys, n: int, model: Model, measures: Measures, room: Floats, products: Floats, kept: Floats
+    streams: Keys, n: int, model: Model, measures: Measures, products: Floats, kept: Floats
 ) -> None:
     """Sum each sample's centred cross-products. `kept` takes (sample, row, variable), or is empty."""
     last, size, terms = len(streams) - 1, products.shape[1], model.forms.shape[1]
-    means = vectors_in(room)
-    values, offset, sums = means[size:], means[3 * size :], means[3 * size + 1 :]
-    factor, form = sums[size * size :], sums[2 * size * size :]
+    values, means, sums = scratch(size + measures.errors), scratch(size), scratch(size * size)
+    factor, form, offset = scratch(size * size), scratch(terms * terms), scratch(1)
     for first in range(0, len(streams), LANES):
-        for place in range(3 * size + 1 + size * size):
+        for place in range(size + measures.errors):
+            values[place] = 0.0
+        for place in range(size):
             means[place] = 0.0
+        for place in range(size * size):
+            sums[place] = 0.0
         read_lanes(model.factors, first, last, factor)
         read_lanes(model.forms, first, last, form)
         read_lanes(model.offsets, first, last, offset)

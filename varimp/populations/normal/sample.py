@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from varimp.base.arrays import Floats, Keys
-from varimp.jit.memory import empty_vectors, kernel_ready
+from varimp.jit.memory import kernel_ready
 from varimp.jit.vectors import LANES
 from varimp.methods.samples import Rows, Samples
 from varimp.numerics.streams import normals, substreams
@@ -101,7 +101,6 @@ def _draw_cross_products(
         streams,
         float(n - 1),
         (kernel_ready(drawn.correlations), kernel_ready(drawn.validities)),
-        empty_vectors(2 * (drawn.validities.shape[1] + 1) ** 2),
         (result.correlations, result.validities, result.r2),
         np.empty((0, 0, 0)) if factors is None else factors,
     )
@@ -141,7 +140,7 @@ def _draw_rows(
         reliabilities, errors, (first.thresholds, second.thresholds), (first.bend, second.bend)
     )
     products, kept = np.empty((count, size, size)), np.empty((count * keep, n, size))
-    draw_rows(streams, n, model, measures, empty_vectors(1 + 3 * size * (size + 1)), products, kept)
+    draw_rows(streams, n, model, measures, products, kept)
     return products, kept
 
 

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Keys
-from varimp.jit.memory import empty_vectors
 from varimp.populations.normal import validities_kernel
 from varimp.populations.normal.checks import trial_streams
 from varimp.populations.normal.matrices import apply
@@ -28,8 +27,7 @@ def draw_validities(streams: Keys, factors: Floats, mean: float, sd: float) -> F
 def _reject(streams: Keys, factors: Floats, mean: float, sd: float) -> tuple[Floats, Flags]:
     count, predictors, _ = factors.shape
     validities, found = np.empty((count, predictors)), np.empty(count)
-    room = empty_vectors(1 + predictors * (predictors + 3))
-    validities_kernel.reject(streams, mean, sd, _TRIES, factors, room, validities, found)
+    validities_kernel.reject(streams, mean, sd, _TRIES, factors, validities, found)
     return validities, found == 1
 
 

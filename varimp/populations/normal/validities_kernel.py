@@ -12,7 +12,7 @@ import math
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, vectors_in, where
+from varimp.jit.vectors import LANES, scratch, where
 from varimp.numerics.random_kernel import below, uniform
 from varimp.populations.normal.matrix_kernel import whiten
 from varimp.populations.normal.sphere_kernel import redraw_on_sphere
@@ -23,23 +23,11 @@ _SHRINKS = 60
 
 @kernel
 def reject(
-    streams: Keys,
-    mean: float,
-    sd: float,
-    tries: int,
-    factors: Floats,
-    room: Floats,
-    validities: Floats,
-    found: Floats,
+    streams: Keys, mean: float, sd: float, tries: int, factors: Floats, validities: Floats, found: Floats
 ) -> None:
     """`found` is 1 or 0."""
-    size, valid = validities.shape[1], vectors_in(room)
-    normals, values, whitened, factor = (
-        valid[1:],
-        valid[1 + size :],
-        valid[1 + 2 * size :],
-        valid[1 + 3 * size :],
-    )
+    size, valid = validities.shape[1], scratch(1)
+    normals, values, whitened, factor = scratch(size), scratch(size), scratch(size), scratch(size * size)
     for first in range(0, len(streams), LANES):
         read_lanes(factors, first, len(streams) - 1, factor)
         valid[0] = 0.0

@@ -10,7 +10,7 @@ import math
 from varimp.base.arrays import Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.vectors import LANES, Vectors, dot, vectors_in, where
+from varimp.jit.vectors import LANES, Vectors, dot, scratch, where
 from varimp.numerics.random_kernel import chi_square, draw_into_lane
 from varimp.populations.normal.matrix_kernel import LEAST_VARIANCE, cholesky
 
@@ -57,12 +57,13 @@ def _correlate(factor: Vectors, size: int, predictors: int, correlations: Vector
 
 
 @kernel
-def draw_lkj(streams: Keys, degrees: float, room: Floats, correlations: Floats) -> None:
-    size, triangle = correlations.shape[1], vectors_in(room)
+def draw_lkj(streams: Keys, degrees: float, correlations: Floats) -> None:
+    size = correlations.shape[1]
+    triangle, matrix = scratch(size * size), scratch(size * size)
     for first in range(0, len(streams), LANES):
         _draw_triangle(streams, first, degrees, size, triangle)
-        _correlate(triangle, size, size, triangle[size * size :])
-        write_lanes(correlations, first, len(streams) - 1, triangle[size * size :])
+        _correlate(triangle, size, size, matrix)
+        write_lanes(correlations, first, len(streams) - 1, matrix)
 
 
 @inline_step
@@ -79,7 +80,6 @@ def draw_samples(
     streams: Keys,
     degrees: float,
     population: tuple[Floats, Floats],
-    room: Floats,
     sample: tuple[Floats, Floats, Floats],
     factors: Floats,
 ) -> None:
@@ -87,9 +87,10 @@ def draw_samples(
 
     `factors` takes each sample's F, unless it is empty.
     """
-    (count, predictors), factor = population[1].shape, vectors_in(room)
+    count, predictors = population[1].shape
     size = predictors + 1
-    matrix, vector = factor[size * size :], factor[size * size + predictors * predictors :]
+    factor, matrix = scratch(size * size), scratch(size * size)
+    vector = matrix[predictors * predictors :]  # validities are one more row of the predictors' matrix
     for first in range(0, count, LANES):
         read_lanes(population[0], first, count - 1, matrix)
         read_lanes(population[1], first, count - 1, vector)
