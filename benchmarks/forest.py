@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.timing import Call, Comparison, Larger
 from varimp import forest_permutation
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.samples import Players, Rows, single_players
@@ -111,7 +111,10 @@ def _with_categories(rows: int, levels: int) -> Call:
 
 
 def _scored(rows: Rows, players: Players) -> float:
-    return fit_forest(rank_rows(rows), ForestOptions(), stage_streams("0", range(1))[0], players).oob_r2
+    sample = rank_rows(rows)
+    return fit_forest(
+        sample, ForestOptions(), stage_streams("0", range(1))[0], shuffling(sample, players)
+    ).oob_r2
 
 
 def comparisons() -> Iterator[Comparison]:

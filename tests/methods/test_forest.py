@@ -12,7 +12,7 @@ from tests.forest_cases import batch, streams
 from tests.paths import BESIDE
 from varimp.base.errors import SettingError
 from varimp.methods.forest.conditional import FOREST_CONDITIONAL, ConditionalForestOptions
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.learners.options import ModelOptions
 from varimp.methods.learners.permutation import FOREST_PERMUTATION
@@ -80,7 +80,10 @@ def test_forest_matches_scikit_learn_within_monte_carlo_error(data, trees):
     X, y = data()
     oob_r2, rises = scikit_learn_forest(X, y, trees, np.random.default_rng(0))
     sample, players = rank_rows(Rows(X, y)), single_players(X.shape[1])
-    fits = [fit_forest(sample, ModelOptions(trees=trees), stream, players) for stream in streams(10)]
+    fits = [
+        fit_forest(sample, ModelOptions(trees=trees), stream, shuffling(sample, players))
+        for stream in streams(10)
+    ]
     ours = [fit.oob_r2 for fit in fits]
     assert abs(np.mean(ours) - oob_r2) < 4 * np.std(ours, ddof=1) < 0.02
     importance = np.mean([fit.importance for fit in fits], axis=0)

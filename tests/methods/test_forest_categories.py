@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.forest_cases import batch, streams, with_categories
-from varimp.methods.forest.fit import bootstrap_bags, fit_forest
-from varimp.methods.forest.levels import LevelOrders
+from varimp.methods.forest.fit import fit_forest, shuffling
+from varimp.methods.forest.grow import Grower, bootstrap_bags
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.registry import METHODS
@@ -62,7 +62,7 @@ def slow_keys(levels, outcome, weights, chance):
 def test_order_of_levels_equals_a_slow_version(levels, effect, weighted):
     sample = rank_rows(drivers_and_category(levels, levels, effect, 120, weighted=weighted)[0])
     bags, table = bootstrap_bags(sample, streams(10)), sample.table
-    found = LevelOrders(sample).draw(bags, streams(10))[:, 0]
+    found = Grower(sample, ForestOptions()).level_ranks(bags, streams(10))[:, 0]
     for bag, ranks, chance in zip(
         bags, found, normals(substreams(streams(10), 0), found.shape[1]), strict=True
     ):
@@ -73,7 +73,8 @@ def test_order_of_levels_equals_a_slow_version(levels, effect, weighted):
 def test_copies_in_one_cluster_make_a_level_no_more_reliable():
     once, thrice = (rank_rows(drivers_and_category(0, 50, 0.1, copies=copies)[0]) for copies in (1, 3))
     orders = (
-        LevelOrders(each).draw(bootstrap_bags(each, streams(20)), streams(20)) for each in (once, thrice)
+        Grower(each, ForestOptions()).level_ranks(bootstrap_bags(each, streams(20)), streams(20))
+        for each in (once, thrice)
     )
     assert np.array_equal(*orders)
 
@@ -82,7 +83,9 @@ def test_out_of_bag_outcomes_do_not_touch_the_order():
     rows = drivers_and_category(0, 80, 0.4)[0]
     bags = bootstrap_bags(rank_rows(rows), streams(1))
     changed = replace(rows, outcome=np.where(bags[0], rows.outcome, 5 * rows.outcome[::-1]))
-    assert np.array_equal(*(LevelOrders(rank_rows(each)).draw(bags, streams(1)) for each in (rows, changed)))
+    assert np.array_equal(
+        *(Grower(rank_rows(each), ForestOptions()).level_ranks(bags, streams(1)) for each in (rows, changed))
+    )
 
 
 def test_a_level_that_the_bag_lacks_falls_anywhere_whatever_its_outcome():
@@ -90,7 +93,9 @@ def test_a_level_that_the_bag_lacks_falls_anywhere_whatever_its_outcome():
     lacking = rows.predictors[:, 2] > 0
     sample = rank_rows(replace(rows, outcome=rows.outcome + 100 * lacking))
     bags = np.tile(~lacking, (1000, 1)).astype(np.uint8)
-    ranks = LevelOrders(sample).draw(bags, streams(1000))[:, 0, sample.table.ranks[2, lacking][0]]
+    ranks = Grower(sample, ForestOptions()).level_ranks(bags, streams(1000))[
+        :, 0, sample.table.ranks[2, lacking][0]
+    ]
     assert ranks.mean() == pytest.approx(10, abs=1.2)
     assert ranks.std() > 5
 
@@ -125,14 +130,19 @@ def test_a_category_that_only_changes_a_slope_is_found():
     random = np.random.default_rng(0)
     x, codes = random.normal(size=(2000, 1)), random.integers(8, size=2000)
     rows, players = with_categories(x, [codes], x[:, 0] * (-1.0) ** codes + 0.3 * random.normal(size=2000))
-    assert fit_forest(rank_rows(rows), ForestOptions(trees=50), streams(1)[0], players).importance[1] > 0.7
+    assert (
+        fit_forest(
+            rank_rows(rows), ForestOptions(trees=50), streams(1)[0], shuffling(rank_rows(rows), players)
+        ).importance[1]
+        > 0.7
+    )
 
 
 def test_a_level_for_each_row_and_a_single_level_score_nothing():
     random = np.random.default_rng(0)
     x = random.normal(size=(200, 1))
     rows, players = with_categories(x, [np.arange(200), np.full(200, 7)], x[:, 0] + random.normal(size=200))
-    fit = fit_forest(rank_rows(rows), ForestOptions(), streams(1)[0], players)
+    fit = fit_forest(rank_rows(rows), ForestOptions(), streams(1)[0], shuffling(rank_rows(rows), players))
     assert abs(fit.importance[1]) < 4 * fit.standard_error[1] < 0.03
     assert fit.importance[2] == 0
 
@@ -140,7 +150,13 @@ def test_a_level_for_each_row_and_a_single_level_score_nothing():
 def test_threads_share_no_order_of_levels():
     rows, players = drivers_and_category(0, 90, 0.3, 3000)
     one, four = (
-        fit_forest(rank_rows(rows), ForestOptions(trees=300), streams(1)[0], players, workers=each)
+        fit_forest(
+            rank_rows(rows),
+            ForestOptions(trees=300),
+            streams(1)[0],
+            shuffling(rank_rows(rows), players),
+            workers=each,
+        )
         for each in (1, 4)
     )
     assert np.array_equal(one.importance, four.importance)

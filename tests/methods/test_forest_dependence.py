@@ -6,7 +6,8 @@ from sklearn.metrics import mutual_info_score
 
 from tests.forest_cases import batch, streams, with_categories
 from varimp.methods.forest.conditional import FOREST_CONDITIONAL, ConditionalForestOptions
-from varimp.methods.forest.dependence import _classes, _information, held_columns
+from varimp.methods.forest.dependence import _classes, held_columns
+from varimp.methods.forest.dependence_kernel import information
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.samples import Rows, single_players
 
@@ -89,7 +90,7 @@ def test_information_equals_scikit_learns():
     X, codes = random.normal(size=(240, 2)), random.integers([[5], [90]], size=(2, 240))
     sample = rank_rows(with_categories(X, codes, X[:, 0])[0])
     classes, sixths = _classes(sample), X.argsort(axis=0).argsort(axis=0).T // 40
-    found = _information(classes, [classes.of_rows], np.full(240, 1 / 240), np.ones((4, 4), bool))
+    found = information(classes, [classes.of_rows], np.full(240, 1 / 240), np.ones((4, 4), bool))
     expected = [
         [mutual_info_score(first, second) for second in (*sixths, *codes)] for first in (*sixths, *codes)
     ]

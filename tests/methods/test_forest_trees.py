@@ -9,12 +9,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tests.forest_cases import with_categories
 from varimp.methods.forest.cut_kernel import DISTINCT, MOST_TALLIED, TALLIED, TIED
-from varimp.methods.forest.fit import Grower, bootstrap_bags, fit_forest, tree_streams
+from varimp.methods.forest.fit import fit_forest, shuffling, shuffling_within
+from varimp.methods.forest.grow import Grower, bootstrap_bags, tree_streams
 from varimp.methods.forest.grow_kernel import Tree
-from varimp.methods.forest.match_kernel import Conditions, score_matched
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
-from varimp.methods.forest.score_kernel import Totals, score_shuffled
+from varimp.methods.forest.score_kernel import Totals
 from varimp.methods.samples import Rows, single_players
 
 
@@ -48,7 +48,7 @@ def mixed_rows(seed, count=600, weighted=False):
         ([5], 1, None, False),
     ],
 )
-def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_depth, weighted):
+def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_depth, weighted, monkeypatch):
     rows = mixed_rows(seed, weighted=weighted)
     X, y = rows.predictors[:, columns], rows.outcome
     weights = rows.weights if weighted else np.ones(len(y))
@@ -62,7 +62,8 @@ def test_tree_on_a_given_bag_equals_scikit_learns(seed, columns, min_leaf, max_d
     expected = 1 - np.average(errors**2, weights=weights * (bag == 0)) / np.cov(y, aweights=weights, ddof=0)
 
     options = ForestOptions(trees=1, features_per_split="all", min_leaf=min_leaf, max_depth=max_depth)
-    fit = fit_forest(rank_rows(rows).select(columns), options, stream(seed), bags=bag[None])
+    monkeypatch.setattr("varimp.methods.forest.fit.bootstrap_bags", lambda *_: bag[None].astype(np.uint8))
+    fit = fit_forest(rank_rows(rows).select(columns), options, stream(seed))
     assert fit.oob_r2 == pytest.approx(expected, abs=1e-12)
 
 
@@ -118,30 +119,36 @@ def test_tallies_and_lists_grow_the_same_forest_though_gains_tie(values, min_lea
     sample = rank_rows(Rows(X, y, random.integers(1, 4, len(X)) / 3 if weighted else None))
     assert list(sample.table.ways == TALLIED) == [count <= MOST_TALLIED for count in values]
     options, players = ForestOptions(trees=30, min_leaf=min_leaf), single_players(len(values))
-    tallied, listed = (fit_forest(each, options, stream(7), players) for each in (sample, with_lists(sample)))
+    tallied, listed = (
+        fit_forest(each, options, stream(7), shuffling(each, players))
+        for each in (sample, with_lists(sample))
+    )
     assert tallied.oob_r2 == pytest.approx(listed.oob_r2, abs=1e-12)
     assert tallied.importance == pytest.approx(listed.importance, abs=1e-12)
 
 
-def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_the_room():
-    sample = rank_rows(category_rows(0, 70, weighted=True).take(np.arange(203), None))
+def test_a_tree_does_not_depend_on_what_earlier_trees_left_in_memory():
+    rows = category_rows(0, 70, weighted=True).take(np.arange(203), None)
+    sample = rank_rows(rows)
     for_bags, for_growth = tree_streams(stream(3), 20)
     bags, moved = bootstrap_bags(sample, for_bags), np.eye(sample.columns, dtype=bool)
     bags[10] = 1  # fills the lists to their ends
-    conditions = Conditions.of(np.roll(moved, 1, axis=1), sample.is_category)
+    players = (0,), (1,), (2,), (rows.categories[1][0],)
+    scorer = shuffling_within(sample, players, np.roll(moved, 1, axis=1))
 
     def rises(trees):
         grower = Grower(sample, ForestOptions(features_per_split=2, min_leaf=1))
-        totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((len(trees), sample.columns)))
-        grown, room = grower.grow(bags[trees], for_growth[trees]), grower.room
-        score_matched(grown, moved, conditions, room.scoring, room.matching, totals)
-        return totals.rises
+        totals = Totals.sized(sample.rows, len(trees), sample.columns)
+        scorer.add_block(grower.grow(bags[trees], for_growth[trees]), grower.memory.scoring, totals)
+        return totals.scores
 
-    def in_new_room(tree):
+    def in_new_memory(tree):
         with ThreadPoolExecutor(1) as new_thread:
             return new_thread.submit(rises, [tree]).result()
 
-    np.testing.assert_array_equal(rises(range(20)), np.concatenate([in_new_room(tree) for tree in range(20)]))
+    np.testing.assert_array_equal(
+        rises(range(20)), np.concatenate([in_new_memory(tree) for tree in range(20)])
+    )
 
 
 def test_kept_working_memory_carries_nothing_from_one_sample_to_the_next():
@@ -149,37 +156,31 @@ def test_kept_working_memory_carries_nothing_from_one_sample_to_the_next():
     held = ~np.eye(first.columns, dtype=bool)
 
     def scores(sample):
-        fit = fit_forest(
-            sample, ForestOptions(trees=20), stream(1), single_players(sample.columns), held=held
-        )
+        scorer = shuffling_within(sample, single_players(sample.columns), held)
+        fit = fit_forest(sample, ForestOptions(trees=20), stream(1), scorer)
         return [fit.oob_r2, *fit.importance]
 
     with ThreadPoolExecutor(1) as new_thread:
-        in_new_room = new_thread.submit(scores, second).result()
-    assert scores(with_lists(first)) != in_new_room
-    assert scores(second) == in_new_room
+        in_new_memory = new_thread.submit(scores, second).result()
+    assert scores(with_lists(first)) != in_new_memory
+    assert scores(second) == in_new_memory
 
 
 def first_tree(grown):
-    return Tree(*(each[0] for each in grown.trees[:4]))
+    return Tree(*(each[0] for each in grown.trees[:5]))
 
 
 def score_one_tree(sample, player, held, key):
     """Run the kernels on one tree and one player, and keep the tree and the donors that they used."""
     bags = bootstrap_bags(sample, tree_streams(stream(key), 1)[0])
     grower = Grower(sample, ForestOptions(features_per_split=2))
-    grown, room = grower.grow(bags, stream(key + 1000)[None]), grower.room
-    totals = Totals(np.zeros(sample.rows), np.zeros(sample.rows), np.empty((1, 1)))
-    moved, fixed = (np.isin(range(sample.columns), columns)[None] for columns in (player, held))
-    if matched := held or sample.table.weighted:
-        score_matched(
-            grown, moved, Conditions.of(fixed, sample.is_category), room.scoring, room.matching, totals
-        )
-    else:
-        score_shuffled(grown, moved, room.scoring, totals)
+    grown, totals = grower.grow(bags, stream(key + 1000)[None]), Totals.sized(sample.rows, 1, 1)
+    players = ([sample.column_of.index(column) for column in player],)
+    fixed = np.isin(range(sample.columns), held)[None]
+    scorer = shuffling_within(sample, players, fixed) if held else shuffling(sample, players)
+    scorer.add_block(grown, grower.memory.scoring, totals)
     cases = np.flatnonzero(bags[0] == 0)
-    donors = cases[(room.matching.donors if matched else room.scoring.shuffled)[: len(cases)]]
-    return grown, cases, donors, totals.rises[0, 0]
+    return grown, cases, cases[grower.memory.scoring.donors[: len(cases)]], totals.scores[0, 0]
 
 
 def predict(tree, ranks, node=0):

@@ -11,7 +11,7 @@ from varimp.base.messages import option
 from varimp.base.settings import Number
 from varimp.methods.features import Features
 from varimp.methods.forest.dependence import held_columns
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling_within
 from varimp.methods.forest.model import Forest
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
@@ -40,7 +40,8 @@ class ConditionalForestOptions(ForestOptions):
 def _estimate(fitting: Fitting, options: ConditionalForestOptions) -> Estimate:
     ranked = rank_rows(fitting.rows)
     held = held_columns(ranked, fitting.players, options.threshold)
-    fit = fit_forest(ranked, options, fitting.stream, fitting.players, held=held, workers=fitting.workers)
+    scorer = shuffling_within(ranked, fitting.players, held)
+    fit = fit_forest(ranked, options, fitting.stream, scorer, fitting.workers)
     return Estimate(fit.importance, fit.standard_error, fit.oob_r2)
 
 

@@ -42,7 +42,7 @@ _LEAST_GAIN = np.float64(1e-26).view(np.int64)
 _ONE = uint64(1)
 
 
-class Table(NamedTuple):
+class RankTable(NamedTuple):
     """A sample as trees see it."""
 
     order: Indices  # (column, place): the rows by rank, and then a group of 0s
@@ -80,7 +80,7 @@ class Cut(NamedTuple):
 
 
 class Search(NamedTuple):
-    """Room to search for cuts in."""
+    """Working memory to search for cuts in."""
 
     cases: Sums  # by row, with its weight in the bag
     list_of: Indices  # by column: itself, or if it is tallied a column that lends its list of rows
@@ -187,7 +187,7 @@ def _best_place(keys: Indices, first: uint64, last: uint64, node: Node, search: 
 
 @inline_step
 def _try_column(
-    table: Table, column: uint64, rows: Indices, node: Node, limits: Limits, search: Search
+    table: RankTable, column: uint64, rows: Indices, node: Node, limits: Limits, search: Search
 ) -> int:
     """Note the column's best cut, or that it is constant, and return that cut's score."""
     keys, min_leaf, most = search.keys, limits.min_leaf, len(rows) - limits.min_leaf
@@ -224,7 +224,7 @@ def _draw_columns(candidates: Indices, first: int, last: int, stream: Keys) -> N
 
 @inline_step
 def best_column(
-    table: Table, lists: Indices, node: Node, limits: Limits, search: Search, stream: Keys
+    table: RankTable, lists: Indices, node: Node, limits: Limits, search: Search, stream: Keys
 ) -> int:
     """Or -1 if none has a cut. As in scikit-learn, constant columns count as tried, but one must vary."""
     candidates = search.candidates
@@ -245,7 +245,7 @@ def best_column(
 
 
 @inline_step
-def best_cut(table: Table, column: uint64, search: Search) -> Cut:
+def best_cut(table: RankTable, column: uint64, search: Search) -> Cut:
     """The best cut of a column that was just tried."""
     place, low, high = search.best_cuts[column, 0], search.best_cuts[column, 1], search.best_cuts[column, 2]
     if table.ways[column] == DISTINCT:

@@ -6,13 +6,12 @@ correlate at the threshold: −log(1 − threshold²) / 2. That excess must also
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
-from varimp.methods.forest.cut_kernel import Indices
-from varimp.methods.forest.dependence_kernel import Classes, add_information, classify
+from varimp.methods.forest.dependence_kernel import Classes, classify, information
 from varimp.methods.forest.ranked_rows import RankedRows, standardised
 from varimp.methods.samples import Players
 from varimp.numerics.streams import uniforms
@@ -57,18 +56,18 @@ def _share_more(
 ) -> Flags:
     """Above the diagonal: which pairs share more information than correlation and chance account for."""
     classes = _classes(sample)
-    excess = _information(classes, [classes.of_rows], shares, wanted) - _information_of(correlations)
+    excess = information(classes, [classes.of_rows], shares, wanted) - _information_of(correlations)
 
     # For independent columns, mutual information is a χ² number times this.
-    unit = np.square(shares if sample.clusters is None else np.bincount(sample.clusters, shares)).sum() / 2
+    scale = np.square(shares if sample.clusters is None else np.bincount(sample.clusters, shares)).sum() / 2
     has_category = sample.is_category | sample.is_category[:, None]
-    strictness = np.where(has_category, unit * _STRICTNESS, unit * _STRICTNESS_FOR_NUMBERS)
+    strictness = np.where(has_category, scale * _STRICTNESS, scale * _STRICTNESS_FOR_NUMBERS)
     least = _information_of(threshold)
     likely: Flags = excess > np.maximum(least, 2 * strictness)
     if not likely.any():
         return likely
     shuffled = (classes.of_rows.take(donors, axis=1) for donors in _shuffles(sample))
-    chance = _information(classes, shuffled, shares, likely) / _SHUFFLES
+    chance = information(classes, shuffled, shares, likely) / _SHUFFLES
     clear: Flags = excess - chance > np.maximum(least, 2 * np.sqrt(chance * strictness) + 2 * strictness)
     return clear
 
@@ -78,15 +77,6 @@ def _classes(sample: RankedRows) -> Classes:
     classes = Classes(np.empty_like(sample.table.ranks), np.empty(sample.columns, np.int64))
     classify(sample.table, sample.is_category, quantiles, classes)
     return classes
-
-
-def _information(classes: Classes, others: Iterable[Indices], shares: Floats, wanted: Flags) -> Floats:
-    """Summed over `others`, which are the same classes in some orders of the rows."""
-    cells, alone = np.zeros(max(classes.counts.tolist()) ** 2), np.empty(len(wanted))
-    sums = np.zeros(wanted.shape)
-    for each in others:
-        add_information(classes, each, shares, wanted, cells, alone, sums)
-    return sums
 
 
 def _shuffles(sample: RankedRows) -> Iterator[Integers]:

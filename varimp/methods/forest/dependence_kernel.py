@@ -5,13 +5,16 @@ columns is H(first) + H(second) − H(both). It is 0 if their classes are indepe
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 from numpy import uint64
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.jit.compiled import kernel, step
-from varimp.methods.forest.cut_kernel import Indices, Table
+from varimp.jit.memory import scratch_array
+from varimp.methods.forest.cut_kernel import Indices, RankTable
 
 
 class Classes(NamedTuple):
@@ -22,7 +25,7 @@ class Classes(NamedTuple):
 
 
 @kernel
-def classify(table: Table, is_category: Flags, quantiles: int, classes: Classes) -> None:
+def classify(table: RankTable, is_category: Flags, quantiles: int, classes: Classes) -> None:
     """Equal values stay together, in the quantile of the middle one."""
     rows = len(table.outcome)
     for column in range(len(is_category)):
@@ -54,21 +57,23 @@ def _entropy(first: Indices, second: Indices, width: int, shares: Floats, cells:
     return entropy
 
 
+def information(classes: Classes, others: Iterable[Indices], shares: Floats, wanted: Flags) -> Floats:
+    """For the wanted pairs above the diagonal: that of a column's classes and another's.
+
+    It is summed over `others`, which are the same classes in some orders of the rows.
+    """
+    cells, sums = np.zeros(max(classes.counts.tolist()) ** 2), np.zeros(wanted.shape)
+    for each in others:
+        add_information(classes, each, shares, wanted, cells, sums)
+    return sums
+
+
 @kernel
 def add_information(
-    classes: Classes,
-    others: Indices,
-    shares: Floats,
-    wanted: Flags,
-    cells: Floats,
-    alone: Floats,
-    sums: Floats,
+    classes: Classes, others: Indices, shares: Floats, wanted: Flags, cells: Floats, sums: Floats
 ) -> None:
-    """For the wanted pairs above the diagonal: a column's classes, and another's in any order of rows.
-
-    `cells` is room for any pair's table, all 0, and `alone` for an entropy of each column.
-    """
     own, counts = classes
+    alone = scratch_array(len(counts), np.float64)
     for column in range(len(counts)):
         alone[column] = _entropy(own[column], own[column], 0, shares, cells[: counts[column]])
     for second in range(1, len(counts)):

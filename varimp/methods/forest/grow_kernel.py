@@ -2,7 +2,7 @@
 
 A node owns the same stretch of every sorted list of rows. Splitting it deals each stretch out to the two
 children, in order and without branches: the left child's rows stay, and the right child's go to the other
-half of the room. Right children are split first, so all that lies beyond a node's end is done with, and
+half of the lists. Right children are split first, so all that lies beyond a node's end is done with, and
 whole groups of rows may be read and written across that end.
 
 A category is one column. Before each tree it is ranked anew, by that tree's order of its levels.
@@ -25,9 +25,9 @@ from varimp.methods.forest.cut_kernel import (
     Indices,
     Limits,
     Node,
+    RankTable,
     Search,
     Sums,
-    Table,
     best_column,
     best_cut,
 )
@@ -45,6 +45,7 @@ class Tree(NamedTuple):
     cut: Indices
     left: Indices
     mean: Floats
+    weight: Floats  # of its rows in the bag
 
 
 class Trees(NamedTuple):
@@ -54,12 +55,13 @@ class Trees(NamedTuple):
     cut: Indices
     left: Indices
     mean: Floats
+    weight: Floats
     nodes: Integers  # by tree: how many it has
 
     @classmethod
     def sized(cls, trees: int, leaves: int) -> "Trees":
         column, cut, left = np.empty((3, trees, 2 * leaves), np.uint32)
-        return cls(column, cut, left, np.empty(left.shape), np.empty(trees, np.int64))
+        return cls(column, cut, left, np.empty(left.shape), np.empty(left.shape), np.empty(trees, np.int64))
 
 
 class Draws(NamedTuple):
@@ -80,12 +82,11 @@ class Categories(NamedTuple):
 
 
 class Growth(NamedTuple):
-    """Room to grow a tree in."""
+    """Working memory to grow a tree in."""
 
     lists: Indices  # (half, column, place), with a group to spare, and never anything but rows
     goes_right: Counts  # by row
     waiting: Indices  # (node to split, 5): node, start, end, depth, half
-    weight: Floats  # by node
     gaps: Indices  # (split, 2): its node, and the distance between the ranks around its cut
     midways: Floats  # by split
     next_place: Indices  # by a level's rank: where its next row goes in the category's list
@@ -96,7 +97,6 @@ class Growth(NamedTuple):
             lists=np.zeros((2, columns, rows + GROUP), np.uint32),
             goes_right=np.empty(rows, np.uint8),
             waiting=np.empty((leaves + 1, 5), np.uint32),
-            weight=np.empty(2 * leaves),
             gaps=np.empty((leaves, 2), np.uint32),
             midways=np.empty(leaves),
             next_place=np.empty(rows, np.uint32),
@@ -105,21 +105,23 @@ class Growth(NamedTuple):
 
 @inline_step
 def tree_at(trees: Trees, number: int) -> Tree:
-    return Tree(trees.column[number], trees.cut[number], trees.left[number], trees.mean[number])
+    return Tree(
+        trees.column[number], trees.cut[number], trees.left[number], trees.mean[number], trees.weight[number]
+    )
 
 
 @kernel
 def draw_bags(streams: Keys, bags: Counts) -> None:
-    """Bootstrap samples, as how often each unit is drawn."""
-    units = bags.shape[1]
+    """Bootstrap samples, as how often each row or cluster is drawn."""
+    count = bags.shape[1]
     for tree in range(len(bags)):
         stream = streams[tree]
-        for _ in range(units):
-            bags[tree, uint64(below(stream, units))] += 1
+        for _ in range(count):
+            bags[tree, uint64(below(stream, count))] += 1
 
 
 @kernel
-def rank_columns(values: Floats, order: Integers, table: Table) -> None:
+def rank_columns(values: Floats, order: Integers, table: RankTable) -> None:
     rows = values.shape[1]
     for column in range(len(values)):
         rank = -1
@@ -136,7 +138,7 @@ def rank_columns(values: Floats, order: Integers, table: Table) -> None:
 
 @inline_step
 def _rank_category(
-    table: Table, categories: Categories, category: int, level_ranks: Indices, next_place: Indices
+    table: RankTable, categories: Categories, category: int, level_ranks: Indices, next_place: Indices
 ) -> None:
     """Rewrite a category's column of the table, with a counting sort."""
     column, start = categories.columns[category], 0
@@ -175,13 +177,13 @@ def _deal(
 
 
 @inline_step
-def _add_leaf(tree: Tree, node: uint64, sums: complex, weights: Floats) -> None:
+def _add_leaf(tree: Tree, node: uint64, sums: complex) -> None:
     tree.column[node], tree.cut[node], tree.left[node] = 0, _NEVER, node
-    tree.mean[node], weights[node] = sums.imag / sums.real, sums.real
+    tree.mean[node], tree.weight[node] = sums.imag / sums.real, sums.real
 
 
 @inline_step
-def _fill_bag(table: Table, bag: Counts, cases: Sums, left_out: Counts) -> tuple[int, complex]:
+def _fill_bag(table: RankTable, bag: Counts, cases: Sums, left_out: Counts) -> tuple[int, complex]:
     """The number of distinct rows in the bag, and their sums."""
     size, sums = 0, 0j
     for row in range(len(bag)):
@@ -193,10 +195,10 @@ def _fill_bag(table: Table, bag: Counts, cases: Sums, left_out: Counts) -> tuple
 
 
 @inline_step
-def _plant(table: Table, bag: Counts, growth: Growth, search: Search, tree: Tree) -> int:
+def _plant(table: RankTable, bag: Counts, growth: Growth, search: Search, tree: Tree) -> int:
     """Make the root and its lists, and count its rows. If all columns are tallied, the first keeps a list."""
     size, sums = _fill_bag(table, bag, search.cases, growth.goes_right)
-    _add_leaf(tree, uint64(0), sums, growth.weight)
+    _add_leaf(tree, uint64(0), sums)
     lender, zero = 0, uint64(0)
     for column in range(len(table.ways)):
         lender = lender if table.ways[column] == TALLIED else column
@@ -219,7 +221,7 @@ def _outcome_varies(rows: Indices, outcome: Floats) -> bool:
 
 @inline_step
 def _choose_sides(
-    table: Table, rows: Indices, cut: Cut, cases: Sums, goes_right: Counts
+    table: RankTable, rows: Indices, cut: Cut, cases: Sums, goes_right: Counts
 ) -> tuple[uint64, complex]:
     """Returns how many rows go right, and their sums, which subtracting the left's would blur."""
     tallied, ranks = table.ways[cut.column] == TALLIED, table.small_ranks[cut.column]
@@ -267,7 +269,7 @@ def _centre_cuts(levels: Floats, splits: int, gaps: Indices, midways: Floats, tr
 
 @inline_step
 def _grow_tree(
-    table: Table, bag: Counts, limits: Limits, stream: Keys, growth: Growth, search: Search, tree: Tree
+    table: RankTable, bag: Counts, limits: Limits, stream: Keys, growth: Growth, search: Search, tree: Tree
 ) -> int:
     """Grow a tree on the rows that `bag` counts, and count its nodes. Children follow their parents."""
     waiting, fewest = growth.waiting, uint64(2 * limits.min_leaf)
@@ -278,7 +280,7 @@ def _grow_tree(
         pending -= 1
         number, start, end = waiting[pending, 0], waiting[pending, 1], waiting[pending, 2]
         depth, half = waiting[pending, 3], waiting[pending, 4]
-        node, lists = Node(start, end, growth.weight[number], tree.mean[number]), growth.lists[half]
+        node, lists = Node(start, end, tree.weight[number], tree.mean[number]), growth.lists[half]
         column = best_column(table, lists, node, limits, search, stream)
         if column < 0:
             continue
@@ -292,7 +294,7 @@ def _grow_tree(
         splits += 1
         for side in range(2):
             first, last, sums = (middle, uint64(end), right) if side else (uint64(start), middle, cut.left)
-            _add_leaf(tree, uint64(child + side), sums, growth.weight)
+            _add_leaf(tree, uint64(child + side), sums)
             waiting[pending, 0], waiting[pending, 1], waiting[pending, 2] = child + side, first, last
             waiting[pending, 3], waiting[pending, 4] = depth + 1, half ^ side
             pending += (last - first >= fewest) & (depth + 1 < limits.max_depth)
@@ -304,7 +306,7 @@ def _grow_tree(
 
 @kernel
 def grow_trees(
-    table: Table,
+    table: RankTable,
     categories: Categories,
     draws: Draws,
     limits: Limits,

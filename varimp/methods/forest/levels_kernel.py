@@ -18,6 +18,7 @@ from numpy import uint64
 from varimp.base.arrays import Floats, Integers, Keys
 from varimp.jit.compiled import inline_step, kernel
 from varimp.jit.instructions import add_at
+from varimp.jit.memory import scratch_array
 from varimp.methods.forest.cut_kernel import Counts
 from varimp.numerics.random_kernel import normal
 
@@ -26,7 +27,7 @@ _TERM_COUNT = len(_TERMS)
 _MOST_RELIABLE = 1 - 1e-9  # so that chance also orders equal means, and no keys tie
 
 
-class Units(NamedTuple):
+class Observations(NamedTuple):
     """The independent parts of a category's levels: rows, or a cluster's rows of one level."""
 
     row: Integers  # any of its own, as they enter a bag together
@@ -35,19 +36,15 @@ class Units(NamedTuple):
     mean: Floats
 
 
-def room_for_sums(levels: int) -> Floats:
-    return np.empty((levels, _TERM_COUNT))
-
-
 @inline_step
-def _sum_by_level(units: Units, bag: Counts, sums: Floats) -> None:
+def _sum_by_level(observed: Observations, bag: Counts, sums: Floats) -> None:
     for level in range(len(sums)):
         for term in range(_TERM_COUNT):
             sums[level, term] = 0.0
-    for unit in range(len(units.row)):
-        weight, mean = bag[uint64(units.row[unit])] * units.weight[unit], units.mean[unit]
+    for each in range(len(observed.row)):
+        weight, mean = bag[uint64(observed.row[each])] * observed.weight[each], observed.mean[each]
         terms = weight, weight * mean, weight * weight, weight * mean * mean
-        add_at(sums[uint64(units.level[unit])], uint64(0), terms)
+        add_at(sums[uint64(observed.level[each])], uint64(0), terms)
 
 
 @inline_step
@@ -62,19 +59,20 @@ def _variances(sums: Floats) -> tuple[float, float, float]:
         squared_sizes += size * size
         fitted += sums[level, _TOTAL] * sums[level, _TOTAL] * inverse
         own_shares += sums[level, _SQUARED_WEIGHTS] * inverse
-    room_within, room_between = weight - own_shares, weight - squared_sizes / weight
-    if min(room_within, room_between) < 1e-9 * weight:  # one unit in each level, or one level
+    free_within, free_between = weight - own_shares, weight - squared_sizes / weight
+    if min(free_within, free_between) < 1e-9 * weight:  # one observation in each level, or one level
         return 0.0, 0.0, 0.0
-    within = max(squares - fitted, 0.0) / room_within
+    within = max(squares - fitted, 0.0) / free_within
     by_chance = within * (own_shares - squared_weights / weight)
-    return total / weight, max(fitted - total * total / weight - by_chance, 0.0) / room_between, within
+    return total / weight, max(fitted - total * total / weight - by_chance, 0.0) / free_between, within
 
 
 @kernel
-def draw_keys(units: Units, bags: Counts, streams: Keys, sums: Floats, keys: Floats) -> None:
+def draw_keys(observed: Observations, bags: Counts, streams: Keys, keys: Floats) -> None:
     """As (tree, level): the numbers that put the levels in order."""
+    sums = scratch_array((keys.shape[1], _TERM_COUNT), np.float64)
     for tree in range(len(bags)):
-        _sum_by_level(units, bags[tree], sums)
+        _sum_by_level(observed, bags[tree], sums)
         mean, between, within = _variances(sums)
         stream, scale = streams[tree], 1 / np.sqrt(between)
         for level in range(len(sums)):

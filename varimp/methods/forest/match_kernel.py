@@ -16,6 +16,7 @@ from numpy import uint64
 
 from varimp.base.arrays import Flags, Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
+from varimp.jit.memory import scratch_array
 from varimp.methods.forest.cut_kernel import Indices
 from varimp.methods.forest.grow_kernel import Tree, tree_at
 from varimp.methods.forest.score_kernel import Grown, Scoring, Totals, predict, rise, shuffle
@@ -25,22 +26,14 @@ _NOBODY = 2**32 - 1
 
 
 class Conditions(NamedTuple):
-    """What a donor must share with its case."""
-
-    held: Flags  # (player, column)
-    by_cuts: Indices  # the numeric columns that are held for any player
-    by_levels: Indices  # and the categories
-
-    @classmethod
-    def of(cls, held: Flags, is_category: Flags) -> "Conditions":
-        columns = np.flatnonzero(held.any(axis=0)).astype(np.uint32)
-        return cls(held, columns[~is_category[columns]], columns[is_category[columns]])
+    moved: Flags  # (player, column): what a case takes from its donor
+    held: Flags  # (player, column): what they must share
+    is_category: Flags  # by column
 
 
 class Matching(NamedTuple):
-    """Room to find donors in."""
+    """Working memory to find donors in."""
 
-    donors: Indices  # by case
     marks: Keys  # by rank; all 0 between uses
     strips: Keys  # (column, case): the mark of its level, or the sum of those of the cuts below it
     cells: Keys  # by case: the sum of its strips on the held columns
@@ -50,21 +43,6 @@ class Matching(NamedTuple):
     giver: Indices  # by the first case of a ring: the case at which it stands,
     beyond: Floats  # how far into that case's weight,
     stride: Floats  # and the length of a step
-
-    @classmethod
-    def sized(cls, columns: int, rows: int) -> "Matching":
-        return cls(
-            donors=np.empty(rows, np.uint32),
-            marks=np.zeros(rows, np.uint64),
-            strips=np.empty((columns, rows), np.uint64),
-            cells=np.empty(rows, np.uint64),
-            heads=np.full(4 * rows, _NOBODY, np.uint32),
-            slots=np.empty(rows, np.uint32),
-            behind=np.empty(rows, np.uint32),
-            giver=np.empty(rows, np.uint32),
-            beyond=np.empty(rows),
-            stride=np.empty(rows),
-        )
 
 
 @inline_step
@@ -149,28 +127,52 @@ def _differ(first: Flags, second: Flags) -> bool:
     return found
 
 
+@inline_step
+def _is_ever_held(held: Flags, column: int) -> bool:
+    player = 0
+    while player < len(held) and not held[player, column]:
+        player += 1
+    return player < len(held)
+
+
 @kernel
-def score_matched(
-    grown: Grown, moved: Flags, conditions: Conditions, scoring: Scoring, matching: Matching, totals: Totals
-) -> None:
+def score_matched(conditions: Conditions, grown: Grown, scoring: Scoring, totals: Totals) -> None:
     """With equal weights and nothing held, the donors are those of `score_shuffled`."""
-    held, weighted = conditions.held, grown.table.weighted
+    (moved, held, is_category), (columns, rows) = conditions, scoring.ranks.shape
+    order = scratch_array(rows, np.uint32)
+    matching = Matching(
+        marks=scratch_array(rows, np.uint64),
+        strips=scratch_array((columns, rows), np.uint64),
+        cells=scratch_array(rows, np.uint64),
+        heads=scratch_array(4 * rows, np.uint32),
+        slots=scratch_array(rows, np.uint32),
+        behind=scratch_array(rows, np.uint32),
+        giver=scratch_array(rows, np.uint32),
+        beyond=scratch_array(rows, np.float64),
+        stride=scratch_array(rows, np.float64),
+    )
+    for rank in range(rows):
+        matching.marks[rank] = 0
+    for slot in range(len(matching.heads)):
+        matching.heads[slot] = _NOBODY
     for number in range(len(grown.draws.bags)):
         tree, nodes = tree_at(grown.trees, number), grown.trees.nodes[number]
         cases, stream = predict(grown, number, scoring, totals), grown.draws.streams[number]
-        shuffled, donors = scoring.shuffled[:cases], matching.donors[:cases]
+        shuffled, donors = order[:cases], scoring.donors[:cases]
         shuffle(shuffled, stream)
         start = uniform(stream)
-        for column in conditions.by_cuts:
-            ranks = scoring.ranks[column, :cases]
-            _mark_cuts(tree, nodes, column, ranks, matching.marks, matching.strips[column])
-        for column in conditions.by_levels:
-            _mark_levels(column, scoring.ranks[column, :cases], matching.strips[column])
+        for column in range(columns):
+            if _is_ever_held(held, column):
+                ranks, strips = scoring.ranks[column, :cases], matching.strips[column]
+                if is_category[column]:
+                    _mark_levels(column, ranks, strips)
+                else:
+                    _mark_cuts(tree, nodes, column, ranks, matching.marks, strips)
         for player in range(len(moved)):
             if player == 0 or _differ(held[player], held[player - 1]):
                 _queue_by_cell(held[player], shuffled, matching)
-                if weighted:
+                if grown.table.weighted:
                     _give_by_weight(donors, scoring.weights, start, matching)
                 else:
                     _give_in_turn(donors, matching)
-            totals.rises[number, player] = rise(tree, nodes, moved[player], donors, scoring)
+            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring)

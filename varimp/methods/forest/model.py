@@ -8,7 +8,7 @@ import numpy as np
 from varimp.base.arrays import Keys
 from varimp.base.text import counted
 from varimp.methods.features import Features
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import RankedRows, rank_rows
 from varimp.methods.model import Estimate, Shuffles
@@ -38,7 +38,8 @@ class Forest:
         return fit_forest(rank_rows(rows), self.options, stream, workers=workers).oob_r2
 
     def permutation(self, rows: Rows, players: Players, stream: Keys, workers: int) -> Estimate:
-        fit = fit_forest(rank_rows(rows), self.options, stream, players, workers=workers)
+        sample = rank_rows(rows)
+        fit = fit_forest(sample, self.options, stream, shuffling(sample, players), workers)
         return Estimate(fit.importance, fit.standard_error, fit.oob_r2)
 
     def refits(self, rows: Rows) -> "_Refits":

@@ -10,7 +10,7 @@ from varimp.base.arrays import Floats, Keys
 from varimp.base.errors import InputError, SettingError
 from varimp.base.keys import digest
 from varimp.base.threads import thread_count
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import rank_rows
 from varimp.methods.samples import Rows, single_players
@@ -66,9 +66,8 @@ def forest_permutation(
         predictors, trees=trees, features_per_split=features_per_split, min_leaf=min_leaf, max_depth=max_depth
     )
     stream, threads = _stream(seed), thread_count(workers)
-    fit = fit_forest(
-        rank_rows(Rows(predictors, outcome)), options, stream, single_players(columns), workers=threads
-    )
+    sample = rank_rows(Rows(predictors, outcome))
+    fit = fit_forest(sample, options, stream, shuffling(sample, single_players(columns)), threads)
     return ForestImportance(names, fit.importance, fit.standard_error, fit.oob_r2)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.errors import InputError
-from varimp.methods.forest.cut_kernel import MOST_ROWS, Table
+from varimp.methods.forest.cut_kernel import MOST_ROWS, RankTable
 from varimp.methods.forest.grow_kernel import GROUP, rank_columns
 from varimp.methods.samples import Players, Rows
 
@@ -18,7 +18,7 @@ _HEAVIEST_ROWS = 20
 class RankedRows:
     """The rows that have any weight, with an outcome of mean 0 and variance 1. A category is one column."""
 
-    table: Table
+    table: RankTable
     clusters: Integers | None
     typical_weight: float  # 0 without case weights
     is_category: Flags  # by column
@@ -72,7 +72,7 @@ def rank_rows(rows: Rows) -> RankedRows:
     if not outcome.any():
         raise InputError("The outcome is constant, so there is nothing to explain. Use one that varies.")
     values, is_category, column_of = _with_levels(rows)
-    table = Table(
+    table = RankTable(
         order=np.zeros((len(values), len(outcome) + GROUP), np.uint32),
         ranks=np.empty(values.shape, np.uint32),
         small_ranks=np.empty(values.shape, np.uint8),

@@ -15,7 +15,7 @@ from numpy import uint32, uint64
 
 from varimp.base.arrays import Flags, Floats, Keys
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.methods.forest.cut_kernel import Counts, Indices, Table
+from varimp.methods.forest.cut_kernel import Counts, Indices, RankTable
 from varimp.methods.forest.grow_kernel import Draws, Tree, Trees, tree_at
 from varimp.numerics.random_kernel import below
 
@@ -23,14 +23,14 @@ from varimp.numerics.random_kernel import below
 class Grown(NamedTuple):
     """A block of trees, with all that a scorer must know of how they grew."""
 
-    table: Table  # in which a category's ranks are the numbers of its levels
+    table: RankTable  # in which a category's ranks are the numbers of its levels
     category_columns: Indices
     draws: Draws
     trees: Trees
 
 
 class Scoring(NamedTuple):
-    """Room to score a tree in."""
+    """Working memory to score a tree in."""
 
     rows: Indices  # by case
     outcome: Floats  # by case
@@ -41,7 +41,7 @@ class Scoring(NamedTuple):
     reached: Indices  # by case: the node where it stands
     walking: Indices  # the cases that are not yet at a leaf
     restart: Indices  # by node: where a case that ends there must walk again from
-    shuffled: Indices  # the cases in random order
+    donors: Indices  # by case
 
     @classmethod
     def sized(cls, columns: int, rows: int, trees: Trees) -> "Scoring":
@@ -55,7 +55,7 @@ class Scoring(NamedTuple):
             reached=np.empty(rows, np.uint32),
             walking=np.empty(rows, np.uint32),
             restart=np.empty_like(trees.left[0]),
-            shuffled=np.empty(rows, np.uint32),
+            donors=np.empty(rows, np.uint32),
         )
 
 
@@ -64,7 +64,11 @@ class Totals(NamedTuple):
 
     predictions: Floats  # by row: the sum over the trees that left it out
     votes: Floats  # by row: the number of those trees
-    rises: Floats  # (tree, player); NaN where a tree left no row out
+    scores: Floats  # (tree, player); NaN where a tree has none, as when it left no row out
+
+    @classmethod
+    def sized(cls, rows: int, trees: int, players: int) -> "Totals":
+        return cls(np.zeros(rows), np.zeros(rows), np.empty((trees, players)))
 
 
 @inline_step
@@ -87,7 +91,7 @@ def _walk(tree: Tree, ranks: Indices, reached: Indices, walking: Indices, count:
 
 
 @inline_step
-def _gather(table: Table, bag: Counts, scoring: Scoring) -> int:
+def _gather(table: RankTable, bag: Counts, scoring: Scoring) -> int:
     """Copy the out-of-bag rows, and count them."""
     rows, cases = scoring.rows, 0
     for row in range(len(bag)):
@@ -169,12 +173,12 @@ def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring
 
 
 @kernel
-def score_shuffled(grown: Grown, moved: Flags, scoring: Scoring, totals: Totals) -> None:
+def score_shuffled(moved: Flags, grown: Grown, scoring: Scoring, totals: Totals) -> None:
     """Each tree shuffles its cases once, for all players. `moved` marks, as (player, column), their own."""
     for number in range(len(grown.draws.bags)):
         tree, nodes = tree_at(grown.trees, number), grown.trees.nodes[number]
-        donors = scoring.shuffled[: predict(grown, number, scoring, totals)]
+        donors = scoring.donors[: predict(grown, number, scoring, totals)]
         if len(moved):
             shuffle(donors, grown.draws.streams[number])
         for player in range(len(moved)):
-            totals.rises[number, player] = rise(tree, nodes, moved[player], donors, scoring)
+            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring)

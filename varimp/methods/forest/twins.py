@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from varimp.base.arrays import Floats, Integers
-from varimp.methods.forest.fit import fit_forest
+from varimp.methods.forest.fit import fit_forest, shuffling
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.forest.ranked_rows import RankedRows, rank_rows, standardised
 from varimp.methods.samples import Rows
@@ -96,7 +96,7 @@ def _losers(sample: RankedRows, sets: _Sets) -> tuple[int, ...]:
     players = tuple((sample.column_of.index(trait),) for trait in sets.traits.tolist())
     trees = min(max(_ROWS_PER_TRIAL // sample.rows, _FEWEST_TREES), _MOST_TREES)
     before, after = (
-        fit_forest(each, ForestOptions(trees=trees), np.zeros(2, np.uint64), players)
+        fit_forest(each, ForestOptions(trees=trees), np.zeros(2, np.uint64), shuffling(each, players))
         for each in (sample, replace(sample, clusters=sets.of_rows))
     )
     least = np.maximum(_LEAST_LOSS, 3 * np.hypot(before.standard_error, after.standard_error))
