@@ -87,3 +87,15 @@ def test_a_users_function_gets_weights_through_the_correlations_alone(tmp_path):
 @pytest.mark.parametrize("name", METHODS)
 def test_other_tools_names_lead_to_the_method(name):
     assert all(f"'{name}'" in suggest_method(other.upper()) for other in METHODS[name].other_names.split())
+
+
+def test_correlations_are_made_once_and_only_for_a_method_that_needs_them():
+    table, made = np.random.default_rng(0).normal(size=(40, 4)), []
+    joint, rows = np.corrcoef(table.T)[None], Rows(table[:, :3], table[:, 3])
+    samples = Samples(
+        lambda: made.append(1) or joint[:, :3, :3], joint[:, 3, :3], single_players(3), lambda _: rows
+    )
+    for name, times in (("forest_permutation", 0), ("car", 1), ("shapley", 1)):
+        method = bound(name, Features.plain(3, 40))
+        assert not method.score(samples, method.streams(0, range(1))).failures
+        assert len(made) == times

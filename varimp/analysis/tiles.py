@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from varimp.analysis.ranking import FOLDS, Ranked, TrueScores
 from varimp.base.arrays import Floats, Integers
-from varimp.base.errors import InputError, suggest
+from varimp.base.errors import InputError
 from varimp.store.reader import as_index
 from varimp.study.spec.design import DIMENSIONS, DIMENSIONS_OF, DONE, FAILED, METHOD, PENDING
 
@@ -45,7 +45,9 @@ def method_labels(results: xr.Dataset) -> list[str]:
 def method_index(results: xr.Dataset, label: str) -> int:
     labels = method_labels(results)
     if label not in labels:
-        raise InputError(f"the results have no method '{label}'. {suggest(label, labels)}")
+        from varimp.methods.registry import suggest_method  # slow to load
+
+        raise InputError(f"the results have no method '{label}'. {suggest_method(label, labels)}")
     return labels.index(label)
 
 

@@ -31,8 +31,8 @@ def notes_on_chance(measure: Measure, dataset: Dataset) -> Iterator[str]:
         )
     elif measure is not PLAIN and dataset.options.weights:
         yield (
-            f"Adjusted R² takes each row for one case, whatever its {dataset.options.weights}. If the "
-            "weights count cases, repeat the rows instead."
+            f"{measure.words[0].upper()}{measure.words[1:]} takes each row for one case, whatever its "
+            f"{dataset.options.weights}. If the weights count cases, repeat the rows instead."
         )
     rows, columns = dataset.counted_cases or dataset.rows_used or 0, len(dataset.joint) - 1
     if columns + 1 < rows < _ROWS_PER_COLUMN * columns:

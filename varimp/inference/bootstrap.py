@@ -15,7 +15,7 @@ from varimp.base.threads import map_in_order
 from varimp.inference.intervals import Intervals, tail_share
 from varimp.inference.resampling import Resampler, resample_streams
 from varimp.methods.bind import BoundMethod
-from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
+from varimp.methods.linear.measures import ADJUSTED, PLAIN
 from varimp.methods.samples import Samples, Scores
 
 MOST_FAILED = 0.05  # beyond this share, the resamples that are left are a biased selection
@@ -56,13 +56,9 @@ def bootstrap(
 
 
 def _fair(method: BoundMethod, sample: Samples) -> BoundMethod:
-    """Plain R² favours a player of many columns. In the population, the two measures are the same."""
-    is_unequal = any(len(player) > 1 for player in sample.players)
-    return method.measuring(ADJUSTED) if is_unequal and _measures(method, PLAIN) else method
-
-
-def _measures(method: BoundMethod, measure: Measure) -> bool:
-    return getattr(method.options, "measure", None) == measure.name
+    """In the population all measures agree. Plain R² favours players of many columns."""
+    is_equal = all(len(player) == 1 for player in sample.players)
+    return method if is_equal and method.measure is PLAIN else method.measuring(ADJUSTED)
 
 
 def _batches(resampler: Resampler, methods: Sequence[BoundMethod], resamples: int) -> list[range]:
@@ -112,11 +108,9 @@ def _corrected(found: Intervals, method: BoundMethod, sample: Samples, seed: int
         return found
     plain, adjusted = (
         found.scores
-        if _measures(method, each)
+        if method.measure is each
         else method.measuring(each).score(sample, method.streams(seed, range(1))).importance[0]
         for each in (PLAIN, ADJUSTED)
     )
     null = noise.in_sample(sample, chance, plain, adjusted)
-    return (
-        found.down_to_zero(null) if _measures(_fair(method, sample), PLAIN) else found.moved(adjusted, null)
-    )
+    return found.down_to_zero(null) if _fair(method, sample).measure is PLAIN else found.moved(adjusted, null)

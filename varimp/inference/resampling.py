@@ -94,7 +94,7 @@ class Resampler:
         rows, chance = samples.rows(place), samples.chance
         sample = replace(
             samples,
-            correlations=samples.correlations[[place]],
+            matrices=samples.correlations[[place]],
             validities=samples.validities[[place]],
             rows=lambda _: rows,
             chance=chance and (lambda: _taken(chance(), [place])),

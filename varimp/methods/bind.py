@@ -12,6 +12,7 @@ from varimp.base.settings import Options
 from varimp.base.text import listed
 from varimp.methods.features import Feature, Features
 from varimp.methods.linear.measures import Measure
+from varimp.methods.linear.options import MEASURES, LinearOptions
 from varimp.methods.method import Method
 from varimp.methods.model import FindCode, find_in_working_folder
 from varimp.methods.registry import METHODS, suggest_method
@@ -47,9 +48,13 @@ class BoundMethod:
         return self.method.code is not None
 
     @property
+    def measure(self) -> Measure | None:
+        """The linear model's measure that it shares out, if any. Other models have one of their own."""
+        return MEASURES[self.options.measure] if isinstance(self.options, LinearOptions) else None
+
+    @property
     def is_linear(self) -> bool:
-        """Whether it shares out a measure of the linear model. Other models have one of their own."""
-        return "measure" in self.method.options.model_fields
+        return self.measure is not None
 
     def measuring(self, measure: Measure) -> Self:
         if not self.is_linear:

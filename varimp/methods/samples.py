@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from varimp.methods.linear.chance import Chance
 
 Players = tuple[tuple[int, ...], ...]
 """The sets of columns that scores go to: a group or a category is one player."""
+
+Family = Literal["numeric", "binary"]
+"""What kind of values an outcome is known to take."""
 
 
 def single_players(columns: int) -> Players:
@@ -29,6 +34,7 @@ class Rows:
     categories: tuple[range, ...] = ()
     counts: Floats | None = None  # how often a resample holds each row; `weights` includes them
     respondents: Integers | None = None  # numbered from 0; a respondent's rows are resampled together
+    family: Family = "numeric"
 
     def resampled(self, counts: Floats) -> "Rows":
         """The counts act as weights, so that no row is copied."""
@@ -38,21 +44,20 @@ class Rows:
         """Some of the rows, perhaps more than once, in clusters of their own."""
         weights = None if self.weights is None else self.weights[places]
         counts = None if self.counts is None else self.counts[places]
-        return Rows(self.predictors[places], self.outcome[places], weights, clusters, self.categories, counts)
+        predictors, outcome = self.predictors[places], self.outcome[places]
+        return Rows(predictors, outcome, weights, clusters, self.categories, counts, family=self.family)
 
     def drawn(self, places: Integers, respondents: Integers | None = None) -> "Rows":
         """Rows drawn with replacement. The copies of a row, or of a cluster, are one cluster."""
-        clusters = np.unique(places if self.clusters is None else self.clusters[places], return_inverse=True)[
-            1
-        ]
-        return replace(self.take(places, clusters), respondents=respondents)
+        units = places if self.clusters is None else self.clusters[places]
+        return replace(self.take(places, np.unique(units, return_inverse=True)[1]), respondents=respondents)
 
 
 @dataclass(frozen=True)
 class Samples:
     """A batch of samples or populations, with any controls already partialled out of the correlations."""
 
-    correlations: Floats  # (sample, column, column)
+    matrices: Floats | Callable[[], Floats]  # the correlations, or what makes them if a method asks
     validities: Floats  # (sample, column): correlations with the outcome
     players: Players
     rows: Callable[[int], Rows] | None = None  # made on demand, since few methods need them
@@ -61,6 +66,11 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.validities)
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """(sample, column, column)"""
+        return self.matrices() if callable(self.matrices) else self.matrices
 
 
 @dataclass(frozen=True)

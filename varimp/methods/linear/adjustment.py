@@ -23,7 +23,7 @@ _STEADYING, _TINY = 0.1, 1e-15
 
 def without_empty(samples: Samples, chance: Chance | None) -> Samples:
     """The samples in which ranks are to be counted."""
-    return replace(samples, correlations=chance.without_empty(samples.correlations)) if chance else samples
+    return replace(samples, matrices=chance.without_empty(samples.correlations)) if chance else samples
 
 
 def rank_shares(samples: Samples, chance: Chance) -> Floats:
