@@ -59,6 +59,12 @@ def sections(title: str, path: str, model: type[Settings], level: int = 2) -> It
             yield from sections(heading, f"{path}.{name}", inner, level + 1)
 
 
+def populations() -> Iterator[str]:
+    for kind in KINDS:
+        title = kind.title or f"`population: {{kind: {kind_of(kind.schema)}}}`"
+        yield from sections(title, "population", kind.schema)
+
+
 def reference() -> str:
     methods = ["## `methods`\n", "| kind | needs a sample | measures |", "|---|---|---|"]
     methods += [
@@ -72,11 +78,7 @@ def reference() -> str:
         OPENING,
         *sections("The top level", "", Outline),
         *sections("A factor as a grid", "factors", Grid),
-        *(
-            part
-            for kind in KINDS
-            for part in sections(f"`population` {kind.title}".strip(), "population", kind.schema)
-        ),
+        *populations(),
         *sections("`sample`", "sample", SampleSettings),
         "\n".join(methods),
         *(f"### Options of {', '.join(kinds)}\n\n{table(model)}" for model, kinds in options.items()),

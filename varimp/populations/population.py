@@ -53,7 +53,7 @@ class Population(ABC, Generic[OwnSettings]):
     settings: OwnSettings
 
     schema: ClassVar[type[Any]]  # the class of its settings
-    title: ClassVar[str] = ""  # completes the heading `population` in the reference
+    title: ClassVar[str] = ""  # its heading in the reference, unless its settings have a `kind`
 
     # Reading it from a study. These raise SettingError.
 
@@ -117,7 +117,8 @@ class Population(ABC, Generic[OwnSettings]):
         """A sample of n rows for each of the `streams`; without n, the population itself in its place.
 
         A random population is drawn from `population_streams`. A fixed one gets just one of them.
-        A replication must depend on its own streams alone, whatever batch it is in.
+        A replication must depend on its own streams alone, whatever batch it is in. A batch may be
+        thousands long, so a sample's rows are not kept, but drawn again for a method that asks for them.
         """
 
     def truths(self, method: BoundMethod) -> dict[str, Truth]:
@@ -137,7 +138,7 @@ class Population(ABC, Generic[OwnSettings]):
 
     def seconds(self, n: int | None, with_rows: bool) -> float:
         """For one replication."""
-        return 1e-5 + 2e-8 * (n or 0) * self.predictors
+        return 1e-4 + 2e-8 * (n or 0) * self.predictors
 
     def bytes(self, n: int, with_rows: bool) -> float:
         """Of one replication's rows, with their copies and ranks."""

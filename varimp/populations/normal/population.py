@@ -35,6 +35,7 @@ _OF_USERS = (
 
 class NormalPopulation(Population[NormalSettings]):
     schema = NormalSettings
+    title = "`population`"
     draws_at_once = LANES
 
     @classmethod

@@ -67,7 +67,7 @@ class TablePopulation(Population[TableSettings]):
     carried: Dataset | None
 
     schema = TableSettings
-    title = "from a table"
+    title = "`population` from a table"
 
     @classmethod
     def claims(cls, written: dict[str, Any]) -> bool:
