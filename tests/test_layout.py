@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import varimp
+from varimp.cli.main import command
 
 PACKAGE = Path(varimp.__file__).parent
 MODULES = sorted(PACKAGE.glob("*/**/*.py"))
@@ -63,3 +65,16 @@ def test_every_public_name_can_be_used_whatever_was_imported_first():
     code = "import varimp.explain.explain, varimp.interplay.interplay, varimp\n"
     code += "assert all(callable(getattr(varimp, name)) for name in varimp.__all__)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_only_the_command_line_spells_an_option_as_a_flag():
+    """Elsewhere `option()` leaves that to the front end. A whole command to paste may have flags."""
+    flags = {flag for each in command.commands.values() for option in each.params for flag in option.opts}
+    spelled = [
+        (str(path.relative_to(PACKAGE)), number)
+        for path in MODULES
+        if path.relative_to(PACKAGE).parts[0] != "cli"
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
+        if flags & set(re.findall(r"--[a-z-]+(?![a-z=-])", re.sub(r'"varimp [a-z]+ [^"]*"', "", line)))
+    ]
+    assert spelled == []

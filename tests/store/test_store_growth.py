@@ -133,7 +133,7 @@ def test_results_of_two_definitions_never_mix(tmp_path, monkeypatch):
         patch.setitem(REVISIONS, "taller", taller)
         for overrides in [], ["replications=13"]:
             with pytest.raises(
-                varimp.InputError, match=r"(?s)forest_permutation.*trees grow taller.*--store"
+                varimp.InputError, match=r"(?s)forest_permutation.*trees grow taller.*with store="
             ):
                 run(SMALL, tmp_path / "old", overrides=overrides)
         assert snapshot(tmp_path / "old") == before

@@ -159,7 +159,7 @@ def test_extended_study_equals_one_run_at_once_and_rewrites_nothing(whole, tmp_p
 def test_any_other_change_is_refused_with_its_key(whole, override, words):
     store = whole.encoding["source"]
     before = snapshot(store)
-    with pytest.raises(varimp.InputError, match="--store") as refusal:
+    with pytest.raises(varimp.InputError, match="new store with store=") as refusal:
         run(SMALL, store, overrides=override.split(" & "))
     assert words in str(refusal.value)
     assert snapshot(store) == before

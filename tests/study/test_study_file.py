@@ -110,7 +110,7 @@ def test_bad_study_is_refused_with_file_line_key_and_remedy(folder, old, new, st
         (["predictors=60", "methods={pmvd: {}}", "n=100"], "could never finish"),
         (["replications=1e9", "n=1e7"], "could never finish"),
         (["n={from: 100, to: 1000099, points: 100000}"], "limit is 100,000"),
-        (["methods.shapley.trees=3"], "--set methods.shapley.trees=3: methods.shapley.trees"),
+        (["methods.shapley.trees=3"], "overrides=['methods.shapley.trees=3']: methods.shapley.trees"),
         (["replications"], "key=value"),
         (["seed.x=1"], "has no keys"),
         (["sample=null", "factors={predictors: [3]}"], "needs rows"),

@@ -224,7 +224,7 @@ def test_own_generators_draw_populations_and_their_errors_are_failures(tmp_path)
     assert 0 < (~done).sum() < 15
     np.testing.assert_allclose(results.importance[0, 0, done], [[0.25, 0, 0]] * done.sum(), atol=1e-12)
     replication = int(done.argmax())
-    with pytest.raises(varimp.InputError, match="--study"):
+    with pytest.raises(varimp.InputError, match="study file with study="):
         varimp.replay(tmp_path / "store", 0, replication)
     assert varimp.replay(tmp_path / "store", 0, replication, study=study).matches_store
 

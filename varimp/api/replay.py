@@ -10,6 +10,7 @@ import pandas as pd
 
 from varimp.api.store_inputs import inputs_of
 from varimp.base.errors import InputError, RunError
+from varimp.base.messages import option
 from varimp.populations.folder import StudyFolder
 from varimp.report.files import table_writer
 from varimp.report.guard import NO_INPUTS, Inputs, check_outputs, write_outputs
@@ -79,7 +80,7 @@ def _from_store(design: Design, number: int) -> tuple[Condition, list[str]]:
     if names_code(design.settings[keys.population]):
         raise InputError(
             "this population comes from the study's own code or data, which a store never runs or opens. "
-            "Name the study file with --study."
+            "Name the study file with " + option("study") + "."
         )
     methods = {label: design.settings[key] for label, key in zip(design.methods, keys.methods, strict=True)}
     methods = {label: settings for label, settings in methods.items() if not names_code(settings)}

@@ -138,7 +138,7 @@ def run(
     keys: the folder of TLS keys for a scheduler's address.
     wait: how many seconds a cluster may be without workers.
     part: "I/N", to do only the I-th of N equal parts of the work.
-    overrides: changes to the study, as `varimp run --set` takes them: ["replications=100"].
+    overrides: changes to the study, as in ["replications=100"].
     progress: whether notes and a progress bar go to standard error.
     """
     where = Where(client, cluster, workers, keys, wait)

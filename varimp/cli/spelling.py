@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from varimp.base.messages import Option, spelled
 
+_FLAGS = {"overrides": "set", "client": "scheduler"}  # where a flag is not named as its keyword is
+
 
 def with_flags(text: str) -> str:
     return spelled(text, as_flag)
@@ -15,7 +17,7 @@ def notes_with_flags(notes: Iterable[str]) -> tuple[str, ...]:
 
 
 def as_flag(named: Option) -> str:
-    name, value = named.name.replace("_", "-"), named.value
+    name, value = _FLAGS.get(named.name, named.name).replace("_", "-"), named.value
     if value is None or isinstance(value, bool):
         return f"--no-{name}" if value is False else f"--{name}"
     if isinstance(value, Mapping):

@@ -17,6 +17,7 @@ from distributed.deploy.cluster import Cluster
 from distributed.utils import silence_logging_cmgr
 
 from varimp.base.errors import InputError, RunError, reason_of
+from varimp.base.messages import option
 from varimp.base.threads import thread_count
 from varimp.cluster.local import local_client
 from varimp.cluster.queue import Queue
@@ -100,7 +101,9 @@ class Where:
         if isinstance(self.client, str):
             certificate = self._security().get_tls_config_for_role("client")["ca_file"]
             if self.client.startswith("tls://") and not certificate:
-                raise InputError(f"{self.client} needs --keys, with the folder of the cluster's TLS keys.")
+                raise InputError(
+                    f"{self.client} needs " + option("keys") + ", with the folder of the cluster's TLS keys."
+                )
         thread_count(self.workers)
         if self.cluster is not None:
             object.__setattr__(self, "_queue", read_queue_file(self.cluster))

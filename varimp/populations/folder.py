@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from varimp.base.errors import InputError
+from varimp.base.messages import option
 from varimp.data.read.matrix import read_matrix
 from varimp.usercode.function import UserFunction, find_function
 
@@ -20,7 +21,9 @@ class StudyFolder:
     def path(self) -> Path:
         if self._path is None:
             raise InputError(
-                "the store names a file or a function. Name the study file with --study to use it."
+                "the store names a file or a function. Name the study file with "
+                + option("study")
+                + " to use it."
             )
         return self._path
 

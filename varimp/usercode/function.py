@@ -199,8 +199,9 @@ def find_function(spelling: str, folder: Path) -> UserFunction:
     except (Exception, SystemExit) as error:
         raise SettingError(f"'{written}' cannot be loaded: {reason_of(error)}. {remedy}", "kind") from None
     if not callable(namespace.get(name)):
-        functions = [each for each, value in namespace.items() if inspect.isfunction(value)]
-        raise SettingError(f"'{written}' has no function '{name}'. {suggest(name, functions)}", "kind")
+        kind, is_one = ("class", inspect.isclass) if name[:1].isupper() else ("function", inspect.isfunction)
+        others = [each for each, value in namespace.items() if is_one(value)]
+        raise SettingError(f"'{written}' has no {kind} '{name}'. {suggest(name, others)}", "kind")
     if sources is None:
         return replace(found, fingerprint=_installed_fingerprint(namespace[name], name))
     essences = {each: essence(text, name if each == module else None) for each, text in sources.texts.items()}

@@ -119,7 +119,7 @@ def _options(predictors: Floats, **given: object) -> ForestOptions:
         options.check_rows(len(predictors))
     except ValidationError as error:
         first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        problem = first.get("ctx", {}).get("error", first["msg"])
         raise InputError(f"{first['loc'][0]}={first['input']!r}: {problem}.") from None
     except SettingError as error:
         raise InputError(f"{error.key[0]}: {error}") from None

@@ -82,7 +82,7 @@ def find_learner(options: LearnerOptions, find: FindCode = find_in_working_folde
     try:
         code = find(options.learner if ":" in options.learner else _in_scikit_learn(options.learner))
     except SettingError as error:
-        raise SettingError(str(error).replace("no function", "no class"), "learner") from None
+        raise SettingError(error.message, "learner") from None
     learner = Learner(code, options.learner_options)
     _check(learner)
     return learner

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from varimp.base.errors import InputError
+from varimp.base.messages import option
 from varimp.base.validation import Key, shown
 from varimp.study.plan.plan import Plan, PlannedJob, Segment
 from varimp.study.spec.design import Cell, Design, describe
@@ -99,8 +100,10 @@ def retirable(
 
 
 def _refusal(study: Study, key: Key, problem: str, rule: str = _ONLY_GROWTH) -> InputError:
-    way_out = "Undo this change, or keep both sets of results by naming a new store with --store."
-    return study.source.error(key, f"{problem}\n{rule} {way_out}")
+    way_out = (
+        "Undo this change, or keep both sets of results by naming a new store with " + option("store") + "."
+    )
+    return study.source.error(key, f"{problem}\n{rule} " + way_out)
 
 
 def _places(design: Design) -> Iterator[tuple[Cell, int, int]]:
@@ -135,7 +138,7 @@ def _other_definition(revisions: list[str]) -> str:
     return (
         f"an earlier varimp computed the store's results, by another definition. Since then, {changes}.\n"
         "Old and new results must not mix. The store stays readable, for `varimp report` and `export`. "
-        "To run the study, name a new store with --store."
+        "To run the study, name a new store with " + option("store") + "."
     )
 
 

@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from varimp.base.errors import InputError
+from varimp.base.messages import option
 from varimp.base.text import read_text
 from varimp.base.validation import Key
 
@@ -46,14 +47,14 @@ class Source:
         return next(known, self.name) + (f": {dotted(key)}" if key else "")
 
     def error(self, key: Key, problem: str) -> InputError:
-        return InputError(f"{self.place(key)}: {problem}")
+        return InputError(self.place(key) + ": " + problem)
 
     def override(self, assignment: str) -> None:
-        """Apply one `--set key=value`. A factor's name stands for `factors.name`."""
+        """Apply one `key=value`. A factor's name stands for `factors.name`."""
         path, equals, text = (part.strip() for part in assignment.partition("="))
-        origin = f"--set {assignment}"
+        origin = option("overrides", [assignment])
         if not (path and equals and text):
-            raise InputError(f"{origin}: write it as key=value, such as replications=100 or sample.n=50.")
+            raise InputError(origin + ": write it as key=value, such as replications=100 or sample.n=50.")
         key = tuple(path.split("."))
         factors = self.values.get("factors")
         if key[0] not in self.values and isinstance(factors, dict) and key[0] in factors:
@@ -64,7 +65,7 @@ class Source:
                 block[part], self.places[key[:depth]] = {}, origin
             block = block[part]
             if not isinstance(block, dict):
-                raise InputError(f"{origin}: {dotted(key[:depth])} has no keys. Set it as a whole.")
+                raise InputError(origin + f": {dotted(key[:depth])} has no keys. Set it as a whole.")
         self.places = {other: at for other, at in self.places.items() if other[: len(key)] != key}
         block[key[-1]] = _Parser(Source(origin, text, self.folder)).parse()
         self.places[key] = origin
@@ -96,21 +97,21 @@ class _Parser:
         except MarkedYAMLError as error:
             raise InputError(self._syntax_message(error)) from None
         except YAMLError as error:
-            raise InputError(f"{name}: this is not YAML text: {str(error).splitlines()[0]}.") from None
+            raise InputError(name + f": this is not YAML text: {str(error).splitlines()[0]}.") from None
         if root is not None and _expanded_size(root, {}) > MAX_VALUES:
-            raise InputError(f"{name}: with its aliases the file has over {MAX_VALUES:,} values, the limit.")
+            raise InputError(name + f": with its aliases the file has over {MAX_VALUES:,} values, the limit.")
         return None if root is None else self._value(root, ())
 
     def _syntax_message(self, error: MarkedYAMLError) -> str:
         mark = error.problem_mark or error.context_mark
-        place = f"{self.source.name}:{mark.line + 1}"
+        place = self.source.name + f":{mark.line + 1}"
         if isinstance(error, MaxDepthExceededError):
-            return f"{place}: values are nested more than {MAX_DEPTH} deep, which is the limit."
-        if "'\\t'" in str(error.problem):
-            return f"{place}: YAML does not allow a tab here. Use spaces."
+            return place + f": values are nested more than {MAX_DEPTH} deep, which is the limit."
+        if self.source.text.startswith("\t", mark.index):
+            return place + ": YAML does not allow a tab here. Use spaces."
         opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         return (
-            f"{place}: this is not valid YAML: {error.problem}{opened}. Check indents, colons and brackets."
+            place + f": this is not valid YAML: {error.problem}{opened}. Check indents, colons and brackets."
         )
 
     def _value(self, node: Node, key: Key) -> Any:
@@ -156,7 +157,7 @@ class _Parser:
         return {name: value for block in reversed(blocks) for name, value in block.items()}
 
     def _line(self, node: Node) -> str:
-        return f"{self.source.name}:{node.start_mark.line + 1}"
+        return self.source.name + f":{node.start_mark.line + 1}"
 
 
 def _plain(value: Any) -> Any:
