@@ -14,13 +14,12 @@ from varimp.data.options import data_options
 from varimp.data.prepare import prepare
 from varimp.methods.bind import bind
 from varimp.methods.features import Features
-from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.sampled_shapley import sampled_shapley_scores
 from varimp.methods.linear.sampled_shapley_kernel import sum_gains
 from varimp.methods.linear.shapley import shapley_scores
 from varimp.methods.linear.shapley_method import ShapleyOptions
 from varimp.methods.registry import METHODS
-from varimp.methods.samples import Samples, single_players
+from varimp.methods.samples import Samples, column_bounds, joint_matrix, single_players
 from varimp.numerics.streams import stage_streams
 
 COLA = BESIDE / "shared" / "data" / "cola.csv"

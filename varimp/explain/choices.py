@@ -12,6 +12,7 @@ from varimp.base.text import listed
 from varimp.data.dataset import Dataset
 from varimp.data.options import Names, as_names
 from varimp.methods.bind import BoundMethod, bind
+from varimp.methods.learners.options import with_learner_named
 from varimp.methods.linear.adjustment import rank_shares
 from varimp.methods.linear.measures import ADJUSTED, PLAIN, Measure
 from varimp.methods.linear.options import MEASURES
@@ -53,7 +54,7 @@ def _with_options(names: Sequence[str], given: Mapping[str, object], keywords: I
     for name in names:
         if name not in METHODS:
             raise InputError(f"There is no method '{name}'. {suggest_method(name)}")
-    given = _with_learner_named(given)
+    given = with_learner_named(given)
     for key in given:
         takers = [name for name, method in METHODS.items() if key in method.options.model_fields]
         if not takers:
@@ -101,22 +102,6 @@ def measure_for(dataset: Dataset, name: str | None) -> Measure:
                 "fit any target by chance. Use fewer predictors, or merge a category's rare levels."
             )
     return measure
-
-
-def _with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:
-    """A scikit-learn estimator becomes its class's name and its arguments, as a study gives them."""
-    learner = given.get("learner")
-    if isinstance(learner, type):
-        return {**given, "learner": f"{learner.__module__}:{learner.__name__}"}
-    if learner is None or not hasattr(learner, "get_params"):
-        return given
-    if "learner_options" in given:
-        raise InputError(
-            "The learner is an estimator with its own arguments. Leave " + option("learner_options") + " out."
-        )
-    return _with_learner_named(
-        {**given, "learner": type(learner), "learner_options": learner.get_params(False)}
-    )
 
 
 def _options(model: type[Options], given: Mapping[str, object]) -> Options:

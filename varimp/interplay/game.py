@@ -18,7 +18,7 @@ from varimp.inference.resampling import resample_streams
 from varimp.interplay.edges import ChanceCorrelation
 from varimp.methods.linear.game import LinearGame
 from varimp.methods.linear.measures import PLAIN, Measure
-from varimp.methods.linear.whitening import whitened
+from varimp.methods.linear.regression import whitened
 from varimp.methods.model import Model
 from varimp.methods.refit.game import RefitGame, RefitOptions
 from varimp.methods.samples import Rows, Samples

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,11 @@ Family = Literal["numeric", "binary"]
 
 def single_players(columns: int) -> Players:
     return tuple((column,) for column in range(columns))
+
+
+def column_bounds(players: Players) -> Integers:
+    """Where each player's columns start if one follows another, and where the last end."""
+    return np.cumsum([0, *map(len, players)], dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,15 @@ class Samples:
     def correlations(self) -> Floats:
         """(sample, column, column)"""
         return self.matrices() if callable(self.matrices) else self.matrices
+
+
+def joint_matrix(samples: Samples, place: int, players: Players) -> Floats:
+    """One sample's correlations of the players' columns, one player after another, and last the outcome."""
+    columns = list(chain(*players))
+    joint = np.ones((len(columns) + 1, len(columns) + 1))
+    joint[:-1, :-1] = samples.correlations[place][np.ix_(columns, columns)]
+    joint[-1, :-1] = joint[:-1, -1] = samples.validities[place, columns]
+    return joint
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The settings that choose a model: the built-in forest, or a learner in its place."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import model_validator
 
-from varimp.base.errors import SettingError
+from varimp.base.errors import InputError, SettingError
+from varimp.base.messages import option
 from varimp.methods.forest.model import Forest
 from varimp.methods.forest.options import ForestOptions
 from varimp.methods.learners.held_out import HeldOut
@@ -33,3 +35,19 @@ def model_of(options: ModelOptions, find: FindCode = find_in_working_folder) -> 
     if options.learner:
         return HeldOut(options.learner, find_learner(options, find), options.folds)
     return Forest(options)
+
+
+def with_learner_named(given: Mapping[str, object]) -> Mapping[str, object]:
+    """A scikit-learn estimator becomes its class's name and its arguments, as a study gives them."""
+    learner = given.get("learner")
+    if isinstance(learner, type):
+        return {**given, "learner": f"{learner.__module__}:{learner.__name__}"}
+    if learner is None or not hasattr(learner, "get_params"):
+        return given
+    if "learner_options" in given:
+        raise InputError(
+            "The learner is an estimator with its own arguments. Leave " + option("learner_options") + " out."
+        )
+    return with_learner_named(
+        {**given, "learner": type(learner), "learner_options": learner.get_params(False)}
+    )

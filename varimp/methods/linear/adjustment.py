@@ -14,8 +14,7 @@ import numpy as np
 
 from varimp.base.arrays import Floats
 from varimp.methods.linear.chance import Chance
-from varimp.methods.linear.regression import Regression, regress, times
-from varimp.methods.linear.whitening import whitened
+from varimp.methods.linear.regression import Regression, regress, times, whitened
 from varimp.methods.samples import Samples
 
 _STEADYING, _TINY = 0.1, 1e-15

@@ -9,9 +9,8 @@ from varimp.methods.linear.adjustment import adjusted_split, handed_by_gaps, han
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.noise import Noise
 from varimp.methods.linear.options import linear_method
-from varimp.methods.linear.regression import regress
+from varimp.methods.linear.regression import regress, whitened
 from varimp.methods.linear.relative_weights import relative_weights_scores
-from varimp.methods.linear.whitening import whitened
 from varimp.methods.samples import Players, Samples, Scores
 
 

@@ -13,9 +13,8 @@ from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.chance_kernel import Costs
 from varimp.methods.linear.dominance_kernel import GainTotals, Start, tally_gains
-from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
-from varimp.methods.samples import Players, Samples
+from varimp.methods.samples import Players, Samples, column_bounds, joint_matrix
 
 DOMINANCE_MAX_PREDICTORS = 30
 

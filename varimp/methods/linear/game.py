@@ -8,9 +8,8 @@ import numpy as np
 from varimp.base.arrays import Flags, Floats, Keys
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
-from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
-from varimp.methods.samples import Players, Samples
+from varimp.methods.samples import Players, Samples, column_bounds, joint_matrix
 
 _MOST_CELLS = 1 << 23  # in one stack of matrices
 _MOST_TABLED_PLAYERS = 20

@@ -5,12 +5,11 @@ import numpy as np
 from varimp.base.errors import InputError
 from varimp.methods.linear.adjustment import adjusted_split
 from varimp.methods.linear.chance import Chance
-from varimp.methods.linear.joint import column_bounds
 from varimp.methods.linear.noise import Noise
 from varimp.methods.linear.options import linear_method
 from varimp.methods.linear.pmvd_kernel import proportional_values
 from varimp.methods.linear.regression import regress, regression_seconds
-from varimp.methods.samples import Samples, Scores
+from varimp.methods.samples import Samples, Scores, column_bounds
 
 PMVD_MAX_PREDICTORS = 24
 """The recursion keeps a number for each subset: 128 MB at this size."""

@@ -10,9 +10,8 @@ from varimp.jit.vectors import LANES
 from varimp.methods.linear.adjustment import adjusted_split, handed_by_roots
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.matrices import checked_samples
-from varimp.methods.linear.regression import regress, regression_seconds
+from varimp.methods.linear.regression import regress, regression_seconds, whitened
 from varimp.methods.linear.relative_weights_kernel import weigh_columns
-from varimp.methods.linear.whitening import whitened
 from varimp.methods.samples import Samples, Scores, single_players
 from varimp.numerics.spectrum import KERNEL_MAX_SIZE
 

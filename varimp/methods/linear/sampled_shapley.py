@@ -15,11 +15,10 @@ from varimp.base.threads import map_in_order
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.chance_kernel import Costs
-from varimp.methods.linear.joint import column_bounds, joint_matrix
 from varimp.methods.linear.regression import regress
 from varimp.methods.linear.sampled_shapley_kernel import sum_gains
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
-from varimp.methods.samples import Players, Samples, Scores
+from varimp.methods.samples import Players, Samples, Scores, column_bounds, joint_matrix
 from varimp.numerics.streams import open_streams, uniforms
 
 _FEWEST_PAIRS = 64  # enough to trust a standard error

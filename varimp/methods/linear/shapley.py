@@ -14,10 +14,9 @@ from varimp.jit.memory import empty_vectors, kernel_ready
 from varimp.jit.vectors import LANE_BITS, LANES
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
-from varimp.methods.linear.joint import column_bounds
 from varimp.methods.linear.matrices import checked_samples
 from varimp.methods.linear.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, shapley_values
-from varimp.methods.samples import Players, Samples, Scores
+from varimp.methods.samples import Players, Samples, Scores, column_bounds
 
 SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
 

@@ -16,10 +16,10 @@ def factorise(matrices: Floats) -> tuple[Floats, Flags]:
     return factors, definite == 1
 
 
-def regress(factors: Floats, validities: Floats) -> Floats:
+def coefficients_of(factors: Floats, validities: Floats) -> Floats:
     """Standardised coefficients, from the Cholesky factors of the predictors' correlations."""
     coefficients = np.empty(validities.shape)
-    matrix_kernel.regress(kernel_ready(factors), kernel_ready(validities), coefficients)
+    matrix_kernel.solve_factored(kernel_ready(factors), kernel_ready(validities), coefficients)
     return coefficients
 
 

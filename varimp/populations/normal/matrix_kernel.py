@@ -54,7 +54,7 @@ def factorise(matrices: Floats, factors: Floats, definite: Floats) -> None:
 
 
 @kernel
-def regress(factors: Floats, validities: Floats, coefficients: Floats) -> None:
+def solve_factored(factors: Floats, validities: Floats, coefficients: Floats) -> None:
     """Solve LL'β = validities."""
     count, size = validities.shape
     factor, solution = scratch(size * size), scratch(size)

@@ -15,7 +15,7 @@ from varimp.base.settings import Number, Settings, Whole
 from varimp.populations.joint import JointCorrelations
 from varimp.populations.normal import margins_kernel
 from varimp.populations.normal.checks import are_alike, check_length
-from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
+from varimp.populations.normal.matrices import coefficients_of, factorise, inner, with_unit_diagonal
 from varimp.populations.normal.nonlinear import Nonlinear
 
 _KEY = "measurement"
@@ -103,7 +103,7 @@ class Measurement(Settings):
                 # A margin's second Hermite term, (x² − 1) / √2, has covariance √2·(RAR)ⱼⱼ with x'Ax.
                 overlap = inner(drawn.correlations @ nonlinear.forms(drawn.correlations), drawn.correlations)
                 validities += np.sqrt(2) * of_predictors.weights[1] * scales[-1] * scales[:-1] ** 2 * overlap
-        r2 = inner(validities, regress(factorise(with_unit_diagonal(correlations))[0], validities))
+        r2 = inner(validities, coefficients_of(factorise(with_unit_diagonal(correlations))[0], validities))
         return JointCorrelations(correlations, validities, r2, dict(drawn.failures))
 
 

@@ -12,7 +12,7 @@ from varimp.base.errors import SettingError
 from varimp.base.settings import Number, Settings, Whole
 from varimp.numerics.streams import normals, uniforms
 from varimp.populations.normal.checks import MOST_PREDICTORS, Correlation, are_alike, check_length
-from varimp.populations.normal.matrices import apply, inner, permutations, regress, repeat
+from varimp.populations.normal.matrices import apply, coefficients_of, inner, permutations, repeat
 from varimp.populations.normal.validities import draw_validities, validities_seconds
 
 _KEY = "outcome"
@@ -125,7 +125,7 @@ class Validities(Outcome):
             validities = draw_validities(streams, factors, self.mean, self.sd)
         else:
             validities = np.full(factors.shape[:2], self.values or self.mean, np.float64)
-        return validities, regress(factors, validities)
+        return validities, coefficients_of(factors, validities)
 
     def seconds(self, predictors: int, factors: Floats | None = None) -> float:
         if self.mean is None or not self.is_random:
@@ -289,7 +289,7 @@ class Sphere(Outcome):
         # Any root of R is R^½ times a rotation, which leaves u uniform, so the Cholesky factor will do.
         directions = normals(streams, factors.shape[1])
         validities = apply(factors, directions * np.sqrt(self.r2 / inner(directions, directions))[:, None])
-        return validities, regress(factors, validities)
+        return validities, coefficients_of(factors, validities)
 
 
 AnyOutcome = Validities | Coefficients | Sphere

@@ -13,7 +13,7 @@ from varimp.methods.samples import Rows, Samples
 from varimp.numerics.streams import normals, substreams
 from varimp.populations.joint import JointCorrelations
 from varimp.populations.normal import wishart_kernel
-from varimp.populations.normal.matrices import factorise, inner, regress, with_unit_diagonal
+from varimp.populations.normal.matrices import coefficients_of, factorise, inner, with_unit_diagonal
 from varimp.populations.normal.measurement import Measurement
 from varimp.populations.normal.rows_kernel import Measures, Model, draw_rows
 from varimp.populations.normal.settings import NormalSettings
@@ -151,7 +151,9 @@ def _summarise(products: Floats) -> JointCorrelations:
     joint = with_unit_diagonal((products + products.mT) / (spreads[:, :, None] * spreads[:, None, :]))
     correlations, validities = joint[:, :-1, :-1].copy(), joint[:, -1, :-1].copy()
     factors, definite = factorise(correlations)
-    result = JointCorrelations(correlations, validities, inner(validities, regress(factors, validities)), {})
+    result = JointCorrelations(
+        correlations, validities, inner(validities, coefficients_of(factors, validities)), {}
+    )
     result.fail(constant, _CONSTANT)
     result.fail(~definite, _SINGULAR)
     return result

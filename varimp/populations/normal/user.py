@@ -12,7 +12,7 @@ from varimp.base.settings import Settings
 from varimp.numerics.streams import uniforms
 from varimp.populations.normal.checks import trial_streams
 from varimp.populations.normal.correlations import AnyCorrelations, Correlations
-from varimp.populations.normal.matrices import factorise, regress, with_unit_diagonal
+from varimp.populations.normal.matrices import coefficients_of, factorise, with_unit_diagonal
 from varimp.populations.normal.outcomes import AnyOutcome, Outcome
 from varimp.populations.normal.settings import NormalSettings
 from varimp.usercode.function import UserFunction
@@ -90,7 +90,7 @@ class UsersOutcome(UsersGenerator, Outcome):
                 for stream, matrix in zip(streams, correlations, strict=True)
             ]
         )
-        return validities, regress(factors, validities)
+        return validities, coefficients_of(factors, validities)
 
     def remedy(self) -> tuple[str, str]:
         return "Return smaller validities.", "kind"
