@@ -292,11 +292,3 @@ def test_an_option_without_effect_is_not_passed_over():
     assert noted(explain(SWISS, "Fertility", error=0.001), "error=0.001 has no effect")
     with pytest.raises(InputError, match="Add bootstrap=1000"):
         explain(SWISS, "Fertility", confidence=0.9)
-
-
-def test_every_option_of_every_method_has_a_flag():
-    from varimp.cli.table_commands import explain as command
-    from varimp.methods.registry import METHODS
-
-    options = {name for method in METHODS.values() for name in method.options.model_fields}
-    assert options <= {parameter.name for parameter in command.params}

@@ -47,7 +47,7 @@ def explain(form: str, outputs: tuple[Path, ...], methods: tuple[str, ...], **op
       varimp explain survey.csv --target Overall --weights weight --bootstrap 1000 -o survey.html
     """
     from varimp.base.progress import note
-    from varimp.cli.explain_output import print_explanation, print_notes
+    from varimp.cli.table_output import print_explanation, print_notes
     from varimp.explain.explain import explain
     from varimp.report.explain.files import as_csv, as_json, check_names, save
 
@@ -106,8 +106,7 @@ def interplay(format: str, table: str, outputs: tuple[Path, ...], **options: Any
       varimp interplay houses.csv --target price --log-target -o houses.html
     """
     from varimp.base.progress import note
-    from varimp.cli.explain_output import print_notes
-    from varimp.cli.interplay_output import print_interplay
+    from varimp.cli.table_output import print_interplay, print_notes
     from varimp.interplay.interplay import interplay
     from varimp.report.files import write_csv
     from varimp.report.interplay.files import check_names, save, tidy_table

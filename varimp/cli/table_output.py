@@ -1,29 +1,49 @@
-"""An explanation in the terminal."""
+"""What `explain` and `interplay` print."""
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 
 import click
 
 from varimp.cli.terminal import print_table, print_text
 from varimp.explain.explanation import Explanation
+from varimp.interplay.result import Interplay
 from varimp.report.explain import tables
 from varimp.report.tables import TextTable
 
 _METHODS_SIDE_BY_SIDE = 2
+_MOST_EDGES, _MOST_TRIPLES = 15, 5
 
 
 def print_explanation(found: Explanation) -> None:
     print_text(f"What explains {found.target}?", style="bold")
     print_text(f"{found.fit} {found.basis}".strip())
     for start in range(0, len(found.methods), _METHODS_SIDE_BY_SIDE):
-        print_report_table(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
+        _print_text_table(tables.scores(found, found.methods[start : start + _METHODS_SIDE_BY_SIDE]))
     for line in filter(None, [found.agreement, tables.errors_line(found)]):
         print_text(line)
     for table in (*tables.intervals(found), *tables.dominance(found)):
         print_text(f"\n{table.title}", style="bold")
-        print_report_table(table)
+        _print_text_table(table)
         print_text(table.caption)
+
+
+def print_interplay(found: Interplay) -> None:
+    from varimp.report.interplay.page import edge_table, predictor_table, triple_table
+
+    print_text(f"Interplay among the predictors of {found.target}", style="bold")
+    print_text(f"{found.method}\n")
+    edges, triples = edge_table(found), triple_table(found)
+    if len(edges.rows) > _MOST_EDGES:
+        title = f"The strongest {_MOST_EDGES} of {len(edges.rows):,} edges"
+        edges = replace(edges, title=title, rows=edges.rows[:_MOST_EDGES])
+    for table in (predictor_table(found), edges, replace(triples, rows=triples.rows[:_MOST_TRIPLES])):
+        if table.rows:
+            print_text(table.title, style="bold")
+            _print_text_table(table)
+    for sentence in (*found.findings, "", found.rule, found.coverage):
+        print_text(sentence)
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -31,7 +51,7 @@ def print_notes(notes: Iterable[str]) -> None:
         click.echo(f"Note: {text}", err=True)
 
 
-def print_report_table(table: TextTable) -> None:
+def _print_text_table(table: TextTable) -> None:
     # ASCII signs, so that figures can be copied into other programs.
     rows = ([str(cell).replace("−", "-").replace("\u00a0", " ") for cell in row] for row in table.rows)
     # A terminal is narrow, and folds a header best at a space.
