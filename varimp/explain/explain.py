@@ -1,7 +1,7 @@
 """Importance for one table or correlation matrix."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from inspect import signature
 from numbers import Integral, Real
 
@@ -83,15 +83,15 @@ def explain(
     # The threads are ours, so that their number changes no result.
     with threadpool_limits(1, "blas"):
         dataset = prepare(data, data_options)
-        choices = [bind_to(dataset, name, own) for name, own in chosen.items()]
-        is_shared_out = dominance or any(choice.is_linear for choice in choices)
-        measured = measure_for(dataset, measure) if is_shared_out else None
-        choices = [choice.measuring(measured or PLAIN) for choice in choices]
-        found = _explain(dataset, choices, measured, dominance, seed, threads)
+        bound = [bind_to(dataset, name, own) for name, own in chosen.items()]
+        measured = (
+            measure_for(dataset, measure) if dominance or any(each.is_linear for each in bound) else None
+        )
+        bound = [each.measuring(measured or PLAIN) for each in bound]
+        explainer = _Explainer(dataset, bound, measured, seed, threads)
+        found = explainer.explanation(dominance)
         if bootstrap:
-            found = _with_intervals(
-                found, dataset, choices, int(bootstrap), float(confidence), seed, threads, progress
-            )
+            found = explainer.with_intervals(found, int(bootstrap), float(confidence), progress)
     return _sorted(found)
 
 
@@ -112,79 +112,97 @@ def _check_numbers(bootstrap: object, seed: object, confidence: object) -> None:
         )
 
 
-def _explain(
-    dataset: Dataset,
-    choices: Sequence[BoundMethod],
-    measure: Measure | None,
-    dominance: bool,
-    seed: int,
-    threads: int,
-) -> Explanation:
-    """With the predictors in the players' order."""
-    samples, names = replace(dataset.as_sample(), workers=threads), pd.Index(dataset.names, name="predictor")
-    scores: dict[str, Scores] = {}
-    conditional = complete = None
-    if dominance and measure:
-        analysis = analyse_dominance(samples, measure.chance(samples))
-        if any(each.name == "shapley" and not each.method.has_errors for each in choices):
-            scores["shapley"] = Scores(analysis.importance)  # exact values come from the same pass
-        conditional = pd.DataFrame(analysis.conditional[0], names).rename_axis(columns="others")
-        complete = pd.DataFrame(analysis.complete[0], names, names.rename("over"))
-    scores = {each.name: scores.get(each.name) or _score(each, samples, seed) for each in choices}
-    errors = {
-        name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None
-    }
-    fits = {each.name: _unseen_r2(each, dataset, scores[each.name], seed, threads) for each in choices}
-    oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
-    learners = {each.name: model.name for each in choices if (model := each.method.model) and model.name}
-    r2, controls_r2 = _linear_fit(dataset, measure or PLAIN)
-    return Explanation(
-        source=dataset.source,
-        target=dataset.target,
-        importance=pd.DataFrame({name: each.importance[0] for name, each in scores.items()}, names),
-        standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
-        direction=pd.Series(directions(dataset), names, name="direction"),
-        r2=r2,
-        plain_r2=dataset.r2,
-        measure=measure.name if measure else None,
-        adding_up=tuple(each.name for each in choices if each.method.adds_up),
-        totals=tuple(
-            f"The scores of {each.name} add up to {scores[each.name].importance.sum():.4f}: {total}."
-            for each in choices
-            if (total := each.method.total)
-        ),
-        oob_r2=oob_r2,
-        learner=next(iter(learners.values()), None),
-        controls_r2=controls_r2 if dataset.options.controls else None,
-        rows_used=dataset.rows_used,
-        rows_lost=dataset.rows_lost,
-        notes=(
-            *dataset.notes,
-            *(() if dataset.counted_cases else deciding_rows(dataset)),
-            *(notes_on_chance(measure, dataset) if measure else ()),
-            *notes_on_models(dataset, choices, oob_r2, learners),
-            *(note for each in choices for note in each.notes(scores[each.name])),
-        ),
-        conditional_dominance=conditional,
-        complete_dominance=complete,
-    )
+@dataclass(frozen=True)
+class _Explainer:
+    dataset: Dataset
+    methods: Sequence[BoundMethod]
+    measure: Measure | None  # None where nothing is shared out by a linear model
+    seed: int
+    threads: int
 
+    def explanation(self, dominance: bool) -> Explanation:
+        """With the predictors in the players' order."""
+        dataset, methods, measure = self.dataset, self.methods, self.measure
+        samples, names = (
+            replace(dataset.as_sample(), workers=self.threads),
+            pd.Index(dataset.names, name="predictor"),
+        )
+        scores: dict[str, Scores] = {}
+        conditional = complete = None
+        if dominance and measure:
+            analysis = analyse_dominance(samples, measure.chance(samples))
+            if any(each.name == "shapley" and not each.method.has_errors for each in methods):
+                scores["shapley"] = Scores(analysis.importance)  # exact values come from the same pass
+            conditional = pd.DataFrame(analysis.conditional[0], names).rename_axis(columns="others")
+            complete = pd.DataFrame(analysis.complete[0], names, names.rename("over"))
+        scores = {each.name: scores.get(each.name) or self._score(each, samples) for each in methods}
+        errors = {
+            name: each.standard_error[0] for name, each in scores.items() if each.standard_error is not None
+        }
+        fits = {each.name: self._unseen_r2(each, scores[each.name]) for each in methods}
+        oob_r2 = {name: r2 for name, r2 in fits.items() if r2 is not None}
+        learners = {each.name: model.name for each in methods if (model := each.method.model) and model.name}
+        r2, controls_r2 = _linear_fit(dataset, measure or PLAIN)
+        return Explanation(
+            source=dataset.source,
+            target=dataset.target,
+            importance=pd.DataFrame({name: each.importance[0] for name, each in scores.items()}, names),
+            standard_error=pd.DataFrame({name: errors.get(name, np.nan) for name in scores}, names),
+            direction=pd.Series(directions(dataset), names, name="direction"),
+            r2=r2,
+            plain_r2=dataset.r2,
+            measure=measure.name if measure else None,
+            adding_up=tuple(each.name for each in methods if each.method.adds_up),
+            totals=tuple(
+                f"The scores of {each.name} add up to {scores[each.name].importance.sum():.4f}: {total}."
+                for each in methods
+                if (total := each.method.total)
+            ),
+            oob_r2=oob_r2,
+            learner=next(iter(learners.values()), None),
+            controls_r2=controls_r2 if dataset.options.controls else None,
+            rows_used=dataset.rows_used,
+            rows_lost=dataset.rows_lost,
+            notes=(
+                *dataset.notes,
+                *(() if dataset.counted_cases else deciding_rows(dataset)),
+                *(notes_on_chance(measure, dataset) if measure else ()),
+                *notes_on_models(dataset, methods, oob_r2, learners),
+                *(note for each in methods for note in each.notes(scores[each.name])),
+            ),
+            conditional_dominance=conditional,
+            complete_dominance=complete,
+        )
 
-def _score(choice: BoundMethod, samples: Samples, seed: int) -> Scores:
-    scores = choice.score(samples, choice.streams(seed, range(1)))
-    if scores.failures:
-        raise InputError(f"{choice.name}: {scores.failures[0]}")
-    return scores
+    def with_intervals(
+        self, found: Explanation, resamples: int, confidence: float, progress: bool
+    ) -> Explanation:
+        are_linear = [each.is_linear for each in self.methods]
+        resampler = self.dataset.resampler(self.threads, of_cases=all(are_linear))  # others need whole rows
+        scores, units = list(found.importance.to_numpy().T), resampler.units
+        intervals = bootstrap_of(resampler, self.methods, scores, resamples, confidence, self.seed, progress)
+        by_method = dict(zip(found.methods, intervals, strict=True))
+        are_widened = self.measure is PLAIN and any(are_linear) and "groups" in self.dataset.features.has
+        return replace(
+            found,
+            bootstrap=Bootstrap.of(
+                by_method, self.dataset.names, found.adding_up, resamples, confidence, units.name
+            ),
+            notes=(*found.notes, *notes_on_resamples(by_method, resamples, units, are_widened)),
+        )
 
+    def _score(self, method: BoundMethod, samples: Samples) -> Scores:
+        scores = method.score(samples, method.streams(self.seed, range(1)))
+        if scores.failures:
+            raise InputError(f"{method.name}: {scores.failures[0]}")
+        return scores
 
-def _unseen_r2(
-    choice: BoundMethod, dataset: Dataset, scores: Scores, seed: int, threads: int
-) -> float | None:
-    """How well its model predicts rows that it has not seen; None for a linear method."""
-    if scores.oob_r2 is not None:
-        return float(scores.oob_r2[0])
-    model = choice.method.model
-    return model.r2(dataset.rows(), choice.streams(seed, range(1))[0], threads) if model else None
+    def _unseen_r2(self, method: BoundMethod, scores: Scores) -> float | None:
+        """How well its model predicts rows that it has not seen; None for a linear method."""
+        if scores.oob_r2 is not None:
+            return float(scores.oob_r2[0])
+        model, stream = method.method.model, method.streams(self.seed, range(1))[0]
+        return model.r2(self.dataset.rows(), stream, self.threads) if model else None
 
 
 def _linear_fit(dataset: Dataset, measure: Measure) -> tuple[float, float]:
@@ -194,31 +212,6 @@ def _linear_fit(dataset: Dataset, measure: Measure) -> tuple[float, float]:
         return dataset.r2, dataset.controls_r2
     controls = float(1 - chance.unexplained[0])
     return controls + float(adjusted_total(sample, chance)[0]), controls
-
-
-def _with_intervals(
-    found: Explanation,
-    dataset: Dataset,
-    choices: Sequence[BoundMethod],
-    resamples: int,
-    confidence: float,
-    seed: int,
-    threads: int,
-    progress: bool,
-) -> Explanation:
-    # Forests and learners need whole rows.
-    resampler = dataset.resampler(threads, of_cases=all(each.is_linear for each in choices))
-    scores = found.importance.to_numpy().T
-    drawn = bootstrap_of(resampler, choices, list(scores), resamples, confidence, seed, progress)
-    by_method = dict(zip(found.methods, drawn, strict=True))
-    is_plain = found.measure == PLAIN.name and any(each.is_linear for each in choices)
-    notes = notes_on_resamples(
-        by_method, resamples, resampler.units, is_plain and "groups" in dataset.features.has
-    )
-    summary = Bootstrap.of(
-        by_method, dataset.names, found.adding_up, resamples, confidence, resampler.units.name
-    )
-    return replace(found, bootstrap=summary, notes=(*found.notes, *notes))
 
 
 def _sorted(found: Explanation) -> Explanation:
