@@ -27,7 +27,7 @@ class Term:
     @classmethod
     def of(cls, column: Column, rows: Integers | slice, weights: Floats | None = None) -> "Term":
         """All levels that occur in these rows get an indicator, but the most common, or the first of two."""
-        if column.levels is None:
+        if not column.is_category:
             return cls(_at_a_safe_scale(column, rows))
         sizes = column.level_sizes(rows)
         sizes = {level: size for level, size in sizes.items() if level != column.not_applicable}

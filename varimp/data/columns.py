@@ -25,7 +25,8 @@ Numbers = NDArray[Any]
 class Column:
     name: str
     values: Numbers  # numbers, or each row's place among the levels; NaN where missing
-    levels: tuple[str, ...] | None = None  # in order of first appearance, which no spelling changes
+    levels: tuple[str, ...] = ()  # in order of first appearance, which no spelling changes
+    is_category: bool = False  # an empty one has no levels
     as_read: Numbers | None = None  # where the values are computed from these, as logarithms are
     order: tuple[str, ...] = ()  # the levels from low to high, where the data say so
     not_applicable: int | None = None  # the place of a level that counts as the average of the others
@@ -61,6 +62,10 @@ class Column:
     def gaps(self) -> int:
         return int(np.count_nonzero(self.absent)) if self.has_gaps else 0
 
+    @property
+    def filled(self) -> int:
+        return len(self.values) - self.gaps
+
     @cached_property
     def total(self) -> float:
         return float(self.values.sum(dtype=np.float64, where=~self.absent if self.has_gaps else True))
@@ -83,7 +88,7 @@ class Column:
         return bool(self.extremes[1] - self.extremes[0] > 4 * np.spacing(magnitude))
 
     def take(self, rows: Integers | slice) -> "Column":
-        return Column(self.name, self.values_in(rows), self.levels)
+        return Column(self.name, self.values_in(rows), self.levels, self.is_category)
 
     def values_in(self, rows: Integers | slice) -> Numbers:
         return self.values[rows] if isinstance(rows, slice) else self.values.take(rows)
@@ -98,10 +103,10 @@ class Column:
         return dict(zip(order.tolist(), sizes[order].tolist(), strict=True))
 
     def with_missing_level(self) -> "Column":
-        if self.levels is None or not self.has_gaps:
+        if not self.is_category or not self.has_gaps:
             return self
         values = np.where(self.absent, len(self.levels), self.values)
-        return Column(self.name, values, (*self.levels, MISSING_LEVEL))
+        return Column(self.name, values, (*self.levels, MISSING_LEVEL), is_category=True)
 
 
 def is_whole(values: Floats) -> bool:

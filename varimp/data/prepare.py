@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count, islice
+from itertools import compress, count, islice
 
 import numpy as np
 import pandas as pd
@@ -29,16 +29,7 @@ from varimp.methods.samples import Players
 MAX_PREDICTORS = 500
 MAX_COLUMNS = 2000
 
-_NEED_ROWS = (
-    "categorical",
-    "as_is",
-    "weights",
-    "respondent",
-    "missing",
-    "missing_codes",
-    "log_target",
-    "hidden_rows",
-)
+_NEED_ROWS = "categorical as_is weights respondent missing missing_codes log_target hidden_rows"
 
 
 def prepare(source: Source, options: DataOptions) -> Dataset:
@@ -56,68 +47,54 @@ def prepare(source: Source, options: DataOptions) -> Dataset:
 def _refuse_idle_options(source: Source, options: DataOptions) -> None:
     is_workbook = not isinstance(source, pd.DataFrame) and as_path(source).suffix.lower() in WORKBOOKS
     limits = [
-        (not is_workbook, ("sheet", "hidden_rows"), "Only a workbook has sheets, and these data are none."),
-        (
-            not options.matrix,
-            ("diagonal",),
-            "Only a matrix has a diagonal, and these data are read as a table.",
-        ),
-        (options.matrix, ("decimal",), "A matrix's decimal mark is found from its entries."),
+        (not is_workbook, "sheet hidden_rows", "Only a workbook has sheets, and these data are none."),
+        (not options.matrix, "diagonal", "Only a matrix has a diagonal, and these data are read as a table."),
+        (options.matrix, "decimal", "A matrix's decimal mark is found from its entries."),
         (options.matrix, _NEED_ROWS, "A matrix has no rows of cases."),
     ]
     for holds, keys, reason in limits:
-        if holds and (idle := [key for key in keys if key in options.canonical()]):
+        if holds and (idle := [key for key in keys.split() if key in options.canonical()]):
             raise SettingError(f"{reason} Leave " + joined(" and ", map(option, idle)) + " out.", idle[0])
 
 
 def _from_matrix(source: Source, options: DataOptions) -> Dataset:
     matrix = read_labelled_matrix(source, options.sheet, options.diagonal)
     options = roles.resolved(options, matrix.names, matrix.source)
-    constant = [
-        name for name, varies in zip(matrix.names, matrix.values.diagonal(), strict=True) if not varies
-    ]
-    if options.target in constant:
-        raise InputError(
-            f"{matrix.source}: {options.target} has no variance, so there is nothing to explain."
-        )
+    constant = [*compress(matrix.names, matrix.values.diagonal() == 0)]
+    if (target := options.target) in constant:
+        raise InputError(f"{matrix.source}: {target} has no variance, so there is nothing to explain.")
     predictors = [name for name in roles.candidates(options, matrix.names) if name not in constant]
     members = roles.players_of(predictors, options)
     players = _players(members, dict.fromkeys(predictors, 1), matrix.source)
-    names = (*(name for group in members.values() for name in group), *options.controls, options.target)
+    names = (*(name for group in members.values() for name in group), *options.controls, target)
     order = [matrix.names.index(name) for name in names]
     notes = (*matrix.notes, *(f"Left out {name}: it is constant." for name in constant))
     joint = matrix.correlations()[np.ix_(order, order)]
     dataset = Dataset(matrix.source, options, tuple(members), players, names, joint, notes=notes)
-    check_validity(
-        dataset, "A typing error, rounding or pairwise deletion can cause this.", "Check the entries"
-    )
+    cause = "A typing error, rounding or pairwise deletion can cause this."
+    check_validity(dataset, cause, "Check the entries")
     return dataset
 
 
 def _players(members: Mapping[str, list[str]], widths: Mapping[str, int], source: str) -> Players:
+    width, remedy = sum(widths.values()), option("predictors") + "."
     if not members:
+        raise InputError(f"{source} has no column that can be a predictor. Name some with " + remedy)
+    if len(members) > MAX_PREDICTORS or width > MAX_COLUMNS:
         raise InputError(
-            f"{source} has no column that can be a predictor. Name some with " + option("predictors") + "."
-        )
-    if len(members) > MAX_PREDICTORS or sum(widths.values()) > MAX_COLUMNS:
-        raise InputError(
-            f"{source} has {len(members):,} predictors in {sum(widths.values()):,} columns, one for each "
-            f"level of a category. The limits are {MAX_PREDICTORS} and {MAX_COLUMNS:,}. Use "
-            + option("predictors")
-            + "."
+            f"{source} has {len(members):,} predictors in {width:,} columns, one for each level of a "
+            f"category. The limits are {MAX_PREDICTORS} and {MAX_COLUMNS:,}. Use " + remedy
         )
     columns = count()
     return tuple(tuple(islice(columns, sum(widths[name] for name in group))) for group in members.values())
 
 
 def _from_draft(draft: Draft) -> Dataset:
-    options, table, target = draft.options, draft.table, _as_modelled(draft)
+    options, table, target, rows = draft.options, draft.table, _as_modelled(draft), draft.used_rows
     notes = [*(doubt.text for doubt in draft.notes), *lost_rows(draft)]
-    rows = draft.used_rows
     if target.is_constant(rows):
-        raise SettingError(
-            f"{table.name}: {target.name} is the same in all rows used. Choose another target.", "target"
-        )
+        found = f"{table.name}: {target.name} is the same in all rows used."
+        raise SettingError(f"{found} Choose another target.", "target")
     for column in draft.explanatory:
         if column.is_constant(rows):
             notes.append(f"Left out {column.name}: it is constant in the rows used.")

@@ -59,35 +59,29 @@ def _read_draft(table: RawTable, options: DataOptions) -> Draft:
     reader = ColumnReader(table, options)
     target, classes = _target(reader)
     weights = _weights(reader, options.weights) if options.weights else None
-    who = options.respondent
-    respondent = reader.read_ids(who, table.column(who)) if who else None
+    respondent = reader.read_ids(options.respondent) if options.respondent else None
     predictors = tuple(_predictors(reader))
-    controls = tuple(_in_model(reader, _read(reader, name)) for name in options.controls)
+    controls = tuple(_in_model(reader, reader.read(name)) for name in options.controls)
     for name in options.missing_codes:
         if name not in reader.with_codes and not (name == EVERY_COLUMN and reader.with_codes):
             where = "any column" if name == EVERY_COLUMN else name
             reader.note(f"No cell of {where} was found to hold a missing code. Check the codes.")
-    notes = (*table.notes, *reader.notes)
-    return Draft(table, options, target, classes, predictors, controls, weights, respondent, notes)
-
-
-def _read(reader: ColumnReader, name: str) -> Column:
-    return reader.read(name, reader.table.column(name), name in reader.options.categorical)
+    return Draft(table, options, target, classes, predictors, controls, weights, respondent, (*reader.notes,))
 
 
 def _predictors(reader: ColumnReader) -> Iterator[Column]:
     named = asked_for(reader.options)
     for name in candidates(reader.options, reader.table.names):
         if name in named:
-            yield _in_model(reader, _read(reader, name))
+            yield _in_model(reader, reader.read(name))
         elif column := not_predictors.read_unless_a_label(reader, name):
-            yield column if len(column.levels or ()) > MAX_LEVELS else _in_model(reader, column)
+            yield column if len(column.levels) > MAX_LEVELS else _in_model(reader, column)
 
 
 def _in_model(reader: ColumnReader, column: Column) -> Column:
-    if len(column.levels or ()) > MAX_LEVELS:
+    if len(column.levels) > MAX_LEVELS:
         raise InputError(
-            f"{reader.table.name}: {column.name} has {len(column.levels or ()):,} categories, and the limit "
+            f"{reader.table.name}: {column.name} has {len(column.levels):,} categories, and the limit "
             f"is {MAX_LEVELS}. Merge the rare ones, or use " + option("exclude", [column.name]) + "."
         )
     column = two_readings.with_one_spelling(reader, column)
@@ -97,12 +91,11 @@ def _in_model(reader: ColumnReader, column: Column) -> Column:
 
 def _target(reader: ColumnReader) -> tuple[Column, tuple[str, ...]]:
     name, file = reader.options.target, reader.table.name
-    target = two_readings.with_blanks_as_no(
-        reader, two_readings.with_one_spelling(reader, _read(reader, name))
-    )
+    target = two_readings.with_one_spelling(reader, reader.read(name))
+    target = two_readings.with_blanks_as_no(reader, target)
     if target.is_empty:
         raise SettingError(f"{file}: {name} is empty. Choose another target.", "target")
-    if target.levels is None:
+    if not target.is_category:
         return target, ()
     classes = list(target.levels)
     if len(classes) > 2:
@@ -129,7 +122,7 @@ def _from_low_to_high(classes: list[str], order: tuple[str, ...]) -> list[str]:
 
 
 def _many_classes(file: str, target: Column) -> SettingError:
-    levels, sizes = target.levels or (), target.level_sizes(EVERY_ROW)
+    levels, sizes = target.levels, target.level_sizes(EVERY_ROW)
     rare = [levels[place] for place in sorted(sizes, key=sizes.__getitem__)[:-2]]
     found = f"{file}: the target {target.name} holds categories ({listed(map(quoted, levels), 4)})."
     reading = f"To compare two of them, without {listed(map(quoted, rare))}"
@@ -138,11 +131,10 @@ def _many_classes(file: str, target: Column) -> SettingError:
 
 
 def _weights(reader: ColumnReader, name: str) -> Column:
-    weights, table = _read(reader, name), reader.table
-    if weights.levels is not None or not (weights.values > 0).any():
-        raise SettingError(
-            f"{table.name}: {name} holds no positive numbers. Choose other weights.", "weights"
-        )
+    weights, table = reader.read(name), reader.table
+    if weights.is_category or not (weights.values > 0).any():
+        found = f"{table.name}: {name} holds no positive numbers."
+        raise SettingError(f"{found} Choose other weights.", "weights")
     if weights.extremes[0] < 0:
         cell = table.cell(weights, weights.values < 0)
         raise SettingError(f"{cell}, but a weight cannot be negative. Correct it.", "weights")

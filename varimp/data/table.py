@@ -1,7 +1,7 @@
 """A user's table on its way: first as it was given, then as typed columns in their parts."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -43,6 +43,9 @@ class RawTable:
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.row_word} {self.labels[row]}"
+
+    def stop(self, row: int, found: str, remedies: Mapping[str, str] = {}) -> InputError:
+        return InputError(Doubt(found, remedies).at(self.where(row)))
 
     def cell(self, column: Column, faults: Flags) -> str:
         """The place and the value of the first fault."""

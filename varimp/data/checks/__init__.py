@@ -1,1 +1,1 @@
-"""Doubts about a table. `doubt.py` has their three outcomes."""
+"""Doubts about a table, a file for each kind. A new check is a `check.Check`, listed in `review.CHECKS`."""

@@ -37,7 +37,7 @@ def spread(rows: int, most: int) -> slice:
 
 def as_scores(column: Column, target: Floats) -> Floats:
     """Numbers as they are, and a category as the target's mean in each level."""
-    if column.levels is None:
+    if not column.is_category:
         return column.floats
     known = ~(column.absent | np.isnan(target))
     levels = column.values[known].astype(np.int64)

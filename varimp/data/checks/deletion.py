@@ -59,7 +59,7 @@ def _is_changed(scores: Floats, kept: Flags) -> bool:
 
 
 def _drives(column: Column, scores: Floats, target: Floats) -> bool:
-    by_chance = (len(column.levels or "..") + 8) / np.count_nonzero(~np.isnan(scores))
+    by_chance = ((len(column.levels) or 2) + 8) / np.count_nonzero(~np.isnan(scores))
     return bool(correlation(scores, target) ** 2 > max(_NOTICEABLE, by_chance))
 
 
@@ -67,7 +67,7 @@ def _verdict(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Verdi
     names, used = [each.name for each in culprits], np.flatnonzero(draft.used)
     if changed.is_constant(used):
         effect = "is the same in all of them"
-    elif changed.levels is None:
+    elif not changed.is_category:
         (mean, deviation), (all_mean, all_deviation) = (
             (each.present.mean(), each.present.std()) for each in (changed.take(used), changed)
         )
@@ -77,7 +77,7 @@ def _verdict(draft: Draft, changed: Column, culprits: Sequence[Column]) -> Verdi
     remedies: dict[str, str] = {}
     if len(names) < len(draft.predictors) and not set(names) & cannot_be_excluded(draft.options):
         remedies[f"To analyse everyone without {listed(names)}"] = option("exclude", names)
-    numbers = [each for each in culprits if each.levels is None]
+    numbers = [each for each in culprits if not each.is_category]
     if all(len(pd.unique(each.present)) <= MOST_POINTS for each in numbers):
         as_levels = [option("categorical", [each.name for each in numbers])] if numbers else []
         remedies["To keep them all, with 'not asked' as a level"] = joined(
@@ -118,7 +118,7 @@ def _ways_out(draft: Draft, usable: Flags) -> Iterator[str]:
         return int(np.count_nonzero(complete_rows(columns, usable)))
 
     predictors, complete = draft.predictors, np.count_nonzero(draft.used)
-    if (kept := kept_by([column for column in predictors if column.levels is None])) > complete:
+    if (kept := kept_by([column for column in predictors if not column.is_category])) > complete:
         rows = counted(kept, "row")
         yield option("missing", "level") + f" makes missing a category of its own and keeps {rows}"
     worst = [each.name for each in _by_gaps(predictors) if each.name not in cannot_be_excluded(draft.options)]

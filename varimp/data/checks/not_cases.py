@@ -18,7 +18,7 @@ from varimp.base.text import listed, quoted
 from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair
-from varimp.data.read.text_arrays import TEXT, contains
+from varimp.data.read.texts import TEXT, contains
 from varimp.data.table import Draft, RawTable
 
 _SUMMARY = (
@@ -95,7 +95,7 @@ def _inner_marks(labels: "pd.Series[str]") -> list[int]:
 
 
 def rows_that_sum_up(draft: Draft) -> Iterator[Verdict]:
-    numbers = [each for each in (draft.target, *draft.explanatory) if each.levels is None]
+    numbers = [each for each in (draft.target, *draft.explanatory) if not each.is_category]
     tried = numbers[:_MOST_COLUMNS_TRIED]
     searches = (
         _last_rows(numbers, draft.options.log_target),
@@ -146,7 +146,7 @@ def _towering_row(numbers: Sequence[Column]) -> int | None:
 def _total_levels(draft: Draft, numbers: Sequence[Column]) -> Iterator[_Found]:
     """A level such as Total or Mean, whose rows add up to all others, or each average the run before it."""
     for column in draft.explanatory:
-        for place, level in enumerate(column.levels or ()):
+        for place, level in enumerate(column.levels):
             if not (_ALONE.fullmatch(level) or level.lower() in ("all", "overall")):
                 continue
             marked = np.asarray(column.values == place)

@@ -41,7 +41,7 @@ class _Codes:
 
 
 def codes_off_the_scale(draft: Draft) -> Iterator[Verdict]:
-    numbers = [column for column in draft.model if column.levels is None]
+    numbers = [column for column in draft.model if not column.is_category]
     suspects = [(each, _codes(each)) for each in numbers if each.name not in draft.options.as_is]
     with_codes = [(each, codes) for each, codes in suspects if codes]
     cleaned = {each.name: each for each in numbers}

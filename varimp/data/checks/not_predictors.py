@@ -67,15 +67,15 @@ def read_unless_a_label(reader: ColumnReader, name: str) -> Column | None:
     except InputError:
         if not _ID_WORD.fullmatch(words_of(name)):
             raise
-        return reader.read(name, cells, as_category=True)
+        return reader.read_category(name, cells)
 
 
 def _is_free_text(name: str, cells: pd.Series) -> bool:
     """Whether the first rows of a long column already have too many words for a category."""
     if cells.dtype.kind not in "OU" or len(cells) < _LONG_COLUMN or _may_be_an_id(name):
         return False
-    head = cells.iloc[:HEAD_ROWS].dropna()
-    if not _WORDS.search(str(head.iloc[:20].tolist())):
+    head = cells.array[:HEAD_ROWS].dropna()
+    if not _WORDS.search(str(head[:20].tolist())):
         return False
     texts = {cell for cell in head.to_numpy() if isinstance(cell, str)}
     texts = {text for text in texts if _WORDS.search(text)}
@@ -100,8 +100,8 @@ def ids_and_constants(draft: Draft) -> Iterator[Verdict]:
 
 
 def _as_row_names(column: Column) -> Verdict | None:
-    name, filled = column.name, len(column.values) - column.gaps
-    too_many = len(column.levels or ()) > min(MAX_LEVELS, 0.9 * filled)  # for a model to be fitted
+    name, filled = column.name, column.filled
+    too_many = len(column.levels) > min(MAX_LEVELS, 0.9 * filled)  # for a model to be fitted
     remedies: dict[str, str] = {} if too_many else {"To rank it": option("as_is", [name])}
     if _is_an_id(column):
         if _repeats(column):
@@ -109,7 +109,7 @@ def _as_row_names(column: Column) -> Verdict | None:
             if len(pd.unique(column.values[: 100 * HEAD_ROWS])) <= MAX_LEVELS:
                 remedies["If it codes a brand or the like"] = option("categorical", [name])
         return _left_out(name, "it looks like an id.", remedies)
-    if column.levels is None:
+    if not column.is_category:
         if _RANKING.fullmatch(words_of(name)):
             return None
         if _numbers_rows(column):
@@ -135,8 +135,8 @@ def _is_an_id(column: Column) -> bool:
 
 
 def _repeats(column: Column) -> bool:
-    if column.levels is not None:
-        return len(column.levels) < len(column.values) - column.gaps
+    if column.is_category:
+        return len(column.levels) < column.filled
     return bool((np.diff(np.sort(column.present)) == 0).any())
 
 
@@ -145,7 +145,7 @@ def _are_years(column: Column) -> bool:
 
 
 def _numbers_rows(column: Column) -> bool:
-    (low, high), count = column.extremes, len(column.values) - column.gaps
+    (low, high), count = column.extremes, column.filled
     if count < 8 or high - low != count - 1 or not is_whole(values := column.present):
         return False
     if low in (0, 1):
@@ -155,7 +155,7 @@ def _numbers_rows(column: Column) -> bool:
 
 def _is_serial(column: Column) -> bool:
     """Whole numbers that never repeat, though they lie so close that measurements would, or are named so."""
-    (low, high), count = column.extremes, len(column.values) - column.gaps
+    (low, high), count = column.extremes, column.filled
     if count < _FEWEST_SERIAL_ROWS or high - low < count - 1 or low % 1 or _are_years(column):
         return False
     if not is_whole(values := column.present) or _repeats(column.take(slice(HEAD_ROWS))):
@@ -258,7 +258,7 @@ def _as_copy(column: Column, target: Column) -> Verdict | None:
         return None
     remedies = {"If it is no driver": option("exclude", [name])} | _as_driver(name)
     pairs = len(np.unique(x + 1j * y))
-    is_rank = column.levels is None and is_whole(2 * x) and 0.9 * len(x) < np.ptp(x) < 1.25 * len(x)
+    is_rank = not column.is_category and is_whole(2 * x) and 0.9 * len(x) < np.ptp(x) < 1.25 * len(x)
     if is_rank and len(x_points) >= len(y_points):
         relation = "is the rank of the target"
     elif min(len(x_points), len(y_points)) > _MOST_BANDS and not (_is_sorted(y) or _lie_apart(x, y)):

@@ -14,6 +14,7 @@ from varimp.base.text import listed, quoted
 from varimp.data.cases import Cases, Term
 from varimp.data.checks.check import words_of
 from varimp.data.columns import EVERY_ROW, HEAD_ROWS, Column, is_whole
+from varimp.data.doubt import Doubt
 from varimp.data.read.numbers import EXCEL_ERRORS
 from varimp.data.table import Draft
 
@@ -27,8 +28,8 @@ _TRIAL_ROWS = 10_000
 def remarks(draft: Draft, predictors: Sequence[Term], cases: Cases) -> Iterator[str]:
     for column in draft.unasked:
         if draft.weights is None and _may_be_case_weights(column):
-            advice = "If it holds case weights, use " + option("weights", column.name) + "."
-            yield f"{column.name} is ranked as a predictor. " + advice
+            remedies = {"If it holds case weights": option("weights", column.name)}
+            yield Doubt(f"{column.name} is ranked as a predictor.", remedies).text
     if unused := set(draft.options.categorical) - {column.name for column in draft.model}:
         yield option("categorical") + f" has no effect on {listed(sorted(unused))}, which the model lacks."
     categories = [term for term in predictors if term.marked]
@@ -41,16 +42,16 @@ def remarks(draft: Draft, predictors: Sequence[Term], cases: Cases) -> Iterator[
 
 def _may_be_case_weights(column: Column) -> bool:
     """By its name, and by a mean near 1, which the weight of a parcel seldom has."""
-    named = column.levels is None and bool(_CASE_WEIGHTS.fullmatch(words_of(column.name)))
+    named = not column.is_category and bool(_CASE_WEIGHTS.fullmatch(words_of(column.name)))
     return named and bool(column.present.min() >= 0 and 0.5 < column.present.mean() < 2)
 
 
 def _on_levels(column: Column) -> Iterator[str]:
-    name, levels = column.name, column.levels or ()
+    name, levels = column.name, column.levels
     for place, level in enumerate(levels):
         if level.lower() in _MISSING_LOOKALIKES and place != column.not_applicable:
-            advice = "If it means missing, use " + option("missing_codes", {name: [level]}) + "."
-            yield f"'{level}' in {name} is taken as a category. " + advice
+            remedies = {"If it means missing": option("missing_codes", {name: [level]})}
+            yield Doubt(f"'{level}' in {name} is taken as a category.", remedies).text
     folded = Counter(level.casefold() for level in levels)
     if alike := [quoted(level) for level in levels if folded[level.casefold()] > 1]:
         yield f"{listed(alike)} in {name} count as different categories. If they are one, spell them alike."
@@ -71,7 +72,7 @@ class _Fit:
 def _better_as_categories(predictors: Sequence[Column], cases: Cases) -> Iterator[str]:
     """Whole numbers may be codes, if their means explain far more than a line does."""
     head = cases.in_table(slice(HEAD_ROWS))
-    suspects = [each for each in predictors if each.levels is None and _has_few_codes(each.take(head))]
+    suspects = [each for each in predictors if not each.is_category and _has_few_codes(each.take(head))]
     if not suspects:
         return
     outcome = cases.centred(len(cases.indicators) - 1)
@@ -91,12 +92,9 @@ def _better_as_categories(predictors: Sequence[Column], cases: Cases) -> Iterato
         ]
     for column, fit in fits(EVERY_ROW, weights) if suspects else ():
         if fit.as_categories - fit.by_chance > 2 * fit.as_line + _CLEAR_GAIN:
-            yield (
-                f"{column.name} fits far better as categories: alone it has R² {fit.as_line:.4f} as a number "
-                f"and {fit.as_categories:.3f} as {fit.codes} categories. To take it so, use "
-                + option("categorical", [column.name])
-                + "."
-            )
+            found = f"{column.name} fits far better as categories: alone it has R² {fit.as_line:.4f} as a "
+            found += f"number and {fit.as_categories:.3f} as {fit.codes} categories."
+            yield Doubt(found, {"To take it so": option("categorical", [column.name])}).text
 
 
 def _has_few_codes(column: Column) -> bool:

@@ -37,7 +37,7 @@ _Level = tuple[Column, float]
 
 def with_one_spelling(reader: ColumnReader, column: Column) -> Column:
     """Levels that differ only as North, NORTH and North. do are one, in its first spelling."""
-    levels = column.levels or ()
+    levels = column.levels
     words = [_plain_spelling(level) for level in levels]
     if len(set(words)) == len(words) or column.name in reader.options.as_is or len(words) > MAX_LEVELS:
         return column
@@ -64,14 +64,12 @@ def with_blanks_as_no(reader: ColumnReader, column: Column) -> Column:
     if not column.has_gaps or low != high or name in reader.with_codes or name in reader.options.as_is:
         return column
     tick = column.levels[0] if column.levels else f"{low:g}"
-    if low == 0 and not column.levels:
-        return column
-    ticks = len(column.values) - column.gaps
-    if not _TICK.fullmatch(tick) and not _FEWEST_TICKS <= ticks <= (1 - _OFTEN_BLANK) * len(column.values):
+    is_often_blank = _FEWEST_TICKS <= column.filled <= (1 - _OFTEN_BLANK) * len(column.values)
+    if (low == 0 and not column.levels) or not (_TICK.fullmatch(tick) or is_often_blank):
         return column
     found = f"{name} holds {quoted(tick)} or nothing, so it is taken as a tick box: blank means no."
     reader.note(found, {"If blank means missing": option("as_is", [name])}, Repair.TICK_BOX)
-    return Column(name, 1.0 * ~column.absent, column.levels and (_BLANK, tick))
+    return Column(name, 1.0 * ~column.absent, column.levels and (_BLANK, tick), column.is_category)
 
 
 def shared_levels(draft: Draft) -> Iterator[Verdict]:
@@ -81,12 +79,12 @@ def shared_levels(draft: Draft) -> Iterator[Verdict]:
     the average of its column instead, so that the column says only what it adds. The whole model is the same.
     """
     columns = draft.explanatory
-    counts = Counter(level for column in columns for level in column.levels or ())
+    counts = Counter(level for column in columns for level in column.levels)
     may_follow = {
         (column.name, float(place))
         for column in draft.predictors
-        if len(column.levels or ()) > 2 and column.name not in draft.options.as_is
-        for place, level in enumerate(column.levels or ())
+        if len(column.levels) > 2 and column.name not in draft.options.as_is
+        for place, level in enumerate(column.levels)
         if level == MISSING_LEVEL or _NOT_APPLICABLE.fullmatch(level.lower()) or counts[level] > 1
     }
     if not may_follow:
@@ -121,9 +119,9 @@ def _leader(levels: list[_Level], may_follow: set[tuple[str, float]]) -> Column 
     fit = [
         (each, value) for each, value in levels if each.levels or np.isin(each.present, each.extremes).all()
     ]
-    if two := [column for column, _ in fit if len(column.levels or "..") == 2]:
+    if two := [column for column, _ in fit if len(column.levels) in (0, 2)]:
         return two[0]
-    words = [(column.levels or ())[int(value)] for column, value in fit]
+    words = [column.levels[int(value)] for column, value in fit]
     own = [column for (column, _), word in zip(fit, words, strict=True) if words.count(word) == 1]
     plain = [column for column, value in fit if (column.name, value) not in may_follow]
     return next((each[0] for each in (own, plain) if len(each) == 1), None)
@@ -131,7 +129,7 @@ def _leader(levels: list[_Level], may_follow: set[tuple[str, float]]) -> Column 
 
 def _verdict(leader: Column, following: list[Column]) -> Verdict:
     names = [column.name for column in following]
-    words = dict.fromkeys(quoted((each.levels or ())[each.not_applicable or 0]) for each in following)
+    words = dict.fromkeys(quoted(each.levels[each.not_applicable or 0]) for each in following)
     found = f"{listed(words)} in {listed(names)} only repeats an answer of {leader.name}, "
     found += "which gets the credit for it."
     remedies = {"To let them share the credit": option("as_is", names)}

@@ -14,7 +14,7 @@ from varimp.base.text import listed
 from varimp.data.doubt import Doubt
 from varimp.data.read.bulk import Body, split_in_bulk
 from varimp.data.read.lines import Line, Lines, named_width, unclosed_quote
-from varimp.data.read.text_arrays import holds_line_breaks
+from varimp.data.read.texts import holds
 from varimp.data.table import RawTable, check_size, column_names
 
 _CELLS_AT_ONCE = 500_000
@@ -64,7 +64,7 @@ def _swallowed_rows(body: Body, lines: Lines, where: str) -> list[str]:
     tall = np.append(np.diff(body.numbers) > 1, True)
     suspects = np.zeros(np.count_nonzero(tall), np.bool_)
     for cells in (column.filter(tall) for column in body.columns):
-        if holds_line_breaks(cells):
+        if holds(cells, "\r\n"):
             further = pc.count_substring_regex(cells, _FURTHER_LINE).fill_null(0).to_numpy()
             separators = pc.count_substring(cells, lines.separator).fill_null(0).to_numpy()
             suspects |= (further > 0) & (separators >= _NEARLY_ALL * further * (len(body.columns) - 1))

@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from varimp.base.arrays import Flags, Integers
 from varimp.data.read.lines import Line, Lines, filled, named_width, split_lines
-from varimp.data.read.text_arrays import holds, holds_line_breaks
+from varimp.data.read.texts import holds
 
 _LINE_BREAK = r"\r\n|\r|\n"
 _MOST_MISFITS = 10_000
@@ -62,7 +62,7 @@ def split_in_bulk(lines: Lines, first: Line, header: list[str]) -> tuple[Body, l
     heights = np.ones(len(fits), np.int64)
     heights[~fits] += np.array([len(re.findall(_LINE_BREAK, text)) for text in misfits.values()], np.int64)
     for column in quoted:
-        if holds_line_breaks(column):
+        if holds(column, "\r\n"):
             if pc.max(pc.binary_length(column)).as_py() > csv.field_size_limit():
                 return None  # a quotation mark is not closed
             heights[fits] += pc.count_substring_regex(column, _LINE_BREAK).fill_null(0).to_numpy()

@@ -24,7 +24,7 @@ from varimp.data.read.matrix_layout import (
 )
 from varimp.data.read.numbers import readings
 from varimp.data.read.sources import PARQUET, as_path, open_parquet, read_lines
-from varimp.data.read.text_arrays import TEXT
+from varimp.data.read.texts import TEXT
 from varimp.data.table import Source
 
 MAX_SIZE = 2000

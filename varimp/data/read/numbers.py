@@ -1,7 +1,6 @@
-"""Numbers and dates as people write them, and what tells between two readings of a cell."""
+"""Numbers and dates as people write them: with a decimal point or comma, thousands marks, a currency or %."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from varimp.base.arrays import Flags, Floats
-from varimp.data.read.text_arrays import contains, holds, matches, replaced, with_marks_swapped
+from varimp.base.arrays import Floats
+from varimp.data.read.texts import contains, matches, replaced, with_marks_swapped
 
 EXCEL_ERRORS = frozenset(["#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"])
 MISSING_WORDS = EXCEL_ERRORS.union(
@@ -40,13 +39,10 @@ _DATE_FORMATS = (
     "%d %b %y",
 )
 
-_CHOICES = r"[1-9]\d?(, ?[1-9]\d?)*"
-"""The answer to a question that allows several choices, as 1,3."""
 
-_TRIAL_ROWS = 50
-_FEWEST_LISTS = 3
-_SERIAL_NUMBER = re.compile(r"\d{4,}")
-_SERIAL_CODE = re.compile(r"[A-Za-z].*\d{3}.*|\d{4,}[-/]?[A-Z]")
+def code_values(codes: tuple[str, ...]) -> Floats:
+    values = pd.to_numeric(pd.Series(codes, dtype=object), errors="coerce")
+    return values.dropna().to_numpy(dtype=np.float64)
 
 
 def mark_shown_by(cells: pa.ChunkedArray) -> str | None:
@@ -104,54 +100,6 @@ def _read(cells: "pd.Series[str]", decimal: str, thousands: str) -> Floats:
 def _floats(cells: "pd.Series[str]") -> Floats:
     numbers = cells.where(matches(cells, _PLAIN)).astype("float64[pyarrow]")
     return np.array(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
-
-
-def cells_that_need(read: dict[str, Floats]) -> dict[str, Flags]:
-    """For each decimal mark, the cells that are numbers only with it."""
-    point, comma = ~np.isnan(read["."]), ~np.isnan(read[","])
-    return {".": point & ~comma, ",": comma & ~point}
-
-
-def are_choices(cells: pa.ChunkedArray) -> bool:
-    """Unlike decimals, choices never repeat in a cell, and share one range."""
-
-    def as_lists(part: pa.ChunkedArray) -> list[list[int]] | None:
-        texts = [text.strip() for text in part.unique().to_pylist() if text]
-        texts = [text for text in texts if text.lower() not in MISSING_WORDS]
-        fit = all(re.fullmatch(_CHOICES, text) for text in texts)
-        return [[*map(int, text.split(","))] for text in texts] if fit else None
-
-    if as_lists(cells[:_TRIAL_ROWS]) is None or not holds(cells, ",") or not (lists := as_lists(cells)):
-        return False
-    several = [each for each in lists if len(each) > 1]
-    if len(several) < _FEWEST_LISTS or any(len(set(each)) < len(each) for each in several):
-        return False
-    firsts, later = {each[0] for each in lists}, {choice for each in several for choice in each[1:]}
-    ascending = all(each == sorted(each) for each in several)
-    return len(later) > 1 and (later <= firsts or (ascending and max(later) <= max(firsts) + 2))
-
-
-def are_serial_codes(numbers: Sequence[str], words: Sequence[str], rows: int) -> bool:
-    """Of a column's distinct texts. Tickets and invoices are long numbers, of which some have letters."""
-    if len(words) < 3 or len(numbers) + len(words) < rows / 2:
-        return False
-    shares = (
-        np.mean([bool(pattern.fullmatch(text)) for text in texts[:1000]])
-        for pattern, texts in ((_SERIAL_NUMBER, numbers), (_SERIAL_CODE, words))
-    )
-    return bool(min(shares) > 0.8)
-
-
-def unit_of_bare_numbers(values: Floats, signed: Flags) -> float | None:
-    """Where only some cells have a per cent sign: 0.01 if the others are per cent too, 1 if they are
-    fractions, and None if their sizes do not tell."""
-    bare, shares = (np.abs(part[np.nan_to_num(part) != 0]) for part in (values[~signed], values[signed]))
-    if not len(bare) or not len(shares):
-        return 1
-    tiny = np.median(shares) < 0.03  # then 0.5 is as likely to be 0.5%
-    if bare.max() > max(1, 3 * shares.max()):
-        return 0.01 if tiny or np.mean(bare < 1) < 0.1 else None
-    return None if (tiny and np.median(bare) > 10 * np.median(shares)) or (bare % 1 == 0).all() else 1
 
 
 def as_seconds(cells: "pd.Series[str]") -> Floats | None:

@@ -2,7 +2,8 @@
 
 import re
 from datetime import datetime, time, timedelta
-from itertools import takewhile
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from posixpath import join
 from typing import TYPE_CHECKING
@@ -35,35 +36,28 @@ def sheet_lines(path: Path, landmark: Landmark, wanted: str | None, decimal: str
     """The sheet's own numbers are written with the mark `decimal`."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    def fits(lines: list[Line]) -> bool:
+        return any(landmark(cells) for _, cells in lines[:HEAD_LINES])
+
     try:
         if path.stat().st_size > MAX_WORKBOOK_BYTES:
-            raise InputError(
-                f"{path.name} is larger than {byte_size(MAX_WORKBOOK_BYTES)}. Save it as Parquet."
-            )
+            limit = byte_size(MAX_WORKBOOK_BYTES)
+            raise InputError(f"{path.name} is larger than {limit}. Save it as Parquet.")
         with CalamineWorkbook.from_path(path) as book:
             hidden = _worksheets(book, path.name, wanted)
-            chosen, lines = next(iter(hidden)), list[Line]()
-            for name in hidden:
-                found = _lines_of(book, name, decimal, knows_merges=path.suffix.lower() != ".ods")
-                fits = any(landmark(row) for _, row in found[:HEAD_LINES])
-                if fits or (found and not lines):  # if none fits, the error speaks of the first with cells
-                    chosen, lines = name, found
-                if fits:
-                    break
-            earlier = takewhile(lambda name: name != chosen, book.sheet_names)
-            rivals = [
-                name
-                for name in earlier
-                if hidden.get(name)
-                if any(landmark(row) for _, row in _lines_of(book, name, decimal, False)[:HEAD_LINES])
-            ]
+            lines_of = lru_cache(1)(partial(_lines_of, book, decimal, path.suffix.lower() != ".ods"))
+            fitting = (name for name in hidden if fits(lines_of(name)))
+            # If none fits, the error speaks of the first with cells.
+            lines = lines_of(chosen := next(chain(fitting, filter(lines_of, hidden), hidden)))
+            earlier = filter(hidden.get, book.sheet_names[: book.sheet_names.index(chosen)])
+            rival = next((name for name in earlier if fits(_lines_of(book, decimal, False, name))), None)
     except (CalamineError, OSError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({reason_of(error)}). Save it again as .xlsx or CSV."
         ) from None
     read = f"Read the {'hidden ' * hidden[chosen]}sheet '{chosen}'"
-    read += f", and not the hidden '{rivals[0]}'." if rivals else "."
-    note = Doubt(read, {"For another": option("sheet")}, Repair.VISIBLE_SHEET if rivals else None)
+    read += f", and not the hidden '{rival}'." if rival else "."
+    note = Doubt(read, {"For another": option("sheet")}, Repair.VISIBLE_SHEET if rival else None)
     notes = (note,) if len(hidden) > 1 else ()
     return Lines(path.name, lines[:HEAD_LINES], iter(lines[HEAD_LINES:]), None, notes, sheet=chosen)
 
@@ -90,7 +84,7 @@ def _worksheets(book: "CalamineWorkbook", file: str, wanted: str | None) -> dict
     raise InputError(f"{file} has no sheet '{wanted}'. {suggest(wanted, list(hidden))}")
 
 
-def _lines_of(book: "CalamineWorkbook", name: str, decimal: str, knows_merges: bool) -> list[Line]:
+def _lines_of(book: "CalamineWorkbook", decimal: str, knows_merges: bool, name: str) -> list[Line]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
     rows = [[_as_text(cell, decimal) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     # A cell that is merged over several rows stands in each: a name in a tall header, or a category.
