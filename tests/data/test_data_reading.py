@@ -376,7 +376,7 @@ def test_text_split_in_bulk_reads_as_it_does_line_by_line(tmp_path, monkeypatch,
             dataset = load(tmp_path, text, "y")
         except InputError as error:
             return str(error)
-        return dataset.notes, list(dataset.cases.labels), dataset.joint.tolist()
+        return dataset.notes, list(dataset.cases.table_labels[dataset.cases.used]), dataset.joint.tolist()
 
     rng, texts = np.random.default_rng(0), []
     for odd in ODD_LINES:
@@ -468,7 +468,7 @@ def test_cells_that_pandas_cannot_hash_can_be_categories(cells):
 
 
 def test_words_that_spell_no_finite_number_are_categories(tmp_path):
-    assert column_of(tmp_path, ["INF", "NAN"] * 5).contrasts == {"x": ("INF", "NAN")}
+    assert column_of(tmp_path, ["INF", "NAN"] * 5).cases.terms[0].contrast == ("INF", "NAN")
 
 
 def test_equal_values_of_different_kinds_are_written_as_they_are(tmp_path):

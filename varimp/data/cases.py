@@ -79,10 +79,6 @@ class Cases:
     def __len__(self) -> int:
         return len(self.table_labels if isinstance(self.used, slice) else self.used)
 
-    @property
-    def labels(self) -> pd.Index:
-        return self.table_labels[self.used]
-
     @cached_property
     def indicators(self) -> Flags:
         """The columns that stand for one of a category's three or more levels."""

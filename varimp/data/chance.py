@@ -55,7 +55,7 @@ def plain_costs(joint: Floats, players: Players, rows: int) -> Costs:
 class Survey:
     """Rows that may be weighted, grouped or incomplete. Columns are the players', controls' and target's."""
 
-    values: Callable[[slice], Floats]  # (column, row), in the units of the moments
+    values: Callable[[slice], Floats]  # (column, row), about the same centres as the moments
     moments: Moments
     joint: Floats
     players: Players

@@ -1,5 +1,6 @@
 """One column of a table, as numbers or as a category."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,6 +108,11 @@ class Column:
             return self
         values = np.where(self.absent, len(self.levels), self.values)
         return Column(self.name, values, (*self.levels, MISSING_LEVEL), is_category=True)
+
+
+def words_of(name: str) -> str:
+    """Those of a column's name, however it joins them."""
+    return re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
 def is_whole(values: Floats) -> bool:

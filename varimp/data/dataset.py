@@ -1,8 +1,8 @@
 """A user's data, ready for any method."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -35,8 +35,7 @@ class Dataset:
     column_names: tuple[str, ...]  # a category's name stands once for each of its indicators
     joint: Floats  # the correlations of all columns
     cases: Cases | None = None  # None for a matrix
-    contrasts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # two levels, as coded 0 and 1
-    classes: tuple[str, ...] = ()  # the target's, likewise
+    classes: tuple[str, ...] = ()  # the target's, if it has two: those coded 0 and 1
     row_word: str = "row"
     notes: tuple[str, ...] = ()
     repairs: frozenset[Repair] = frozenset()
@@ -165,13 +164,8 @@ class Dataset:
         if self.cases is None:
             raise InputError(f"{user} needs rows, and a matrix has none. Give the table itself.")
         if not self.cases.complete:
-            raise InputError(
-                f"{user} needs complete rows. Use "
-                + option("missing", "listwise")
-                + " or "
-                + option("missing", "level")
-                + "."
-            )
+            either = option("missing", "listwise") + " or " + option("missing", "level")
+            raise InputError(f"{user} needs complete rows. Use " + either + ".")
         return self.cases
 
     def _explained_by(self, columns: slice, spectrum: tuple[Floats, Floats]) -> float:

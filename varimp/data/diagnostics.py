@@ -9,6 +9,7 @@ from varimp.base.errors import InputError
 from varimp.base.messages import option
 from varimp.base.text import listed
 from varimp.data.dataset import Dataset
+from varimp.data.doubt import Doubt
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE
 from varimp.numerics.moments import are_valid
 
@@ -75,9 +76,8 @@ def dependent_sets(dataset: Dataset) -> list[list[str]]:
     sets: list[set[int]] = []
     for column in np.flatnonzero(linked.diagonal()):
         partners = set(np.flatnonzero(linked[column]).tolist())
-        sets = [each for each in sets if not each & partners] + [
-            partners.union(*(s for s in sets if s & partners))
-        ]
+        merged = partners.union(*(each for each in sets if each & partners))
+        sets = [*(each for each in sets if not each & partners), merged]
     return [list(dict.fromkeys(dataset.column_names[column] for column in sorted(each))) for each in sets]
 
 
@@ -89,11 +89,8 @@ def dependencies(dataset: Dataset) -> Iterator[str]:
         )
     for name, correlation in zip(dataset.column_names[:-1], dataset.joint[-1], strict=False):
         if abs(correlation) > 0.9999:
-            yield (
-                f"{name} all but copies the target. If it is no driver, use "
-                + option("exclude", [name])
-                + "."
-            )
+            remedies = {"If it is no driver": option("exclude", [name])}
+            yield Doubt(f"{name} all but copies the target.", remedies).text
 
 
 def directions(dataset: Dataset) -> list[str]:
@@ -104,12 +101,13 @@ def directions(dataset: Dataset) -> list[str]:
     """
     validities, coefficients = dataset.samples().validities[0], dataset.coefficients
     without_coefficient = {name for names in dependent_sets(dataset) for name in names}
+    contrasts = {term.column.name: term.contrast for term in dataset.cases.terms} if dataset.cases else {}
     of_class = f" for {_positive_class(dataset)}" if dataset.classes else ""
 
     def word(column: int, effect: float) -> str:
         if abs(effect) < _NO_EFFECT:
             return "0"
-        if levels := dataset.contrasts.get(dataset.column_names[column]):
+        if levels := contrasts.get(dataset.column_names[column]):
             return f"+ {levels[int(effect > 0)]}"
         return "+" if effect > 0 else "-"
 

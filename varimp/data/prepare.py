@@ -120,7 +120,6 @@ def _from_draft(draft: Draft) -> Dataset:
         column_names=tuple(term.column.name for term in terms for _ in range(term.width)),
         joint=cases.moments.correlations(cases.indicators)[0],
         cases=cases,
-        contrasts={name: term.contrast for name, term in by_name.items() if term.contrast},
         classes=draft.classes,
         row_word=table.row_word,
         repairs=frozenset(doubt.repair for doubt in draft.notes if doubt.repair),

@@ -1,6 +1,5 @@
 """What a check hands back, and the measures by which checks tell whether the answer depends on a doubt."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -24,10 +23,6 @@ class Verdict(Doubt):
 
 Check = Callable[[Draft], Iterable[Verdict]]
 """It yields nothing where the answer does not depend on what it finds."""
-
-
-def words_of(name: str) -> str:
-    return re.sub(r"[\s_.:#-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()
 
 
 def spread(rows: int, most: int) -> slice:

@@ -53,7 +53,8 @@ def without_marked_totals(table: RawTable) -> RawTable:
         if len(rows):
             marks = (each.iloc[row] for row in rows[:20] for each in labels)
             words = listed(dict.fromkeys(quoted(mark) for mark in marks if re.search(_HINT, mark)), 3)
-            found = f"Left out {table.naming(rows)}, which {'are' if rows[1:].size else 'is'} marked {words}."
+            verb = "is" if len(rows) == 1 else "are"
+            found = f"Left out {table.naming(rows)}, which {verb} marked {words}."
             table = table.without(rows).noted(Doubt(found, repair=repair))
     return table
 

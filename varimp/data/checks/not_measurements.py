@@ -15,8 +15,8 @@ import numpy as np
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.messages import option
 from varimp.base.text import counted, listed
-from varimp.data.checks.check import MOST_POINTS, Verdict, both_present, correlation, spread, words_of
-from varimp.data.columns import HEAD_ROWS, Column, is_whole
+from varimp.data.checks.check import MOST_POINTS, Verdict, both_present, correlation, spread
+from varimp.data.columns import HEAD_ROWS, Column, is_whole, words_of
 from varimp.data.doubt import Repair
 from varimp.data.table import Draft
 

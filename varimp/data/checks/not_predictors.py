@@ -17,16 +17,8 @@ import pandas as pd
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
 from varimp.base.messages import option
-from varimp.data.checks.check import (
-    Verdict,
-    as_scores,
-    both_present,
-    correlation,
-    decimal_step,
-    spread,
-    words_of,
-)
-from varimp.data.columns import HEAD_ROWS, MAX_LEVELS, Column, is_whole
+from varimp.data.checks.check import Verdict, as_scores, both_present, correlation, decimal_step, spread
+from varimp.data.columns import HEAD_ROWS, MAX_LEVELS, Column, is_whole, words_of
 from varimp.data.doubt import Repair
 from varimp.data.options import tidy
 from varimp.data.read.column_reader import ColumnReader
@@ -86,10 +78,6 @@ def _may_be_an_id(name: str) -> bool:
     return any(pattern.fullmatch(words_of(name)) for pattern in (_ID_WORD, _PERHAPS_AN_ID))
 
 
-def _left_out(name: str, reason: str, remedies: dict[str, str], repair: Repair | None = None) -> Verdict:
-    return Verdict(f"Left out {name}: {reason}", remedies, repair, partial(Draft.without, name=name))
-
-
 def ids_and_constants(draft: Draft) -> Iterator[Verdict]:
     unasked = {column.name for column in draft.unasked}
     for column in draft.predictors:
@@ -97,6 +85,10 @@ def ids_and_constants(draft: Draft) -> Iterator[Verdict]:
             yield _left_out(column.name, f"it is {'empty' if column.is_empty else 'constant'}.", {})
         elif column.name in unasked and (verdict := _as_row_names(column)):
             yield verdict
+
+
+def _left_out(name: str, reason: str, remedies: dict[str, str], repair: Repair | None = None) -> Verdict:
+    return Verdict(f"Left out {name}: {reason}", remedies, repair, partial(Draft.without, name=name))
 
 
 def _as_row_names(column: Column) -> Verdict | None:

@@ -12,8 +12,7 @@ from varimp.base.arrays import Floats, Integers
 from varimp.base.messages import option
 from varimp.base.text import listed, quoted
 from varimp.data.cases import Cases, Term
-from varimp.data.checks.check import words_of
-from varimp.data.columns import EVERY_ROW, HEAD_ROWS, Column, is_whole
+from varimp.data.columns import EVERY_ROW, HEAD_ROWS, Column, is_whole, words_of
 from varimp.data.doubt import Doubt
 from varimp.data.read.numbers import EXCEL_ERRORS
 from varimp.data.table import Draft

@@ -37,8 +37,7 @@ _Level = tuple[Column, float]
 
 def with_one_spelling(reader: ColumnReader, column: Column) -> Column:
     """Levels that differ only as North, NORTH and North. do are one, in its first spelling."""
-    levels = column.levels
-    words = [_plain_spelling(level) for level in levels]
+    levels, words = column.levels, [*map(_plain_spelling, column.levels)]
     if len(set(words)) == len(words) or column.name in reader.options.as_is or len(words) > MAX_LEVELS:
         return column
     new_levels = pd.factorize(np.array(words, object))[0]

@@ -99,11 +99,9 @@ def _written_table(path: Path, options: DataOptions) -> RawTable:
     candidates = [line for line in lines.head if names_target(line[1])] or lines.head
     header = max(candidates, key=lambda line: filled_cells(line[1]))
     table = table_below(header, lines)
-    return (
-        table
-        if lines.sheet is None
-        else with_hidden_rows_settled(table, path, lines.sheet, options.hidden_rows)
-    )
+    if lines.sheet is None:
+        return table
+    return with_hidden_rows_settled(table, path, lines.sheet, options.hidden_rows)
 
 
 def read_lines(path: Path, landmark: Landmark, sheet: str | None, decimal: str | None = None) -> Lines:
