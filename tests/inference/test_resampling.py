@@ -65,9 +65,9 @@ def test_intervals_in_a_studys_replications_cover_the_populations_values(measure
         "methods": {"relative_weights": {"measure": measure}},
     }
     condition = load_study(study).conditions[0]
-    drawn, [method], streams = draw(condition, range(150)), condition.methods, STREAMS[:150]
+    drawn, [method], streams = draw(condition, range(150)).drawn, condition.methods, STREAMS[:150]
     scores, samples = method.score(drawn.samples, streams).importance, drawn.samples
-    truths = varimp.relative_weights(drawn.populations.correlations, drawn.populations.validities)
+    truths = varimp.relative_weights(drawn.population.correlations, drawn.population.validities)
     held = []
     for place, truth in enumerate(truths):
         [found] = bootstrap(Resampler.of(samples, place), [method], [scores[place]], 200, 0.9, seed=place)
