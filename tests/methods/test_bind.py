@@ -4,9 +4,12 @@ import pickle
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from varimp.base.errors import SettingError
+from varimp.data.options import DataOptions
+from varimp.data.prepare import prepare
 from varimp.methods.bind import bind, options_of
 from varimp.methods.features import Feature, Features
 from varimp.methods.registry import METHODS, suggest_method
@@ -99,3 +102,12 @@ def test_correlations_are_made_once_and_only_for_a_method_that_needs_them():
         method = bound(name, Features.plain(3, 40))
         assert not method.score(samples, method.streams(0, range(1))).failures
         assert len(made) == times
+
+
+@pytest.mark.parametrize(
+    ("outcome", "family"), [(["no", "yes"] * 20, "binary"), (np.sqrt(range(40)), "numeric")]
+)
+def test_rows_and_their_resamples_carry_the_outcomes_family(outcome, family):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"]).assign(y=outcome)
+    rows = prepare(table, DataOptions(target="y")).rows()
+    assert rows.family == rows.drawn(np.arange(9)).family == rows.resampled(np.ones(40)).family == family

@@ -155,9 +155,8 @@ class Dataset:
         spans = (range(span.start, span.stop) for span in cases.spans)
         categories = tuple(span for span in spans if len(span) > 1)
         values, weights = cases.values, cases.weights
-        return Rows(
-            values[:-1].T, values[-1], weights, self.clusters, categories, respondents=cases.respondents
-        )
+        rows = Rows(values[:-1].T, values[-1], weights, self.clusters, categories)
+        return replace(rows, respondents=cases.respondents, family="binary" if self.classes else "numeric")
 
     def complete_cases(self, user: str) -> Cases:
         """The cases, or an InputError that says why `user` cannot have whole rows."""
