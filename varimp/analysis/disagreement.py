@@ -154,7 +154,7 @@ class WorstCases:
         names = self._comparison.names
         parts = (
             names.loc[names.index.repeat([len(cases) for cases in self._cases])],
-            group_conditions(self._results, "condition").levels_of(conditions.astype(int)),
+            group_conditions(self._results, "condition").levels.iloc[conditions.astype(int)],
         )
         return with_figures(
             pd.concat([part.reset_index(drop=True) for part in parts], axis=1),

@@ -12,9 +12,10 @@ from varimp.analysis.agreement import AgreementTables, Comparison, all_pairs
 from varimp.analysis.common import CommonAgreement, CommonSums, SharedTruths, well_covered
 from varimp.analysis.disagreement import Drivers, WorstCases
 from varimp.analysis.levels import Factor, varying_factors
-from varimp.analysis.profiles import ProfileGatherer, Profiles
+from varimp.analysis.pooling import Pool
+from varimp.analysis.profiles import Profiles
 from varimp.analysis.ranking import TrueScores
-from varimp.analysis.summary import CostTables, DrawTables
+from varimp.analysis.summary import DrawTables
 from varimp.analysis.sweeps import SWEEP_POINTS, SweepCurves, sweep_curves
 from varimp.analysis.tiles import Tile, tiles
 from varimp.base.arrays import Floats, Integers
@@ -206,19 +207,20 @@ def overview_of(catalog: Catalog) -> Overview:
     results = stored.drop_vars(design.factors).assign_coords(columns).assign_attrs(factors=list(columns))
     groupings = [None, *columns]
 
-    draws, costs = DrawTables(results, groupings), CostTables(results, [None])
+    draws, costs = DrawTables(results, groupings), Pool(results, [None])
     accuracy = {truth: AccuracyTables(results, groupings, truth) for truth in _truths(results, design)}
     withheld = {truth: design.outdated_truths.get(truth, []) for truth in accuracy}
     shared = {truth: SharedTruths(results) for truth in accuracy}
     seconds = CommonSums(results, well_covered(tally.done.sum(axis=1)), 1)
-    profiles = ProfileGatherer(results, design, factors, tally.done)
+    profiles = Profiles(results, design, factors, tally.done)
     agreement = _AgreementGatherer(results, design, factors, tally) if len(design.methods) > 1 else None
     for tile in tiles(results):
         for truth, tables in accuracy.items():
             true = _without(true_scores(tile, truth), withheld[truth])
             shared[truth].add(true, tables.add_standard(tile, true)["true_top"])
+        costs.add(tile, {"seconds": tile.read("seconds")})
         seconds.add(tile, tile.read("seconds")[..., None])
-        for gatherer in (draws, costs, profiles, agreement):
+        for gatherer in (draws, profiles, agreement):
             if gatherer:
                 gatherer.add(tile)
 
@@ -229,12 +231,12 @@ def overview_of(catalog: Catalog) -> Overview:
         factors,
         [factor.name for factor in varying[_MOST_FACTORS:]],
         _breakdown(draws.table, factors),
-        dict(zip(design.methods, costs.table()["seconds"], strict=True)),
+        dict(zip(design.methods, costs.means("seconds").mean.ravel().tolist(), strict=True)),
         seconds,
         agreement.agreement() if agreement else None,
         {truth: _breakdown(tables.table, factors) for truth, tables in accuracy.items()},
         withheld,
         {truth: each.counts for truth, each in shared.items()},
-        profiles.profiles(),
+        profiles,
         sweep_curves(stored, design),
     )

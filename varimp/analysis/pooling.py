@@ -10,7 +10,6 @@ A rate that never varied gets `unseen_error`, for (Σw)² / Σw² independent tr
 """
 
 import json
-import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,8 +24,7 @@ from varimp.analysis.rates import unseen_error
 from varimp.analysis.tiles import Tile, count_statuses, method_labels
 from varimp.base.arrays import Flags, Floats, Integers
 from varimp.base.errors import InputError, suggest
-from varimp.jit.memory import blocks_for, kernel_ready
-from varimp.jit.vectors import LANES
+from varimp.jit.memory import kernel_ready
 from varimp.study.spec.design import DONE, FAILED, PENDING
 
 By = str | Sequence[str] | None
@@ -51,9 +49,6 @@ def as_names(by: By) -> list[str]:
 class Groups:
     levels: pd.DataFrame  # one row for each group, in the study's order
     of_condition: Integers
-
-    def levels_of(self, conditions: Integers) -> pd.DataFrame:
-        return self.levels.iloc[self.of_condition[conditions]]
 
 
 def group_conditions(results: xr.Dataset, by: By) -> Groups:
@@ -88,15 +83,9 @@ def first_siblings(groups: Integers, populations: Integers) -> Integers:
 
 
 def _as_rows(values: Floats) -> Floats:
-    """(row, condition, replication), padded with NaN to whole vectors. Rows go by predictor, then method."""
+    """(row, condition, replication). Rows go by predictor, and then by method."""
     values = values.transpose(3, 0, 1, 2) if values.ndim == 4 else values
-    *outer, conditions, replications = values.shape
-    shape = math.prod(outer), conditions, LANES * blocks_for(replications)
-    if shape[-1] == replications:
-        return kernel_ready(values).reshape(shape)
-    rows = np.full(shape, np.nan)
-    rows.reshape(*outer, *shape[1:])[..., :replications] = values
-    return rows
+    return kernel_ready(values).reshape(-1, *values.shape[-2:])
 
 
 class _SiblingSums:

@@ -1,4 +1,4 @@
-"""What each method scored, what was drawn, and what it cost."""
+"""What each method scored, and what was drawn."""
 
 import math
 from collections.abc import Sequence
@@ -115,16 +115,3 @@ class DrawTables:
 
     def table(self, grouping: int = 0) -> pd.DataFrame:
         return self._pool.table(grouping)
-
-
-class CostTables:
-    """Seconds for each replication. Batches are timed as wholes, so there is no standard error."""
-
-    def __init__(self, results: xr.Dataset, groupings: Sequence[By]) -> None:
-        self._pool = Pool(results, groupings)
-
-    def add(self, tile: Tile) -> None:
-        self._pool.add(tile, {"seconds": tile.read("seconds")})
-
-    def table(self, grouping: int = 0) -> pd.DataFrame:
-        return self._pool.table(grouping).drop(columns="seconds_se")

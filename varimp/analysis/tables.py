@@ -10,8 +10,8 @@ import xarray as xr
 from varimp.analysis.accuracy import accuracy
 from varimp.analysis.agreement import agreement
 from varimp.analysis.disagreement import drivers, worst_cases
-from varimp.analysis.pooling import By, group_conditions
-from varimp.analysis.summary import CostTables, DrawTables, summary
+from varimp.analysis.pooling import By, Pool, group_conditions
+from varimp.analysis.summary import DrawTables, summary
 from varimp.analysis.sweeps import crossings, disputes
 from varimp.analysis.tiles import Tile, gather, method_labels, tiles
 from varimp.base.arrays import Flags
@@ -67,7 +67,11 @@ def _populations(results: xr.Dataset, by: By = None) -> pd.DataFrame | Iterable[
 
 
 def _timings(results: xr.Dataset, by: By = None) -> pd.DataFrame:
-    return gather(CostTables(results, [by]), results)
+    """Seconds for each replication. Batches are timed as wholes, so there is no standard error."""
+    pool = Pool(results, [by])
+    for tile in tiles(results):
+        pool.add(tile, {"seconds": tile.read("seconds")})
+    return pool.table().drop(columns="seconds_se")
 
 
 def _failures(results: xr.Dataset) -> pd.DataFrame:

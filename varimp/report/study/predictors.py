@@ -6,6 +6,7 @@ import numpy as np
 
 from varimp.analysis.findings import idle_credit
 from varimp.analysis.levels import Factor, spread_out
+from varimp.analysis.pooling import Means
 from varimp.analysis.profiles import BOX_REPLICATIONS, MEDIAN, Boxes
 from varimp.analysis.rates import Z_95
 from varimp.base.arrays import Floats, Integers
@@ -53,7 +54,8 @@ def _names(subject: Subject, predictors: Integers, marked: bool = False) -> list
 
 def _mean_shares(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
-    mean, error = profiles.shares.mean[0], profiles.shares.error[0]
+    shares = profiles.shares()
+    mean, error = shares.mean[0], shares.error[0]
     shown = leading(mean)
     if profiles.by_place or profiles.mixes_predictors or not len(shown):
         return []
@@ -77,7 +79,7 @@ def _mean_shares(subject: Subject) -> list[Chart]:
 
 def _without_effect(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
-    along, pooled = profiles.along, profiles.pooled_curves
+    along, pooled = profiles.along, profiles.shares(profiles.along)
     credit = None if profiles.by_place else idle_credit(subject.overview)
     # The curves pool all conditions, so what is said of the two must hold in each.
     if along is None or credit is None or credit.conditions < len(subject.overview.design.conditions):
@@ -151,7 +153,7 @@ def _box_panel(subject: Subject, style: Style, boxes: Boxes, predictors: Integer
 
 
 def _boxes(subject: Subject) -> list[Chart]:
-    boxes, design = subject.overview.profiles.boxes, subject.overview.design
+    boxes, design = subject.overview.profiles.boxes(), subject.overview.design
     if not boxes:
         return []
     shown = [leading(each.quantiles[..., MEDIAN]) for each in boxes]
@@ -178,8 +180,9 @@ def _boxes(subject: Subject) -> list[Chart]:
     ]
 
 
-def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: Integers) -> list[Panel]:
-    curves = subject.overview.profiles.curves
+def _curve_row(
+    subject: Subject, curves: Means, along: Factor, groups: Integers, predictors: Integers
+) -> list[Panel]:
     codes = curves.groups.levels[along.column].to_numpy()[groups]
     x, y, panels = factor_axis(along), axis(_SHARE, rangemode="tozero", **PERCENT), []
     for predictor, name in zip(predictors, _names(subject, predictors, marked=True), strict=True):
@@ -193,7 +196,7 @@ def _curve_row(subject: Subject, along: Factor, groups: Integers, predictors: In
 
 def _curves(subject: Subject) -> list[Chart]:
     profiles = subject.overview.profiles
-    along, split, curves = profiles.along, profiles.split, profiles.curves
+    along, split, curves = profiles.along, profiles.split, profiles.shares(profiles.split, profiles.along)
     started = np.flatnonzero(np.isfinite(curves.mean).any(axis=(1, 2)))
     if along is None or profiles.mixes_predictors or not len(started):
         return []
@@ -203,7 +206,7 @@ def _curves(subject: Subject) -> list[Chart]:
         groups = np.flatnonzero(levels == level)
         name = f"{split.name} = {split.labels[level]}" if split else ""
         shown[name] = leading(curves.mean[groups])
-        rows[name] = _curve_row(subject, along, groups, shown[name])
+        rows[name] = _curve_row(subject, curves, along, groups, shown[name])
     whose = "the leading predictors'" if profiles.by_place else "the predictors'"
     title = f"How do {whose} shares change with {along.name}?"
     caption = sentences(subject.intervals, subject.gaps) + left_out_note(
