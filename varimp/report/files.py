@@ -55,7 +55,7 @@ def write_csv(parts: Iterable[pd.DataFrame], file: TextIO | codecs.StreamWriter)
 def _write_parquet(parts: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    tables = (pa.TextTable.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
+    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
     first = next(tables)
     # Measured numbers hardly repeat, and building a dictionary of them would take most of the time.
     labels = [name for name in first.column_names if 2 * len(first[name].unique()) <= len(first)]
