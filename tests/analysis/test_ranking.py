@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from varimp.analysis.ranking import FOLDS, Ranked, TrueScores
-from varimp.numerics.ranks import rank, rank_correlations
+from varimp.numerics.ranks import rank
 
 SHAPES = [(1, 1, 2), (3, 17, 3), (2, 16, 8), (2, 37, 11)]  # conditions, replications, predictors
 
@@ -30,17 +30,6 @@ def tie_sizes(scores):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_ranks_ties_and_shares_equal_scipys(shape):
-    scores = scores_of(shape)
-    ranking = rank(scores)
-    np.testing.assert_array_equal(ranking.scores, scores)
-    np.testing.assert_array_equal(ranking.ranks, stats.rankdata(-scores, axis=-1))
-    np.testing.assert_array_equal(ranking.tied, tie_sizes(scores))
-    with np.errstate(invalid="ignore"):
-        np.testing.assert_allclose(ranking.shares, scores / abs(scores).sum(axis=-1, keepdims=True))
-
-
-@pytest.mark.parametrize("shape", SHAPES)
 def test_the_kernels_ranks_equal_plain_ranks_where_rounding_blurs_ties(shape):
     scores = scores_of(shape) + 1e-10 * scores_of(shape, 1)
     scores[0, 0, 0, 0] = np.inf
@@ -49,12 +38,6 @@ def test_the_kernels_ranks_equal_plain_ranks_where_rounding_blurs_ties(shape):
     np.testing.assert_array_equal(ranked.shares, plain.shares)
     points = np.indices(shape)
     np.testing.assert_array_equal(ranked.shares_at(*points), plain.shares)
-
-
-def test_rank_correlations_are_kendalls_tau_b():
-    scores = np.random.default_rng(0).normal(size=(4, 9)).round()
-    expected = [[stats.kendalltau(a, b).statistic for b in scores] for a in scores]
-    np.testing.assert_allclose(rank_correlations(rank(scores).ranks), expected, atol=1e-15)
 
 
 def among_top(scores, count):

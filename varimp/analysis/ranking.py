@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from varimp.analysis.ranking_kernel import AGREEMENT, compare_blocks, count_places, pick_leaders, rank_blocks
-from varimp.analysis.truth_kernel import ACCURACY, RANGE_ROWS, allow_for_ties, may_tie, recover_blocks
+from varimp.analysis.truth_kernel import ACCURACY, allow_for_ties, may_tie, recover_blocks
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.memory import blocks_for, empty_vectors, kernel_ready
 from varimp.jit.vectors import LANES
@@ -77,7 +77,7 @@ class Ranked:
     def leading_shares(self, keys: Floats, count: int) -> Floats:
         """Of the predictors with the largest keys (condition, replication, predictor), in that order."""
         out = _empty_lanes(count, self._methods, self._blocks)
-        pick_leaders(_rows(keys), self._replications, self._shares, _empty_lanes(self._predictors), out)
+        pick_leaders(_rows(keys), self._replications, self._shares, out)
         return self._by_predictor(out)
 
     def count_places(self, method: int, reference: int, counts: Integers) -> None:
@@ -99,23 +99,20 @@ class Ranked:
         out = _empty_lanes(len(AGREEMENT), len(pairs), self._blocks)
         compare_blocks(*ranked, *settings, out)
         if truth:
-            ranges = _empty_lanes(self._methods, RANGE_ROWS, self._predictors)
-            allow_for_ties(*ranked, *_truth_runs(truth), *settings, ranges, out)
+            allow_for_ties(*ranked, *_truth_runs(truth), *settings, out)
         return dict(zip(AGREEMENT, self._plain(out), strict=True))
 
     def may_tie(self, truth: TrueScores, methods: slice) -> bool:
         """Whether these methods' truth has a tie or a gap in a replication that has ranks."""
         ranks = self._ranks[methods].reshape(-1, self._predictors, LANES)
-        ranges = _empty_lanes(RANGE_ROWS, self._predictors)
-        return may_tie(*_truth_runs(truth), ranks, ranges)
+        return may_tie(*_truth_runs(truth), ranks)
 
     def recover(self, truth: TrueScores) -> tuple[dict[str, Floats], Floats, Floats]:
         """ACCURACY; the summed errors as (method, condition, predictor, fold); and the size of each fold."""
         scores, ranks, tied = self._lanes[:3]
         out = _empty_lanes(len(ACCURACY), self._methods * self._blocks)
-        ranges = _empty_lanes(RANGE_ROWS, self._predictors)
         sums = _empty_lanes(self._methods * self._conditions, self._predictors + 1)
-        recover_blocks(scores, ranks, tied, *_truth_runs(truth), ranges, out, sums)
+        recover_blocks(scores, ranks, tied, *_truth_runs(truth), out, sums)
         measured = self._plain(out.reshape(len(ACCURACY), self._methods, -1, LANES))
         sums = sums.reshape(self._methods, self._conditions, -1, LANES)[..., : self._replications]
         return dict(zip(ACCURACY, measured, strict=True)), sums[:, :, :-1], sums[:, :, -1:]

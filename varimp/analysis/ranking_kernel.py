@@ -6,9 +6,12 @@ and its spare lanes hold NaN, as whatever is undefined does. Rankings are (metho
 
 import math
 
+import numpy as np
+
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
 from varimp.jit.lanes import read_lanes
+from varimp.jit.memory import scratch_array
 from varimp.jit.vectors import LANES, Mask, Vector, Vectors, any_lane, scratch, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
@@ -175,14 +178,15 @@ def compare_blocks(
 
 
 @kernel
-def pick_leaders(keys: Floats, run: int, values: Floats, spare: Floats, out: Floats) -> None:
+def pick_leaders(keys: Floats, run: int, values: Floats, out: Floats) -> None:
     """From (method, block, predictor, lane), the values of the predictors with the largest keys, in order.
 
     `out` is (place, method, block, lane). Equal keys keep their order, and NaN picks NaN.
     """
-    size, left = keys.shape[1], vectors_in(spare)
+    size, own_keys = keys.shape[1], scratch_array((keys.shape[1], LANES), np.float64)
+    left = vectors_in(own_keys)
     for block in range(values.shape[1]):
-        read_block(keys, run, block, spare)
+        read_block(keys, run, block, own_keys)
         for place in range(len(out)):
             largest, leader = spread(-math.inf), spread(math.nan)
             for j in range(size):

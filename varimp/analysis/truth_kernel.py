@@ -6,6 +6,8 @@ a range, which allows for rounding and for its own error. Two predictors tie whe
 
 import math
 
+import numpy as np
+
 from varimp.analysis.ranking_kernel import (
     MATTER,
     ORDER,
@@ -23,13 +25,14 @@ from varimp.analysis.ranking_kernel import (
 )
 from varimp.base.arrays import Floats, Integers
 from varimp.jit.compiled import inline_step, kernel, step
-from varimp.jit.vectors import Mask, Vectors, any_lane, scratch, spread, vectors_in, where
+from varimp.jit.memory import scratch_array
+from varimp.jit.vectors import LANES, Mask, Vectors, any_lane, scratch, spread, vectors_in, where
 from varimp.numerics.ranks import ABSOLUTE_TIE, RELATIVE_TIE
 
 ACCURACY = ("bias", "rmse", "true_order", "true_top")  # the second before its root
 ERROR, SQUARED_ERROR, TRUE_ORDER, TRUE_TOP = range(len(ACCURACY))
 
-RANGE_ROWS = 3  # a truth's values, and then the low and the high ends of their ranges
+_RANGE_ROWS = 3  # a truth's values, and then the low and the high ends of their ranges
 _REACH = 3.0  # standard errors to each side
 
 
@@ -61,8 +64,9 @@ def _apart(ranges: Vectors, size: int, j: int, k: int) -> Mask:
 
 
 @kernel
-def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats, ranges: Floats) -> bool:
+def may_tie(truth: Floats, errors: Floats, run: int, ranks: Floats) -> bool:
     """Whether any replication that has ranks has a tie in its truth, or no truth."""
+    ranges = scratch_array((_RANGE_ROWS, truth.shape[1], LANES), np.float64)
     size, low, high = truth.shape[1], vectors_in(ranges[1]), vectors_in(ranges[2])
     for block in range(len(ranks)):
         _read_ranges(truth, errors, run, block, ranges)
@@ -133,11 +137,11 @@ def _compare_untied(
 @kernel
 def allow_for_ties(
     ranks: Floats, tied: Floats, sizes: Floats, truth: Floats, errors: Floats, run: int,
-    pairs: Integers, top: int, tolerance: float, ranges: Floats, out: Floats,
+    pairs: Integers, top: int, tolerance: float, out: Floats,
 ) -> None:  # fmt: skip
     """Mend what `compare_blocks` wrote, so that ties in the population are no disagreement."""
     methods, blocks, size, _ = ranks.shape
-    own = scratch(STATISTICS)
+    own, ranges = scratch(STATISTICS), scratch_array((methods, _RANGE_ROWS, size, LANES), np.float64)
     for block in range(blocks):
         for method in range(methods):
             _read_ranges(truth, errors, run, method * blocks + block, ranges[method])
@@ -165,13 +169,13 @@ def allow_for_ties(
 @kernel
 def recover_blocks(
     scores: Floats, ranks: Floats, tied: Floats, truth: Floats, errors: Floats, run: int,
-    ranges: Floats, out: Floats, sums: Floats,
+    out: Floats, sums: Floats,
 ) -> None:  # fmt: skip
     """Fill (statistic, block, lane) with ACCURACY. Order and top need a truth that is not one tie.
 
     Fill `sums`, as (run, predictor, lane), with each predictor's errors, and after the last one their count.
     """
-    size = truth.shape[1]
+    size, ranges = truth.shape[1], scratch_array((_RANGE_ROWS, truth.shape[1], LANES), np.float64)
     values, low, high = vectors_in(ranges[0]), vectors_in(ranges[1]), vectors_in(ranges[2])
     blocks_in_run = len(scores) // len(sums)
     for block in range(len(scores)):
