@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import varimp
 from tests.doubts import TABLES, assert_reads_as, drivers, noted, read, stopped, table
 
 SHOPS = table("subtotals").query("not region.str.contains('Total')").reset_index(drop=True)
@@ -185,3 +186,12 @@ def test_pairwise_deletion_is_offered_only_where_every_pair_has_rows():
         cells.loc[place::3, name] = np.nan
     assert read(cells, missing="pairwise").rows_used == 300
     assert "pairwise" in stopped(cells)[0]
+
+
+def test_a_row_marked_as_a_summary_is_left_out_of_parquet_too(tmp_path):
+    cases = drivers().assign(case=lambda table: "c" + table.index.astype(str))[["case", "a", "b", "y"]]
+    marked = pd.concat([cases, cases[["a", "b", "y"]].median().to_frame().T.assign(case="Median")])
+    marked.to_parquet(tmp_path / "table.parquet", index=False)
+    found = varimp.explain(tmp_path / "table.parquet", "y")
+    assert found.rows_used == len(cases)
+    np.testing.assert_allclose(found.importance, varimp.explain(cases, "y").importance)

@@ -18,6 +18,7 @@ from varimp.data.roles import asked_for
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
+LABEL_COLUMNS = 3  # the first so many may hold the labels of totals, and so are fetched twice
 MAX_CELLS = 500_000_000
 MAX_TABLE_COLUMNS = 20_000
 
@@ -33,7 +34,6 @@ class RawTable:
     row_word: str = "row"
     separator: str | None = None
     notes: tuple[Doubt, ...] = ()
-    is_slow_to_fetch: bool = False  # then no column is fetched just to look for the labels of totals
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -18,8 +18,9 @@ from varimp.base.text import listed, quoted
 from varimp.data.checks.check import Verdict, decimal_step, spread
 from varimp.data.columns import HEAD_ROWS, Column
 from varimp.data.doubt import Doubt, Repair
+from varimp.data.read.sources import PARQUET
 from varimp.data.read.texts import TEXT, contains
-from varimp.data.table import Draft, RawTable
+from varimp.data.table import LABEL_COLUMNS, Draft, RawTable
 
 _SUMMARY = (
     r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|median"
@@ -29,7 +30,6 @@ _ALONE = re.compile(_SUMMARY, re.IGNORECASE)
 _OF_A_GROUP = re.compile(rf"(.+?)[ -]+{_SUMMARY}|{_SUMMARY}[ -]+(?:for |of )?(.+)", re.IGNORECASE)
 _NEVER_A_CASE = re.compile(r"(grand |sub-? ?)(totals?|average|mean):?", re.IGNORECASE)
 _HINT = "(?i)total|sum|gesamt|mean|average|median|dev"
-_LABEL_COLUMNS = 3
 
 _MOST_COLUMNS_TRIED = 9
 _FEWEST_OTHER_ROWS = 5
@@ -41,15 +41,14 @@ _Found = tuple[Integers, str, Repair | None]
 
 
 def without_marked_totals(table: RawTable) -> RawTable:
-    if table.is_slow_to_fetch:
-        return table
-    columns = map(table.fetch, range(len(table.names))[:_LABEL_COLUMNS])
+    columns = map(table.fetch, range(len(table.names))[:LABEL_COLUMNS])
     labels = [each.astype(TEXT).fillna("").str.strip() for each in columns if _may_have_marks(each)]
     last = len(table)
     while last > 1 and any(_ends_with_a_mark(each.iloc[:last]) for each in labels):
         last -= 1
     inner = [row for each in labels for row in _inner_marks(each.iloc[:last])]
-    for rows, repair in (np.arange(last, len(table)), None), (np.unique(inner), Repair.TOTAL):
+    at_the_end = Repair.TOTAL if table.name.lower().endswith(PARQUET) else None  # which 0.1.0 kept
+    for rows, repair in (np.arange(last, len(table)), at_the_end), (np.unique(inner), Repair.TOTAL):
         if len(rows):
             marks = (each.iloc[row] for row in rows[:20] for each in labels)
             words = listed(dict.fromkeys(quoted(mark) for mark in marks if re.search(_HINT, mark)), 3)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from varimp.data.options import DataOptions, tidy
 from varimp.data.read.body import table_below
 from varimp.data.read.lines import Landmark, Lines, filled_cells, text_lines
 from varimp.data.read.workbook import WORKBOOKS, sheet_lines, with_hidden_rows_settled
-from varimp.data.table import RawTable, Source, check_size, column_names
+from varimp.data.table import LABEL_COLUMNS, RawTable, Source, check_size, column_names
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -82,8 +83,9 @@ def _parquet_table(file: "ParquetFile", name: str) -> RawTable:
         cells: pd.Series = part.column(0).to_pandas(types_mapper=types.get)
         return cells
 
-    labels = pd.RangeIndex(1, file.metadata.num_rows + 1)
-    return RawTable(name, column_names(fields), labels, fetch, is_slow_to_fetch=True)
+    kept, labels = cache(fetch), pd.RangeIndex(1, file.metadata.num_rows + 1)
+    names = column_names(fields)
+    return RawTable(name, names, labels, lambda place: (kept if place < LABEL_COLUMNS else fetch)(place))
 
 
 def _written_table(path: Path, options: DataOptions) -> RawTable:
