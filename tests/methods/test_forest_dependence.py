@@ -90,7 +90,7 @@ def test_information_equals_scikit_learns():
     X, codes = random.normal(size=(240, 2)), random.integers([[5], [90]], size=(2, 240))
     sample = rank_rows(with_categories(X, codes, X[:, 0])[0])
     classes, sixths = _classes(sample), X.argsort(axis=0).argsort(axis=0).T // 40
-    found = information(classes, [classes.of_rows], np.full(240, 1 / 240), np.ones((4, 4), bool))
+    found = information(classes, [np.arange(240)], np.full(240, 1 / 240), np.ones((4, 4), bool))
     expected = [
         [mutual_info_score(first, second) for second in (*sixths, *codes)] for first in (*sixths, *codes)
     ]

@@ -7,6 +7,7 @@ correlate at the threshold: −log(1 − threshold²) / 2. That excess must also
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from varimp.numerics.streams import uniforms
 _FEWEST_QUANTILES, _MOST_QUANTILES = 3, 6
 _ROWS_PER_CELL = 6  # in the table of two numbers' classes
 _SHUFFLES = 16
+_MOST_KEPT_ROWS = 2**15
 _ALIKE_IN_SIZE = 0.25  # as a difference of logarithms
 
 # A χ² number with mean d seldom exceeds d + 2√(dx) + 2x: about once in 10³ for x = 4, and once in 10¹⁰ for
@@ -56,7 +58,7 @@ def _share_more(
 ) -> Flags:
     """Above the diagonal: which pairs share more information than correlation and chance account for."""
     classes = _classes(sample)
-    excess = information(classes, [classes.of_rows], shares, wanted) - _information_of(correlations)
+    excess = information(classes, [np.arange(sample.rows)], shares, wanted) - _information_of(correlations)
 
     # For independent columns, mutual information is a χ² number times this.
     scale = np.square(shares if sample.clusters is None else np.bincount(sample.clusters, shares)).sum() / 2
@@ -66,8 +68,9 @@ def _share_more(
     likely: Flags = excess > np.maximum(least, 2 * strictness)
     if not likely.any():
         return likely
-    shuffled = (classes.of_rows.take(donors, axis=1) for donors in _shuffles(sample))
-    chance = information(classes, shuffled, shares, likely) / _SHUFFLES
+    is_usual = sample.clusters is None and sample.rows <= _MOST_KEPT_ROWS
+    shuffles = _kept_shuffles(sample.rows) if is_usual else _shuffles(sample.rows, sample.clusters)
+    chance = information(classes, shuffles, shares, likely) / _SHUFFLES
     clear: Flags = excess - chance > np.maximum(least, 2 * np.sqrt(chance * strictness) + 2 * strictness)
     return clear
 
@@ -79,13 +82,19 @@ def _classes(sample: RankedRows) -> Classes:
     return classes
 
 
-def _shuffles(sample: RankedRows) -> Iterator[Integers]:
+@lru_cache(maxsize=2)
+def _kept_shuffles(rows: int) -> list[Integers]:
+    """A study's samples share them, and drawing them takes as long as growing a dozen trees."""
+    return list(_shuffles(rows, None))
+
+
+def _shuffles(rows: int, clusters: Integers | None) -> Iterator[Integers]:
     """Fixed ones, so that the data alone decide. A cluster goes to one of about its size."""
-    clusters = np.arange(sample.rows) if sample.clusters is None else sample.clusters
+    clusters = np.arange(rows) if clusters is None else clusters
     sizes, stream = np.log(np.bincount(clusters)), np.zeros((1, 2), np.uint64)
     takers = np.lexsort((clusters, sizes[clusters]))
     for _ in range(_SHUFFLES):
-        within, between = uniforms(stream, sample.rows)[0], uniforms(stream, len(sizes))[0]
+        within, between = uniforms(stream, rows)[0], uniforms(stream, len(sizes))[0]
         donors = np.empty_like(takers)
         donors[takers] = np.lexsort((within, (sizes + _ALIKE_IN_SIZE * between)[clusters]))
         yield donors

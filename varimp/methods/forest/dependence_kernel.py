@@ -57,29 +57,31 @@ def _entropy(first: Indices, second: Indices, width: int, shares: Floats, cells:
     return entropy
 
 
-def information(classes: Classes, others: Iterable[Indices], shares: Floats, wanted: Flags) -> Floats:
-    """For the wanted pairs above the diagonal: that of a column's classes and another's.
-
-    It is summed over `others`, which are the same classes in some orders of the rows.
-    """
+def information(classes: Classes, orders: Iterable[Integers], shares: Floats, wanted: Flags) -> Floats:
+    """For the wanted pairs above the diagonal, summed over some orders of the second column's rows."""
     cells, sums = np.zeros(max(classes.counts.tolist()) ** 2), np.zeros(wanted.shape)
-    for each in others:
-        add_information(classes, each, shares, wanted, cells, sums)
+    for order in orders:
+        add_information(classes, order, shares, wanted, cells, sums)
     return sums
 
 
 @kernel
 def add_information(
-    classes: Classes, others: Indices, shares: Floats, wanted: Flags, cells: Floats, sums: Floats
+    classes: Classes, order: Integers, shares: Floats, wanted: Flags, cells: Floats, sums: Floats
 ) -> None:
+    """A column's own entropy is found only once a pair wants it. Until then it stands at -1."""
     own, counts = classes
-    alone = scratch_array(len(counts), np.float64)
-    for column in range(len(counts)):
-        alone[column] = _entropy(own[column], own[column], 0, shares, cells[: counts[column]])
-    for second in range(1, len(counts)):
-        other, width = others[second], counts[second]
-        other_alone = _entropy(other, other, 0, shares, cells[:width])
+    alone, other = scratch_array(len(counts), np.float64), scratch_array(len(order), np.uint32)
+    for second in range(len(counts)):
+        width, alone[second], other_alone = counts[second], -1.0, -1.0
         for first in range(second):
-            if wanted[first, second]:
-                both = _entropy(own[first], other, width, shares, cells[: counts[first] * width])
-                sums[first, second] += max(alone[first] + other_alone - both, 0.0)
+            if not wanted[first, second]:
+                continue
+            if alone[first] == -1:
+                alone[first] = _entropy(own[first], own[first], 0, shares, cells[: counts[first]])
+            if other_alone == -1:
+                for row in range(len(order)):
+                    other[row] = own[second, uint64(order[row])]
+                other_alone = _entropy(other, other, 0, shares, cells[:width])
+            both = _entropy(own[first], other, width, shares, cells[: counts[first] * width])
+            sums[first, second] += max(alone[first] + other_alone - both, 0.0)

@@ -149,7 +149,8 @@ def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring
     _find_restarts(tree, nodes, moved, scoring.restart)
     cases, count = len(donors), 0
     for case in range(cases):
-        reached[case] = min(scoring.restart[leaves[case]], leaves[case])
+        restart = min(scoring.restart[leaves[case]], leaves[case])
+        reached[case] = leaves[case] if donors[case] == case else restart  # as many are in small cells
         scoring.walking[uint64(count)] = case
         count += reached[case] != leaves[case]
     for column in range(len(moved)):
