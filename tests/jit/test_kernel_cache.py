@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
@@ -91,6 +92,19 @@ def test_failed_write_after_an_upgrade_never_brings_back_the_old_code(tmp_path):
     assert not list(tmp_path.rglob("*.tmp"))
 
 
+def test_a_kernel_in_any_file_is_compiled_again_when_its_text_changes_and_not_its_date(tmp_path):
+    text = "from varimp.jit.compiled import kernel\nNUMBER = {}\n@kernel\ndef own(): return NUMBER\n"
+    text += "print(own(), len(own.stats.cache_misses))"
+    outputs = []
+    for number in 1, 1, 2:
+        (tmp_path / "own.py").write_text(text.format(number))
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        outputs.append(
+            subprocess.check_output([sys.executable, tmp_path / "own.py"], env=environment).split()
+        )
+    assert outputs == [[b"1", b"1"], [b"1", b"0"], [b"2", b"1"]]
+
+
 def test_a_kernel_at_any_depth_is_part_of_the_caches_version(tmp_path):
     names = "jit/compiled.py", "numerics/ranks.py", "top_kernel.py", "methods/forest/grow/cut_kernel.py"
     for name in names:
@@ -112,6 +126,17 @@ def test_kernels_take_steps_and_constants_only_from_files_that_the_cache_watches
         if name[0] == "varimp"
     }
     assert taken - {*watched} == {PACKAGE / "base/arrays.py"}  # which holds only names of types
+
+
+def test_each_private_module_of_numba_is_imported_in_one_file():
+    """Its compiler has two uses: to be extended, and to unpack what the cache holds."""
+    files = defaultdict(set)
+    for path in PACKAGE.rglob("*.py"):
+        for name in imports(path):
+            if name[0] == "numba" and name[1:2] not in ([], ["types"], ["extending"]):
+                files[".".join(name[:3])].add(path.name)
+    assert files.pop("numba.core.compiler") == {"lowering.py", "kernel_cache.py"}
+    assert {module: names for module, names in files.items() if len(names) > 1} == {}
 
 
 def test_checked_kernels_are_kept_apart_from_the_usual_ones(tmp_path):

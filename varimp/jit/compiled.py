@@ -14,7 +14,7 @@ import numba
 from numba.core import event
 
 from varimp.base.stopwatch import pause_timing, resume_timing
-from varimp.jit.kernel_cache import cache_for
+from varimp.jit.kernel_cache import KernelCache
 from varimp.jit.lowering import KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,7 +56,7 @@ def _collector_paused() -> Iterator[None]:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = cache_for(function)  # numba has no public way to give it another cache
+    compiled._cache = KernelCache(function)  # numba has no public way to give it another cache
     compiled.compile = _collector_paused()(compiled.compile)
     return cast(Function, compiled)
 

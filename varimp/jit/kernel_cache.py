@@ -1,7 +1,8 @@
 """Where compiled kernels are kept, and how processes that start together compile each only once.
 
-This replaces private parts of numba's cache, which misses a change in a step of another file, runs damaged
-files, and lets every worker compile for itself.
+numba's own cache misses a change in a step of another file, runs damaged files, lets every worker compile for
+itself, and imports the whole compiler to load finished code. This one takes its place, and for that needs
+numba's private way to pack a compiled function: `dumps`, `_reduce` and `_rebuild`.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ from typing import Any
 import llvmlite
 import locket
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
@@ -53,9 +54,12 @@ def watched_sources(package: Path) -> list[Path]:
     return sorted({*shared, *package.rglob("*_kernel.py")})
 
 
-def kernels_version(package: Path) -> str:
-    sources = watched_sources(package)
+def _version_of(sources: list[Path]) -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+
+
+def kernels_version(package: Path) -> str:
+    return _version_of(watched_sources(package))
 
 
 @cache
@@ -71,21 +75,13 @@ def cache_folder() -> Path | None:
     return None
 
 
-class _NoCache(NullCache):  # type: ignore[misc]
-    def load_overload(self, signature: object, context: object) -> None:
-        note_compiling(kept=False)
-
-
 class _CheckedFiles:
-    """A kernel's machine code: one file for each compiler and signature, which starts with its checksum.
+    """A kernel's machine code: one file for each compiler and signature, which starts with its checksum."""
 
-    numba's own files have no checksum, and its index can point to what another version left.
-    """
-
-    def __init__(self, folder: Path, kernel: str, source_stamp: object) -> None:
+    def __init__(self, folder: Path, kernel: str, source: str) -> None:
         self._folder, self._kernel = folder, kernel
         self._origin = (
-            source_stamp,
+            source,
             sys.implementation.cache_tag,
             numba.__version__,
             llvmlite.__version__,
@@ -99,7 +95,7 @@ class _CheckedFiles:
     def _checksum(path: Path, content: bytes) -> bytes:
         return hashlib.sha256(path.name.encode() + content).hexdigest().encode()
 
-    def load(self, key: object) -> object:
+    def load(self, key: object) -> Any:
         path = self._path(key)
         try:
             checksum, _, content = path.read_bytes().partition(b"\n")
@@ -120,38 +116,36 @@ class _CheckedFiles:
             draft.unlink(missing_ok=True)
 
 
-class _SharedCache(FunctionCache):  # type: ignore[misc]
-    """Whoever misses a kernel first holds its lock until it is saved. The others wait, and then load it."""
+class KernelCache:
+    """numba asks it for a kernel before it compiles, and hands it the result afterwards.
 
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            super().__init__(function)
-        finally:
-            numba.config.CACHE_DIR = usual
-        name = f"{function.__module__}.{function.__name__}"
-        self._cache_file = _CheckedFiles(folder, name, self._impl.locator.get_source_stamp())
-        self._lock_path = str(folder / f"{name}.lock")
+    Whoever misses a kernel first holds its lock until it is saved. The others wait, and then load it.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.cache_path = folder = cache_folder()
+        name, source = f"{function.__module__}.{function.__name__}", Path(function.__code__.co_filename)
+        self._files = _CheckedFiles(folder, name, _version_of([source])) if folder else None
+        self._lock_path = f"{folder}/{name}.lock"
         self._turn = ExitStack()
 
-    def load_overload(self, signature: object, context: object) -> object:
+    def load_overload(self, signature: object, context: Any) -> object:
         self._turn.close()  # an interrupted compilation saved nothing
-        # numba's own way here first imports its whole compiler, which finished kernels do not need.
-        if found := self._load_overload(signature, context):
-            return found
-        note_compiling(kept=True)
-        with suppress(OSError, locket.LockError):  # without a lock, work is only done twice
-            self._turn.enter_context(locket.lock_file(self._lock_path, timeout=_PATIENCE_SECONDS))
-        if found := self._load_overload(signature, context):
+        if not self._files:
+            note_compiling(kept=False)
+            return None
+        key = signature, context.codegen().magic_tuple()  # the second describes the processor
+        if not (packed := self._files.load(key)):
+            note_compiling(kept=True)
+            with suppress(OSError, locket.LockError):  # without a lock, work is only done twice
+                self._turn.enter_context(locket.lock_file(self._lock_path, timeout=_PATIENCE_SECONDS))
+            if not (packed := self._files.load(key)):
+                return None
             self._turn.close()
-        return found
+        return CompileResult._rebuild(context, *packed)
 
-    def save_overload(self, signature: object, compiled: object) -> None:
+    def save_overload(self, signature: object, compiled: Any) -> None:
         with self._turn, suppress(OSError):  # a full disk need not stop the work
-            super().save_overload(signature, compiled)
-
-
-def cache_for(function: Callable[..., Any]) -> object:
-    """What numba asks for this kernel before it compiles, and hands the result to afterwards."""
-    folder = cache_folder()
-    return _SharedCache(function, folder) if folder else _NoCache()
+            # Code that holds the address of a large global array is good for this process alone.
+            if self._files and not compiled.library.has_dynamic_globals:
+                self._files.save((signature, compiled.codegen.magic_tuple()), compiled._reduce())

@@ -4,6 +4,8 @@
   some processors LLVM unrolls such loops eight times over, nested ones too, and then setting a loop up takes
   longer than its work, and compiling does too.
 - A function frees its working memory when it returns. numba's own arrays would count references in hot loops.
+
+numba has no option for either, so they extend private classes of its compiler.
 """
 
 from collections.abc import Callable

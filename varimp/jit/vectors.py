@@ -16,7 +16,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.typeconv import Conversion
+from numba.core.typeconv import Conversion  # has no public name, and lets floats mix with vectors
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
 from varimp.base.arrays import Floats
