@@ -2,7 +2,7 @@
 
 import pytest
 
-from varimp.base import cores
+from varimp.base import threads
 from varimp.base.threads import thread_count
 from varimp.cluster.connection import Where
 
@@ -27,13 +27,13 @@ def test_quota_is_the_tightest_of_a_group_and_those_above_it(tmp_path, groups, f
     for name, text in (files | ({"proc/self/cgroup": groups} if groups else {})).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert cores.quota_of_cores(tmp_path) == expected
+    assert threads.quota_of_cores(tmp_path) == expected
 
 
 @pytest.mark.parametrize(("quota", "expected"), [(3, 3), (100, 4), (None, 4)])
 def test_threads_and_the_private_cluster_keep_to_the_quota(monkeypatch, quota, expected):
-    monkeypatch.setattr(cores, "_allowed_cores", lambda: 4)
-    monkeypatch.setattr(cores, "quota_of_cores", lambda: quota)
+    monkeypatch.setattr(threads, "_allowed_cores", lambda: 4)
+    monkeypatch.setattr(threads, "quota_of_cores", lambda: quota)
     assert thread_count(None) == expected
     with Where().connect(jobs=50) as connection:
         assert sum(connection.client.nthreads().values()) == expected

@@ -7,7 +7,7 @@ from pathlib import Path
 def test_every_kernel_keeps_within_its_bounds():
     """With an empty cache this takes about a minute."""
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("test_working_memory.py")],
+        [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("bounds_checked.py")],
         env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
         capture_output=True,
         text=True,

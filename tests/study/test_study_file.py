@@ -5,7 +5,7 @@ import pytest
 
 from tests.studies import CONFIGS, cli, small, snapshot
 from varimp import InputError
-from varimp.base.text import read_text
+from varimp.base.text_files import read_text
 from varimp.study.spec.study import load_study
 
 STUDY = """\

@@ -23,11 +23,10 @@ import numpy.random  # NumPy would load it during the first call, whose time it 
 
 from varimp.base.arrays import Floats
 from varimp.base.errors import CallStopped, Raised, RunError, SettingError, reason_of, suggest
-from varimp.base.keys import digest
 from varimp.base.stopwatch import untimed
 from varimp.usercode.helper import begin_call
 from varimp.usercode.helper_pool import Overdue, call_in_helper
-from varimp.usercode.identity import essence
+from varimp.usercode.identity import installed_fingerprint, texts_fingerprint
 from varimp.usercode.sources import Sources
 
 Result = TypeVar("Result")
@@ -66,7 +65,7 @@ class UserFunction:
 
     def _check_loads(self) -> None:
         function = self.load()
-        if not self.sources and _installed_fingerprint(function, self.name) != self.fingerprint:
+        if not self.sources and installed_fingerprint(function, self.name) != self.fingerprint:
             raise RunError("it has another version there")
 
     def check_loads(self) -> None:
@@ -151,17 +150,6 @@ def _installed(module: str) -> ModuleType:
         return importlib.import_module(module)
 
 
-def _installed_fingerprint(function: Callable[..., Any], name: str) -> str:
-    function = inspect.unwrap(function)
-    home = inspect.getmodule(function)
-    package = sys.modules[home.__name__.partition(".")[0]] if home else None
-    try:
-        code = essence(inspect.getsource(home or function), getattr(function, "__name__", name))
-    except (OSError, TypeError):
-        code = []  # compiled, so its package's version must stand for it
-    return digest(code, str(getattr(package, "__version__", "")))
-
-
 def _beside(module: str, folder: Path) -> tuple[str, Sources | None]:
     if module.endswith(".py"):
         folder, module = (folder / module).parent, Path(module).stem
@@ -203,6 +191,5 @@ def find_function(spelling: str, folder: Path) -> UserFunction:
         others = [each for each, value in namespace.items() if is_one(value)]
         raise SettingError(f"'{written}' has no {kind} '{name}'. {suggest(name, others)}", "kind")
     if sources is None:
-        return replace(found, fingerprint=_installed_fingerprint(namespace[name], name))
-    essences = {each: essence(text, name if each == module else None) for each, text in sources.texts.items()}
-    return replace(found, fingerprint=digest(essences))
+        return replace(found, fingerprint=installed_fingerprint(namespace[name], name))
+    return replace(found, fingerprint=texts_fingerprint(sources.texts, module, name))

@@ -1,6 +1,12 @@
 """What of a user's source can change a function's results."""
 
 import ast
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from varimp.base.keys import digest
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _LOOK_UP_BY_TEXT = {"globals", "eval", "exec", "sys"}
@@ -47,3 +53,19 @@ def essence(source: str, function: str | None) -> list[str]:
         kept.update(more)
         reached = reached.union(*map(_names_in, more))
     return [ast.unparse(statement) for statement in body if statement in kept or reached & _LOOK_UP_BY_TEXT]
+
+
+def texts_fingerprint(texts: Mapping[str, str], module: str, name: str) -> str:
+    """Of a function beside the study, from the texts of its module and of those that it imports."""
+    return digest({each: essence(text, name if each == module else None) for each, text in texts.items()})
+
+
+def installed_fingerprint(function: Callable[..., Any], name: str) -> str:
+    function = inspect.unwrap(function)
+    home = inspect.getmodule(function)
+    package = sys.modules[home.__name__.partition(".")[0]] if home else None
+    try:
+        code = essence(inspect.getsource(home or function), getattr(function, "__name__", name))
+    except (OSError, TypeError):
+        code = []  # compiled, so its package's version must stand for it
+    return digest(code, str(getattr(package, "__version__", "")))

@@ -15,7 +15,8 @@ from statistics import median
 from typing import Any
 
 from varimp.base.errors import InputError
-from varimp.base.text import byte_size, decoded
+from varimp.base.text import byte_size
+from varimp.base.text_files import decoded
 from varimp.data.doubt import Doubt
 
 MAX_TEXT_BYTES = 500_000_000

@@ -11,7 +11,7 @@ from varimp.jit.compiled import inline_step, kernel
 from varimp.jit.lanes import read_lanes, write_lanes
 from varimp.jit.vectors import LANES, Vectors, dot, scratch, spread, where
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
-from varimp.numerics.spectrum_kernel import diagonalise
+from varimp.numerics.spectrum import diagonalise
 
 
 @inline_step

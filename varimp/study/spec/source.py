@@ -14,7 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from varimp.base.errors import InputError
 from varimp.base.messages import option
-from varimp.base.text import read_text
+from varimp.base.text_files import read_text
 from varimp.base.validation import Key
 
 MAX_BYTES = 1_000_000

@@ -20,7 +20,6 @@ from tests.population_cases import mean_sd, population, streams, validities
 from varimp.jit.compiled import kernel
 from varimp.jit.instructions import add_at
 from varimp.jit.lanes import read_lanes, write_lanes
-from varimp.jit.lowering import BOUNDS_CHECKED
 from varimp.jit.memory import scratch_array
 from varimp.jit.vectors import LANES, scratch, vectors_in
 from varimp.methods.linear.chance import Chance
@@ -28,14 +27,12 @@ from varimp.methods.linear.dominance import dominance
 from varimp.methods.linear.shapley import shapley_scores
 from varimp.methods.registry import METHODS
 from varimp.methods.samples import Samples, single_players
-from varimp.numerics import spectrum_kernel
+from varimp.numerics import spectrum
 from varimp.numerics.streams import normals
 from varimp.populations.normal.sample import draw_samples
 from varimp.populations.normal.validities import draw_by_walk
 
 COUNT = LANES + 1
-
-pytestmark = pytest.mark.skipif(not BOUNDS_CHECKED, reason="test_bounds.py runs it")
 
 
 class Heap:
@@ -69,8 +66,7 @@ class Heap:
 
 
 HEAP = Heap()
-if BOUNDS_CHECKED:
-    HEAP.serve_kernels()
+HEAP.serve_kernels()
 
 
 def results_in_memory_of(byte, compute):
@@ -82,7 +78,7 @@ def results_in_memory_of(byte, compute):
     return results
 
 
-def assert_keeps_to_its_rooms(compute):
+def assert_keeps_to_its_memory(compute):
     list(compute())  # imports and compiles, with NumPy as it is
     assert results_in_memory_of(0xFF, compute) == results_in_memory_of(0x3F, compute)  # NaN, and 0.0005
 
@@ -98,7 +94,7 @@ def assert_keeps_to_its_rooms(compute):
         {"predictors": 7, "correlations": mean_sd(0.1, 0.5), "measurement": {"outcome_reliability": 0.5}},
     ],
 )
-def test_draws_keep_to_their_rooms(settings):
+def test_draws_keep_to_their_memory(settings):
     def compute():
         chosen = population(**settings)
         drawn = chosen.draw(streams(COUNT))
@@ -112,16 +108,16 @@ def test_draws_keep_to_their_rooms(settings):
             samples.rows(0).outcome,
         )
 
-    assert_keeps_to_its_rooms(compute)
+    assert_keeps_to_its_memory(compute)
 
 
 @pytest.mark.parametrize("size", [2, 3, 9])
-def test_walks_and_streams_keep_to_their_rooms(size):
+def test_walks_and_streams_keep_to_their_memory(size):
     def compute():
         yield from draw_by_walk(streams(COUNT), np.tile(np.eye(size), (COUNT, 1, 1)), mean=0.1, sd=0.1)
         yield normals(streams(COUNT), size - 2)
 
-    assert_keeps_to_its_rooms(compute)
+    assert_keeps_to_its_memory(compute)
 
 
 def scores_of(name, samples, **options):
@@ -140,7 +136,7 @@ def scores_of(name, samples, **options):
         (9, ((0, 8), (2,), (3, 4, 5), (6,), (7,))),
     ],
 )
-def test_linear_methods_keep_to_their_rooms(columns, players):
+def test_linear_methods_keep_to_their_memory(columns, players):
     correlations, validities = random_problems(COUNT, columns)[:2]
 
     def compute():
@@ -151,11 +147,11 @@ def test_linear_methods_keep_to_their_rooms(columns, players):
         yield from vars(dominance(first)).values()
         yield scores_of("shapley", first, exact=False, error=0.1)
 
-    assert_keeps_to_its_rooms(compute)
+    assert_keeps_to_its_memory(compute)
 
 
 @pytest.mark.parametrize("size", [1, 3, 6, 14])
-def test_adjusted_r2_keeps_to_its_rooms(size):
+def test_adjusted_r2_keeps_to_its_memory(size):
     samples = Samples(*random_problems(COUNT, size), single_players(size))
     chance = Chance.among_rows(100, COUNT, size)
 
@@ -163,16 +159,16 @@ def test_adjusted_r2_keeps_to_its_rooms(size):
         yield shapley_scores(samples, chance).importance
         yield from vars(dominance(samples, chance)).values()
 
-    assert_keeps_to_its_rooms(compute)
+    assert_keeps_to_its_memory(compute)
 
 
 @pytest.mark.parametrize("predictors", [1, 2, 9])
-def test_tables_keep_to_their_rooms(predictors):
+def test_tables_keep_to_their_memory(predictors):
     scores, truth = np.random.default_rng(0).integers(3, size=(2, 2, 3, COUNT, predictors)).astype(float)
     scores[1, 0, 5] = np.nan
     results = dataset(scores, truth)
     tables = varimp.agreement, varimp.accuracy, varimp.summary
-    assert_keeps_to_its_rooms(lambda: [table(results).select_dtypes("number") for table in tables])
+    assert_keeps_to_its_memory(lambda: [table(results).select_dtypes("number") for table in tables])
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -181,7 +177,7 @@ def test_tables_keep_to_their_rooms(predictors):
     ("rows", "values", "levels"),
     [(4, [4], []), (5, [1, 5], [3]), (7, [], [7]), (43, [2, 3], [4]), (661, [64, 65, 10**9], [64, 65, 400])],
 )
-def test_forests_keep_to_their_rooms(rows, values, levels, min_leaf, weighted):
+def test_forests_keep_to_their_memory(rows, values, levels, min_leaf, weighted):
     """Columns have so many values, or so many levels. A tally holds 64."""
     random = np.random.default_rng(rows)
     numbers, codes = (
@@ -197,7 +193,7 @@ def test_forests_keep_to_their_rooms(rows, values, levels, min_leaf, weighted):
         for threshold in 0.0, 0.2:
             yield scores_of("forest_conditional", samples, trees=20, min_leaf=min_leaf, threshold=threshold)
 
-    assert_keeps_to_its_rooms(compute)
+    assert_keeps_to_its_memory(compute)
 
 
 def test_no_kernel_is_left_unchecked(folder):
@@ -242,8 +238,8 @@ def test_one_place_too_far_is_caught_in_every_way_to_reach_memory(way):
 
 
 def test_a_real_kernel_fails_with_one_vector_too_few():
-    source = inspect.getsource(spectrum_kernel.spectra).replace("@kernel", "")
-    planted = dict(vars(spectrum_kernel))
+    source = inspect.getsource(spectrum.spectra).replace("@kernel", "")
+    planted = dict(vars(spectrum))
     exec(
         compile(source.replace("scratch(size * size)", "scratch(size * size - 1)"), __file__, "exec"), planted
     )
