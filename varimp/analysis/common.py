@@ -35,6 +35,8 @@ class CommonSums:
 
     def add(self, tile: Tile, values: Floats) -> None:
         """(method, condition, replication, item)"""
+        if not len(self.methods):
+            return
         known = ~np.isnan(values[self.methods, ..., 0].sum(axis=0))
         if not known.all():
             values = np.where(known[..., None], values, 0.0)
