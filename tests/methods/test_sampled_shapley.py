@@ -95,9 +95,7 @@ def test_uncorrelated_predictors_get_their_squared_validities(validity):
 def test_workers_and_batches_change_no_bit(predictors, exact):
     samples, options = samples_of(2, predictors), ShapleyOptions(exact=exact)
     whole = METHODS["shapley"].score(samples, options, streams(2))
-    last = replace(
-        samples, correlations=samples.correlations[1:], validities=samples.validities[1:], workers=3
-    )
+    last = replace(samples, matrices=samples.correlations[1:], validities=samples.validities[1:], workers=3)
     assert_array_equal(
         METHODS["shapley"].score(last, options, streams(2)[1:]).importance, whole.importance[1:]
     )
