@@ -16,7 +16,7 @@ from varimp.analysis.pooling import By, Pool
 from varimp.analysis.tiles import Tile, checked, method_index, method_labels, tiles
 from varimp.base.arrays import Floats
 from varimp.base.errors import InputError
-from varimp.study.spec.design import FAILED
+from varimp.study.spec.design import DONE, FAILED
 
 ALL_PAIRS = "all"
 COUNTS = {  # the columns that count replications, in words
@@ -55,6 +55,8 @@ class Comparison:
 
     def status(self, tile: Tile) -> NDArray[np.int8]:
         """(pair, condition, replication): failed where either method is, and done where both are."""
+        if (tile.status == DONE).all():
+            return np.full((len(self.pairs), *tile.status.shape[1:]), DONE, np.int8)
         first, second = tile.status[np.array(self.pairs, np.int64).reshape(-1, 2).T]
         highest = np.maximum(first, second)
         return np.asarray(np.where(highest == FAILED, highest, np.minimum(first, second)))
