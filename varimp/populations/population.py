@@ -1,4 +1,4 @@
-"""What a study asks of every kind of population. Nothing outside this folder tells the kinds apart."""
+"""What a study asks of every kind of population. Outside, only revisions and format 1 tell kinds apart."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -29,7 +29,7 @@ class ShapleyOptions(LinearOptions):
     exact: bool | None = Field(
         default=None,
         description=f"By default values are exact for up to {EXACT_UP_TO} predictors, and sampled for more. "
-        "`true` is always exact, which takes about half a second of one core for each sample of 30 "
+        "`true` is always exact, which takes about 0.3 seconds of one core for each sample of 30 "
         "predictors and doubles with each one more. `false` always samples.",
     )
     error: Number = Field(
