@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from varimp.analysis.measures.registry import Measured, evaluate, rates
-from varimp.analysis.pooling import By, Groups, Pool, as_names, first_siblings, with_figures
+from varimp.analysis.pooling import By, Groups, Pool, factors_in, first_siblings, with_figures
 from varimp.analysis.ranking import FOLDS, TrueScores
 from varimp.analysis.tiles import Tile, checked, gather
 from varimp.analysis.truth_kernel import ACCURACY
@@ -193,6 +193,6 @@ def accuracy(results: xr.Dataset, by: By = None, *, truth: Truth = "measured") -
     """
     if truth not in ("measured", "error_free"):
         raise InputError(f"truth must be 'measured' or 'error_free', not '{truth}'.")
-    results, names = checked(results), as_names(by)
+    results, names = checked(results), factors_in(by)
     make = _PredictorAccuracy if "predictor" in names else AccuracyTables
     return gather(make(results, [[name for name in names if name != "predictor"]], truth), results)

@@ -41,7 +41,7 @@ def factor_names(results: xr.Dataset) -> list[str]:
     return [name for name in listed if name in results.coords]
 
 
-def as_names(by: By) -> list[str]:
+def factors_in(by: By) -> list[str]:
     return [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
 
 
@@ -53,7 +53,7 @@ class Groups:
 
 def group_conditions(results: xr.Dataset, by: By) -> Groups:
     """Conditions grouped by factors. Grouping by `condition` brings every factor along."""
-    names = as_names(by)
+    names = factors_in(by)
     known = [str(name) for name, values in results.coords.items() if values.dims == ("condition",)]
     for name in names:
         if name not in known:
@@ -61,7 +61,7 @@ def group_conditions(results: xr.Dataset, by: By) -> Groups:
                 f"the results have no factor '{name}'. {suggest(name, [*factor_names(results), 'condition'])}"
             )
     if "condition" in names:
-        names = as_names(["condition", *factor_names(results), *names])
+        names = factors_in(["condition", *factor_names(results), *names])
     if not names:
         return Groups(pd.DataFrame(index=range(1)), np.zeros(results.sizes["condition"], np.int64))
     levels = pd.DataFrame({name: results[name].values for name in names})

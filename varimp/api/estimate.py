@@ -21,7 +21,7 @@ _COPIES_OF_A_BLOCK = 4
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Cost:
     jobs: int
     pending_jobs: int
     bytes: int
@@ -34,7 +34,7 @@ def store_of(study: Study, store: StoreInput) -> Store:
     return Store(Path("results", f"{study.design.name}.zarr") if store is None else store)
 
 
-def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
+def estimate(study: Study, store: Store, parts: int = 1) -> Cost:
     plans = plans_of(store.ledger.entries())
     if plan := next_plan(study, plans, partial(holds_results, store)):
         plans = without_retired([*plans, plan])
@@ -52,6 +52,4 @@ def estimate(study: Study, store: Store, parts: int = 1) -> Estimate:
     memory = (
         _PROCESS_BYTES + _COPIES_OF_A_BLOCK * block + max(condition.bytes() for condition in study.conditions)
     )
-    return Estimate(
-        jobs, len(pending), sum(segment.bytes for segment in segments), files, part_seconds, memory
-    )
+    return Cost(jobs, len(pending), sum(segment.bytes for segment in segments), files, part_seconds, memory)

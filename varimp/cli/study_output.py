@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from varimp.api.estimate import Estimate
+    from varimp.api.estimate import Cost
 
 _MOST_LEVELS = 8
 _MOST_REASONS = 10
@@ -25,7 +25,7 @@ def _levels(labels: list[str]) -> str:
     return ", ".join(labels)
 
 
-def print_estimate(design: Design, estimate: "Estimate", store: str) -> None:
+def print_estimate(design: Design, estimate: "Cost", store: str) -> None:
     conditions, seconds = len(design.conditions), sum(estimate.part_seconds)
     factors = {
         f"  {name}": _levels(list(dict.fromkeys(map(str, labels)))) for name, labels in design.factors.items()
@@ -47,7 +47,7 @@ def print_estimate(design: Design, estimate: "Estimate", store: str) -> None:
     )
 
 
-def print_parts(estimate: "Estimate") -> None:
+def print_parts(estimate: "Cost") -> None:
     rows = [
         [number, duration(seconds), byte_size(estimate.memory)]
         for number, seconds in enumerate(estimate.part_seconds, 1)

@@ -72,14 +72,14 @@ class Job:
     """Computes one block and stores it. Running it twice does no harm."""
 
     store: str
-    segment: Layout
+    layout: Layout
     chunk: Chunk
     work: Callable[[], Block]
     seconds: float
 
     def run(self) -> str | None:
         """Returns why this worker is unfit, where it is."""
-        task = partial(compute_and_save, self.work, Store(self.store), self.segment, self.chunk)
+        task = partial(compute_and_save, self.work, Store(self.store), self.layout, self.chunk)
         with _until_cancelled():
             if get_worker().state.nthreads > _MOST_THREADS:
                 saved = call_in_helper(task)

@@ -96,7 +96,7 @@ class _Loop:
             job = self._again.popleft() if self._again else next(self._waiting, None)
             if job is None:
                 return
-            if self._stops_in_a_row[job.segment.path] >= _STOPS_IN_A_ROW:
+            if self._stops_in_a_row[job.layout.path] >= _STOPS_IN_A_ROW:
                 continue
             task = job.as_task()
             future = self._connection.client.submit(task, key=f"varimp-{uuid.uuid4().hex}", **where)
@@ -107,13 +107,13 @@ class _Loop:
         try:
             unfit = future.result(timeout=_POLL_SECONDS * 10)
         except (KilledWorker, TimeoutError):
-            self._blamed[job.segment, job.chunk] += 1
-            if self._blamed[job.segment, job.chunk] < _ROUNDS:
+            self._blamed[job.layout, job.chunk] += 1
+            if self._blamed[job.layout, job.chunk] < _ROUNDS:
                 self._again.append(job)
             else:
                 self.problems["workers kept dying while they ran them, perhaps for lack of memory"] = None
         except CallStopped as error:
-            self._stops_in_a_row[job.segment.path] += 1
+            self._stops_in_a_row[job.layout.path] += 1
             self.problems[str(error).removesuffix(".")] = None
         except Exception as error:
             self._connection.workers()  # a lost scheduler cancels everything, and is the better explanation
@@ -125,7 +125,7 @@ class _Loop:
                 self._workers.refuse(*unfit)
                 self._again.append(job)
             else:
-                self._errors_in_a_row = self._stops_in_a_row[job.segment.path] = 0
+                self._errors_in_a_row = self._stops_in_a_row[job.layout.path] = 0
                 self._advance(job.seconds)
 
     def run(self, on_silence: Callable[[float], None]) -> None:

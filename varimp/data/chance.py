@@ -98,14 +98,18 @@ class Survey:
         means, deviations = self.moments.means_and_deviations()
         scales = (self.joint.diagonal() > 0) / deviations.clip(1e-150)
         for rows in blocks(self.rows, len(self.joint)):
-            values = (self.values(rows) - means[:, None]) * scales[:, None]
-            absent = np.isnan(values)
-            values[absent] = 0
-            yield rows, values, ~absent * self._weights[rows]
+            values = self.values(rows) - means[:, None]
+            values *= scales[:, None]
+            weights = np.broadcast_to(self._weights[rows], values.shape)
+            if (absent := np.isnan(values)).any():
+                values[absent], weights = 0, ~absent * weights
+            yield rows, values, weights
 
     def _weighed(self, rows: slice, values: Floats, weights: Floats) -> Floats:
         """w z, in the rows that have the target too."""
-        return np.asarray(values[:-1] * weights[-1] / self._coverage[:-1, -1:])
+        weighed: Floats = values[:-1] * weights[-1]
+        weighed /= self._coverage[:-1, -1:]
+        return weighed
 
     @cached_property
     def _control_root(self) -> Floats:

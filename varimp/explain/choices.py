@@ -20,7 +20,7 @@ from varimp.methods.registry import METHODS, suggest_method
 
 _DEFAULT_METHODS = ("shapley", "relative_weights")
 
-_LEAST_ROOM = 1e-9
+_LEAST_FREEDOM = 1e-9
 
 Methods = Names | Mapping[str, Mapping[str, object] | None]
 Chosen = dict[str, Options]
@@ -95,8 +95,8 @@ def measure_for(dataset: Dataset, name: str | None) -> Measure:
         )
     sample = dataset.as_sample()
     if (chance := measure.chance(sample)) is not None:
-        room = chance.room[0] - rank_shares(sample, chance)[0] @ chance.rate[0].clip(0)
-        if not room > _LEAST_ROOM:
+        freedom = chance.freedom[0] - rank_shares(sample, chance)[0] @ chance.rate[0].clip(0)
+        if not freedom > _LEAST_FREEDOM:
             raise InputError(
                 f"{dataset.source}: the rows are too few for {len(dataset.joint) - 1} columns, which would "
                 "fit any target by chance. Use fewer predictors, or merge a category's rare levels."

@@ -87,7 +87,7 @@ class Interplay:
         return "\n".join([self.method, *self.findings, self.rule, self.coverage])
 
 
-def kind_of(strength: float) -> str:
+def edge_kind(strength: float) -> str:
     return "complements" if strength > 0 else "substitutes"
 
 

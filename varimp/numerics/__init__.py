@@ -1,1 +1,1 @@
-"""Compiled arithmetic that several layers share: random streams and spectra."""
+"""Arithmetic that several layers share: random streams, spectra, moments and ranks."""

@@ -26,18 +26,18 @@ def _chunk_bytes(segment: Segment) -> int:
 class _RecentChunks:
     """A chunk holds every variable, so recent ones are kept.
 
-    Fresh memory costs more than reading does, so the room grows only when a dropped chunk is wanted again.
+    Fresh memory costs more than reading does, so more are kept only when a dropped chunk is wanted again.
     """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._kept: OrderedDict[tuple[str, Chunk], Floats] = OrderedDict()
         self._dropped: set[tuple[str, Chunk]] = set()
-        self._bytes, self._room = 0, _FIRST_BYTES
+        self._bytes, self._capacity = 0, _FIRST_BYTES
         self._lock = Lock()
 
     @cached_property
-    def _most_room(self) -> float:
+    def _most_bytes(self) -> float:
         """Conditions that share populations are read together, and a run of them can straddle two chunks."""
         together: Counter[str] = Counter()
         for plan in self._catalog.plans:
@@ -53,8 +53,8 @@ class _RecentChunks:
             if key not in self._kept:
                 size = _chunk_bytes(segment)
                 if key in self._dropped:
-                    self._room = min(self._room + size, self._most_room)
-                while self._kept and self._bytes + size > self._room:
+                    self._capacity = min(self._capacity + size, self._most_bytes)
+                while self._kept and self._bytes + size > self._capacity:
                     self._drop_oldest()
                 self._kept[key] = self._catalog.store.read(segment, chunk)
                 self._bytes += self._kept[key].nbytes
@@ -179,7 +179,7 @@ class Reader:
             target.fill(missing)
         for segment, chunk, cells, held, columns, wanted in copies:
             values = self._chunks.read(segment, chunk)[:, held, columns][cells.places]
-            room = target[cells.method, :, wanted, : values.shape[-1]]
+            into = target[cells.method, :, wanted, : values.shape[-1]]
             if values.shape[-1] > 1:
-                values, room = _rows_as_items(values), _rows_as_items(room)
-            room[cells.conditions] = values
+                values, into = _rows_as_items(values), _rows_as_items(into)
+            into[cells.conditions] = values

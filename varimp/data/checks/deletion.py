@@ -127,9 +127,13 @@ def _ways_out(draft: Draft, usable: Flags) -> Iterator[str]:
         if kept - complete >= _WORTH_EXCLUDING * (np.count_nonzero(usable) - complete):
             yield option("exclude", worst[:count]) + f" keeps {counted(kept, 'row')}"
             break
-    present = np.array([~each.absent & draft.eligible for each in _by_gaps(draft.model)], np.float32)
-    if "pairwise" in draft.options.choices("missing") and np.all(present @ present.T >= 3):
+    if "pairwise" in draft.options.choices("missing") and (complete >= 3 or _all_pairs_have_rows(draft)):
         yield option("missing", "pairwise") + " takes each correlation from the rows that have both columns"
+
+
+def _all_pairs_have_rows(draft: Draft) -> bool:
+    present = np.array([~each.absent & draft.eligible for each in _by_gaps(draft.model)], np.float32)
+    return bool(np.all(present @ present.T >= 3))
 
 
 def _gaps(columns: Sequence[Column]) -> str:

@@ -175,4 +175,4 @@ def score_matched(conditions: Conditions, grown: Grown, scoring: Scoring, totals
                     _give_by_weight(donors, scoring.weights, start, matching)
                 else:
                     _give_in_turn(donors, matching)
-            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring)
+            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring, True)

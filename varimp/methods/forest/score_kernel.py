@@ -143,14 +143,17 @@ def _find_restarts(tree: Tree, nodes: int, moved: Flags, restart: Indices) -> No
 
 
 @inline_step
-def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring) -> float:
-    """The rise in mean squared error when each case takes the moved columns from its donor."""
+def rise(tree: Tree, nodes: int, moved: Flags, donors: Indices, scoring: Scoring, many_stay: bool) -> float:
+    """The rise in mean squared error when each case takes the moved columns from its donor.
+
+    Looking for cases that are their own donor pays only where many are, as in small cells.
+    """
     ranks, own, leaves, reached = scoring.ranks, scoring.own_ranks, scoring.leaves, scoring.reached
     _find_restarts(tree, nodes, moved, scoring.restart)
     cases, count = len(donors), 0
     for case in range(cases):
         restart = min(scoring.restart[leaves[case]], leaves[case])
-        reached[case] = leaves[case] if donors[case] == case else restart  # as many are in small cells
+        reached[case] = leaves[case] if many_stay and donors[case] == case else restart
         scoring.walking[uint64(count)] = case
         count += reached[case] != leaves[case]
     for column in range(len(moved)):
@@ -182,4 +185,4 @@ def score_shuffled(moved: Flags, grown: Grown, scoring: Scoring, totals: Totals)
         if len(moved):
             shuffle(donors, grown.draws.streams[number])
         for player in range(len(moved)):
-            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring)
+            totals.scores[number, player] = rise(tree, nodes, moved[player], donors, scoring, False)

@@ -3,7 +3,7 @@
 A player j whose columns cost F and B in all (see chance.py) gains F + B·u from the unexplained variance. Its
 chance correlation with another player k also hands it B·τ[j, k] of k's true score, which k loses. So
 
-    plain[j] = room·s[j] + F[j] + B[j]·u + Σₖ (B[j] τ[j, k] s[k] - B[k] τ[k, j] s[j])
+    plain[j] = freedom·s[j] + F[j] + B[j]·u + Σₖ (B[j] τ[j, k] s[k] - B[k] τ[k, j] s[j])
 
 for the true scores s. Whatever τ is, the solution adds up to the gain in adjusted R².
 """
@@ -76,6 +76,6 @@ def adjusted_split(plain: Floats, regression: Regression, chance: Chance, handed
     flat, rate = ranks * chance.flat, ranks * chance.rate
     unexplained = chance.unexplained - chance.worth(plain.sum(axis=1), ranks)
     system = rate[:, :, None] * handed * np.ones(plain.shape[1])
-    np.einsum("sjj->sj", system)[:] += chance.room[:, None] - system.sum(axis=1)
+    np.einsum("sjj->sj", system)[:] += chance.freedom[:, None] - system.sum(axis=1)
     beyond = plain - flat - rate * unexplained[:, None]
     return np.asarray(np.linalg.solve(system, beyond[:, :, None])[:, :, 0], np.float64)

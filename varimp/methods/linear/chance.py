@@ -18,14 +18,14 @@ from varimp.base.arrays import Flags, Floats
 
 @dataclass(frozen=True)
 class Chance:
-    """The costs in a batch of samples. What the controls cost is already in `left` and `room`."""
+    """The costs in a batch of samples. What the controls cost is already in `left` and `freedom`."""
 
     flat: Floats  # (sample, player): for each independent column
     rate: Floats  # (sample, player)
     leak: Floats  # (sample, player): the part of `flat` that is due to pairwise deletion, and off the rate
     evenness: Floats  # (sample, player): 1 if its columns cost alike, and less if a few cost most
     left: Floats  # (sample,): U + F without any player
-    room: Floats  # (sample,): 1 - B without any player
+    freedom: Floats  # (sample,): 1 - B without any player, the share of the degrees of freedom that is spare
     empty: Flags  # (sample, column): it is constant or determined by the controls, and so costs nothing
 
     @classmethod
@@ -37,12 +37,12 @@ class Chance:
     @property
     def unexplained(self) -> Floats:
         """u without any player, by sample."""
-        return self.left / self.room
+        return self.left / self.freedom
 
     def worth(self, r2: Floats, ranks: Floats) -> Floats:
         """The gain in adjusted R² from a gain in R² (sample,), with so many columns (sample, player)."""
         flat, rate = (ranks * self.flat).sum(axis=1), (ranks * self.rate).sum(axis=1)
-        worth: Floats = self.unexplained - (self.left - r2 + flat) / (self.room - rate)
+        worth: Floats = self.unexplained - (self.left - r2 + flat) / (self.freedom - rate)
         return worth
 
     def without_empty(self, correlations: Floats) -> Floats:
@@ -53,6 +53,6 @@ class Chance:
         return cleared
 
     def for_kernel(self, order: list[int]) -> Floats:
-        """(sample, 2 + 2·players): `left` and `room`, then the flat cost and rate of each of these."""
+        """(sample, 2 + 2·players): `left` and `freedom`, then the flat cost and rate of each of these."""
         costs = np.stack([self.flat[:, order], self.rate[:, order]], axis=2).reshape(len(self.left), -1)
-        return np.ascontiguousarray(np.column_stack([self.left, self.room, costs]))
+        return np.ascontiguousarray(np.column_stack([self.left, self.freedom, costs]))

@@ -1,7 +1,7 @@
 """Adjusted R² inside kernels, on floats or vectors. chance.py has the formula.
 
-A *fit* is a model's `left` and `room`, and a player's *cost* its `flat` and `rate`. Kernels take the costs as
-an argument that is None for plain R². That case is compiled apart, and holds nothing of this.
+A *fit* is a model's `left` and `freedom`, and a player's *cost* its `flat` and `rate`. Kernels take the costs
+as an argument that is None for plain R². That case is compiled apart, and holds nothing of this.
 """
 
 from varimp.base.arrays import Floats
@@ -29,7 +29,7 @@ def rank_of(block: Vectors, width: int) -> Vector:
 
 
 @inline_step
-def adjusted_gain(left: Vector, room: Vector, gain: Vector, rank: Vector, cost: Vectors) -> Vector:
+def adjusted_gain(left: Vector, freedom: Vector, gain: Vector, rank: Vector, cost: Vectors) -> Vector:
     """The rise in adjusted R² when R² rises by `gain` with `rank` more columns. Both may be negative."""
     taken = rank * cost[1]
-    return ((gain - rank * cost[0]) * room - left * taken) / (room * (room - taken))
+    return ((gain - rank * cost[0]) * freedom - left * taken) / (freedom * (freedom - taken))

@@ -30,7 +30,7 @@ class Start(NamedTuple):
     singles: int  # how many players have one column
     barred: Floats  # (player, lane): NaN where it is a member from the start, else 0
     matrix: Floats  # (row, column, lane): residual covariances, and as one more row their diagonal
-    fit: Floats  # (2, lane): `left`, less the outcome's variance in the matrix, and `room`
+    fit: Floats  # (2, lane): `left`, less the outcome's variance in the matrix, and `freedom`
 
 
 class Walk(NamedTuple):

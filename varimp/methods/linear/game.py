@@ -70,8 +70,8 @@ class LinearGame:
     def _measured(self, unexplained: Floats, costs: Floats) -> Floats:
         if self.chance is None:
             return 1 - unexplained
-        left, room = self.chance.left + unexplained - 1 + costs[:, 0], self.chance.room - costs[:, 1]
-        values: Floats = self.chance.unexplained - left / room
+        left, freedom = self.chance.left + unexplained - 1 + costs[:, 0], self.chance.freedom - costs[:, 1]
+        values: Floats = self.chance.unexplained - left / freedom
         return values
 
     def _joint(self, players: Players) -> Floats:

@@ -40,10 +40,10 @@ class Noise:
         unexplained, own = max(chance.unexplained[0] - total, _TINY), adjusted.clip(0)
         others, flat, rates = (total - own).clip(_TINY), ranks * chance.flat[0], ranks * chance.rate[0]
         by_others = rates.sum() - rates
-        gap = plain - adjusted * (chance.room[0] - self.reach * by_others) - flat
+        gap = plain - adjusted * (chance.freedom[0] - self.reach * by_others) - flat
         entering = (gap / rates.clip(_TINY) - unexplained).clip(0, others * (self.reach > 0))
-        room = (chance.room[0] - (1 - self.reach) * by_others).clip(1e-3)
-        mean = (flat + rates * (unexplained + entering)).clip(0) / room
+        freedom = (chance.freedom[0] - (1 - self.reach) * by_others).clip(1e-3)
+        mean = (flat + rates * (unexplained + entering)).clip(0) / freedom
         if self.inflated:
             mean *= regress(sample, sample.players).inflation()[0]
 
@@ -53,5 +53,5 @@ class Noise:
         squares = (unexplained + together) ** 2 + (entering**2 - together**2) * (1 - spread)
         squares += self.signed * unexplained * others / 2
         degrees = ranks.clip(1) * chance.evenness[0] * (unexplained + entering) ** 2 / squares
-        own_room = (1 - rates / room).clip(0.05)
-        return NullScores(mean, degrees * own_room, ranks.clip(1), room * own_room**0.5, self.signed)
+        own_freedom = (1 - rates / freedom).clip(0.05)
+        return NullScores(mean, degrees * own_freedom, ranks.clip(1), freedom * own_freedom**0.5, self.signed)

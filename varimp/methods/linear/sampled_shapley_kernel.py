@@ -27,7 +27,7 @@ from varimp.methods.linear.chance_kernel import Costs, adjusted_gain, counts, ra
 from varimp.methods.linear.triangle_kernel import NEGLIGIBLE_VARIANCE, reciprocal
 
 Fit = tuple[float, float]
-"""Of the players that have entered: `left`, less the outcome's variance in the matrix, and `room`."""
+"""Of the players that have entered: `left`, less the outcome's variance in the matrix, and `freedom`."""
 
 
 class Work(NamedTuple):

@@ -15,10 +15,10 @@ from varimp.jit.vectors import LANE_BITS, LANES
 from varimp.methods.linear.adjustment import without_empty
 from varimp.methods.linear.chance import Chance
 from varimp.methods.linear.matrices import checked_samples
-from varimp.methods.linear.shapley_kernel import DEPTHS, MAX_LEVELS, TAILS, Tree, shapley_values
+from varimp.methods.linear.shapley_kernel import DEPTHS, MAX_DEPTH, TAILS, SubsetTree, shapley_values
 from varimp.methods.samples import Players, Samples, Scores, column_bounds
 
-SHAPLEY_MAX_PREDICTORS = MAX_LEVELS
+SHAPLEY_MAX_PREDICTORS = MAX_DEPTH
 
 _SHARED_LEVELS = 13  # up to here lanes hold different samples, and beyond it the branches of one
 _BLOCK_LEVELS = 25  # one call of the kernel visits about 2^25 subsets, in a hundredth of a second
@@ -74,8 +74,8 @@ def shapley_seconds(predictors: int) -> float:
 @cache
 def _shapley_weights() -> Floats:
     """W[d, t] = t! (d-t)! / (d+1)!, and zero for t > d."""
-    weights = np.zeros((MAX_LEVELS, DEPTHS + 1))
-    for earlier in range(MAX_LEVELS):
+    weights = np.zeros((MAX_DEPTH, DEPTHS + 1))
+    for earlier in range(MAX_DEPTH):
         weights[earlier, : earlier + 1] = [
             1 / ((earlier + 1) * math.comb(earlier, members)) for members in range(earlier + 1)
         ]
@@ -83,7 +83,7 @@ def _shapley_weights() -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _tree(players: Players, block: int) -> Tree:
+def _tree(players: Players, block: int) -> SubsetTree:
     """The block's and the lane's numbers spell out which of the fixed players are in."""
     by_level = tuple(sorted(players, key=len))  # wide players are decided first, and so least often
     levels, singles = len(players), sum(len(player) == 1 for player in players)
@@ -100,7 +100,7 @@ def _tree(players: Players, block: int) -> Tree:
     own, others = (_shapley_weights()[earlier, members + step] for step in (0, 1))
     weights = empty_vectors(2 * levels * DEPTHS)
     np.stack([own + others, others], axis=2, out=weights.reshape(levels, DEPTHS, 2, LANES))
-    return Tree(
+    return SubsetTree(
         players=np.array([players.index(player) for player in by_level]),
         order=np.concatenate(by_level),
         bounds=column_bounds(by_level),

@@ -28,11 +28,11 @@ from varimp.methods.linear.triangle_kernel import entries, entry, load, reciproc
 TAILS = 0, 3, 5
 """How many last players, of one column each, can be decided in registers."""
 
-MAX_LEVELS = 40
-DEPTHS = MAX_LEVELS + 1
+MAX_DEPTH = 40
+DEPTHS = MAX_DEPTH + 1
 
 
-class Tree(NamedTuple):
+class SubsetTree(NamedTuple):
     """The decisions to walk through."""
 
     players: Integers  # by level
@@ -51,7 +51,7 @@ class Work(NamedTuple):
     accounts: Vectors  # by level: credit, then debit
     gains: Vectors  # by depth: the gain of the inclusion that leads below that depth
     subtotals: Vectors  # by depth: the credit earned so far below that depth
-    fits: Vectors  # by depth: left, then room
+    fits: Vectors  # by depth: left, then freedom
     prices: Vectors  # by level: flat cost, then rate
     triangles: Vectors  # by depth
     size: int  # of a triangle
@@ -116,7 +116,7 @@ _decide_five = _one_more(5, _decide_four)
 
 
 @inline_step
-def _decide_tail(tree: Tree, work: Work, depth: int, costs: Costs) -> Vector:
+def _decide_tail(tree: SubsetTree, work: Work, depth: int, costs: Costs) -> Vector:
     """The credit that the tail earns. The long one books on a copy of its accounts, in registers."""
     triangle, weights = work.triangles[depth * work.size :], vectors_in(tree.weights)[2 * depth :]
     accounts, fit = work.accounts, work.fits[2 * depth :]
@@ -134,7 +134,7 @@ def _decide_tail(tree: Tree, work: Work, depth: int, costs: Costs) -> Vector:
 
 
 @step
-def _include(tree: Tree, work: Work, level: int, depth: int, costs: Costs) -> None:
+def _include(tree: SubsetTree, work: Work, level: int, depth: int, costs: Costs) -> None:
     """Regress a player's columns out, which makes the triangle one depth down."""
     parent, child = work.triangles[depth * work.size :], work.triangles[(depth + 1) * work.size :]
     present, gain, rank = vectors_in(tree.present)[level], spread(0.0), spread(0.0)
@@ -148,7 +148,7 @@ def _include(tree: Tree, work: Work, level: int, depth: int, costs: Costs) -> No
 
 
 @inline_step
-def _settle(tree: Tree, work: Work, level: int, depth: int) -> None:
+def _settle(tree: SubsetTree, work: Work, level: int, depth: int) -> None:
     """Book an inclusion whose subtree is finished, and hand its credit upwards."""
     gain = work.gains[depth] * vectors_in(tree.counted)[level]
     below, present = work.subtotals[depth + 1], vectors_in(tree.present)[level]
@@ -157,7 +157,7 @@ def _settle(tree: Tree, work: Work, level: int, depth: int) -> None:
 
 
 @inline_step
-def _walk(tree: Tree, work: Work, costs: Costs) -> None:
+def _walk(tree: SubsetTree, work: Work, costs: Costs) -> None:
     """Count in binary through the players between the fixed ones and the tail."""
     levels = len(tree.players)
     free = levels - tree.fixed - tree.tail
@@ -181,7 +181,7 @@ def _walk(tree: Tree, work: Work, costs: Costs) -> None:
 
 
 @inline_step
-def _close_accounts(tree: Tree, accounts: Vectors, values: Vectors) -> None:
+def _close_accounts(tree: SubsetTree, accounts: Vectors, values: Vectors) -> None:
     """A player bears the debits of its own level and of all below it."""
     debits = spread(0.0)
     for level in range(len(tree.players)):
@@ -192,7 +192,7 @@ def _close_accounts(tree: Tree, accounts: Vectors, values: Vectors) -> None:
 
 @kernel
 def shapley_values(
-    correlations: Floats, validities: Floats, costs: Costs, tree: Tree, values: Floats
+    correlations: Floats, validities: Floats, costs: Costs, tree: SubsetTree, values: Floats
 ) -> None:
     """The tree's part of the values (sample, player). With fixed players, a sample takes every lane."""
     (count, columns), levels, size = validities.shape, len(tree.players), entry(len(tree.order) + 1, 0)

@@ -83,10 +83,10 @@ def _pace(predictors: int, mean: float, sd: float) -> tuple[float, int]:
     """The longest stride that the vectors have room for, and the steps in a path."""
     own_variance = (1 - mean) * (1 - sd / largest_sd(predictors, mean))
     sum_variance = 1 + (predictors - 1) * mean
-    room = min(own_variance, sum_variance, predictors * sd**2 / (1 - mean) / 2)
+    variance = min(own_variance, sum_variance, predictors * sd**2 / (1 - mean) / 2)
     # A short sum shortens the stride without confining the single vectors, so they need more steps.
     steps = (2 + 3 * math.sqrt(predictors)) * math.sqrt(min(100, max(1, own_variance / sum_variance)))
-    return 0.4 * math.sqrt(room / (predictors + 1)), round(steps)
+    return 0.4 * math.sqrt(variance / (predictors + 1)), round(steps)
 
 
 def _standardised(matrices: Floats, mean: float, sd: float) -> Floats:

@@ -14,7 +14,7 @@ from varimp.jit.vectors import LANES, Vector, Vectors, dot, scratch, spread, whe
 from varimp.numerics.random_kernel import draw_into_lane
 
 
-class Model(NamedTuple):
+class RowModel(NamedTuple):
     """By sample."""
 
     factors: Floats  # L
@@ -81,7 +81,7 @@ def _accumulate(values: Vectors, size: int, count: int, means: Vectors, products
 
 @kernel
 def draw_rows(
-    streams: Keys, n: int, model: Model, measures: Measures, products: Floats, kept: Floats
+    streams: Keys, n: int, model: RowModel, measures: Measures, products: Floats, kept: Floats
 ) -> None:
     """Sum each sample's centred cross-products. `kept` takes (sample, row, variable), or is empty."""
     last, size, terms = len(streams) - 1, products.shape[1], model.forms.shape[1]

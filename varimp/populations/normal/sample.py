@@ -15,7 +15,7 @@ from varimp.populations.joint import JointCorrelations
 from varimp.populations.normal import wishart_kernel
 from varimp.populations.normal.matrices import coefficients_of, factorise, inner, with_unit_diagonal
 from varimp.populations.normal.measurement import Measurement
-from varimp.populations.normal.rows_kernel import Measures, Model, draw_rows
+from varimp.populations.normal.rows_kernel import Measures, RowModel, draw_rows
 from varimp.populations.normal.settings import NormalSettings
 
 _TABLE_VALUES = 1_000_000
@@ -131,9 +131,9 @@ def _draw_rows(
     if nonlinear:
         forms = nonlinear.forms(drawn.correlations)
         offsets = -inner(forms, drawn.correlations).sum(axis=1)
-        model = Model(_joint_factors(drawn, 1 - nonlinear.share), kernel_ready(forms), offsets)
+        model = RowModel(_joint_factors(drawn, 1 - nonlinear.share), kernel_ready(forms), offsets)
     else:
-        model = Model(_joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count))
+        model = RowModel(_joint_factors(drawn), np.empty((count, 0, 0)), np.zeros(count))
     reliabilities, (first, second) = measurement.reliabilities(settings.predictors), measurement.margins()
     errors = int((reliabilities < 1).sum())
     measures = Measures(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from varimp.base.errors import InputError, suggest
 from varimp.base.text import listed
-from varimp.interplay.result import Interplay, kind_of
+from varimp.interplay.result import Interplay, edge_kind
 from varimp.report import page
 from varimp.report.files import table_writer
 from varimp.report.guard import FileName, Inputs, Writer, check_outputs, expanded, write_outputs
@@ -94,7 +94,7 @@ def _graphml(found: Interplay) -> bytes:
     for name in found.layout:
         add("node", {"id": name}, name, found.shapley[name], found.shapley_error[name], found.explained[name])
     for a, b, strength, error in found.edges.itertuples(index=False):
-        add("edge", {"source": b, "target": a}, kind_of(strength), strength, error, abs(strength))
+        add("edge", {"source": b, "target": a}, edge_kind(strength), strength, error, abs(strength))
     ElementTree.indent(root)
     content: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
     return content

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from varimp.interplay.result import Interplay, kind_of
+from varimp.interplay.result import Interplay, edge_kind
 from varimp.report.interplay.graph import render
 from varimp.report.page import Page, Section
 from varimp.report.tables import TextTable, estimate, number
@@ -33,7 +33,7 @@ def edge_table(found: Interplay) -> TextTable:
     names = ["the gain of", "depends on"] if found.directed else ["a", "b"]
     caption = "A strength is half of what one predictor's gain changes when the other came before it."
     rows = [
-        [a, b, kind_of(strength), _figure(strength, error)]
+        [a, b, edge_kind(strength), _figure(strength, error)]
         for a, b, strength, error in found.edges.itertuples(index=False)
     ]
     return TextTable("Edges", [*names, "kind", "strength"], rows, caption, text_columns=3)
