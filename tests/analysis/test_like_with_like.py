@@ -9,6 +9,7 @@ from scipy import stats
 
 import varimp
 from tests.analysis.test_analysis import dataset
+from tests.studies import CONFIGS, run
 from varimp.analysis import tiles
 from varimp.cli.terminal import with_error
 from varimp.report.tables import bounded, estimate
@@ -153,3 +154,11 @@ def test_a_missing_error_free_truth_is_not_replaced_by_the_measured_one():
     table = varimp.accuracy(results.assign(error_free_truth=own), "condition", truth="error_free")
     assert_allclose(table.bias, [-0.2, 0.1, np.nan, 0.1])
     assert table.no_truth.tolist() == [0, 0, 4, 0]
+
+
+@pytest.mark.parametrize(("study", "has_ties"), [("nonlinear", True), ("quickstart", False)])
+def test_findings_say_where_ties_in_the_population_do_not_count(folder, study, has_ties):
+    overrides = ["replications=5", "methods=[shapley, squared_beta]"]
+    run(CONFIGS / f"{study}.yaml", "store", overrides=overrides)
+    page = varimp.write_report("store").read_text(encoding="utf-8")
+    assert ("apart from ties in the population" in page) == has_ties

@@ -89,6 +89,7 @@ class Agreement:
     worst: pd.DataFrame
     ranks: RankTables
     sample: ShareSample
+    met_ties: bool  # whether predictors may have tied in a population, and so stood in any order
 
 
 @dataclass
@@ -166,9 +167,11 @@ class _AgreementGatherer:
         self._common = CommonAgreement(results, compared) if len(compared) > 1 else None
         self._ranks = RankTables(methods, reference, int(counts[paired > 0].max(initial=1)))
         self._sample = ShareSample(methods, int(paired @ counts))
+        self._met_ties = False
 
     def add(self, tile: Tile) -> None:
         measured = self._all.measure(tile)
+        self._met_ties |= bool(np.isnan(tile.carried.untied))
         count = len(self._own.comparison.pairs)
         own = {name: values[:count] for name, values in measured.items()}
         if self._others.comparison.pairs:
@@ -195,7 +198,15 @@ class _AgreementGatherer:
             pd.concat([own.overall, self._others.table()]) if self._others.comparison.pairs else own.overall
         )
         return Agreement(
-            self._all, pairs, own, self._common, drivers, self._worst_cases(), self._ranks, self._sample
+            self._all,
+            pairs,
+            own,
+            self._common,
+            drivers,
+            self._worst_cases(),
+            self._ranks,
+            self._sample,
+            self._met_ties,
         )
 
 

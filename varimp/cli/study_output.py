@@ -83,6 +83,7 @@ def print_agreement(table: "pd.DataFrame", design: Design) -> None:
         print_text("± is one Monte Carlo standard error.")
     if table[["same_top", "same_order"]].isin([0, 1]).to_numpy().any() and table["same_top_se"].notna().any():
         print_text("In brackets is the 95% bound of a rate of 0% or 100%.")
+    print_text("Predictors that tie in the population may stand in any order, except for tau.")
     if len(table) > 1 and table[["failed", "pending"]].to_numpy().any():
         print_text("Each row rests on the replications that its method and the reference have both done.")
 

@@ -68,6 +68,8 @@ def _figures(subject: Subject, fact: Agreeing) -> str:
             f", with the same top predictor in {_rate(fact.same_top)} of {subject.case}s and the same whole "
             f"order in {_rate(fact.same_order)}"
         )
+        if (agreement := subject.overview.agreement) and agreement.met_ties:
+            text += ", apart from ties in the population"
     return f"{text}."
 
 
