@@ -82,7 +82,7 @@ def _shapley_weights() -> Floats:
     return weights
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _tree(players: Players, block: int) -> SubsetTree:
     """The block's and the lane's numbers spell out which of the fixed players are in."""
     by_level = tuple(sorted(players, key=len))  # wide players are decided first, and so least often
